@@ -1,0 +1,135 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <iterator>
+#include <type_traits>
+#include <vector>
+
+#include "../core/state.hpp"
+#include "bytes.hpp"
+#include "checks.hpp"
+
+namespace reprosum {
+
+namespace detail {
+struct accumulator_access;
+}
+
+/// A running sum whose state depends only on which terms went in, not on their order or grouping.
+///
+/// It is trivially copyable, all zero bytes are an empty one, and all but the byte functions work
+/// in device code. It uses integer arithmetic, so no floating-point mode affects it.
+///
+/// Passing `Method::capacity` throws std::length_error and changes nothing. In device code it
+/// marks the accumulator instead: its value is then NaN there, and using it on the host throws.
+template <class Method = default_method>
+class accumulator {
+  static_assert(detail::is_method<Method>, "reprosum: the method must be a binned<Bins, K>");
+
+ public:
+  using method_type = Method;
+  using value_type = typename Method::bins_type;
+
+  accumulator() = default;
+
+  /// Holds one term.
+  template <class T, std::enable_if_t<std::is_arithmetic_v<T>, int> = 0>
+  REPROSUM_HOST_DEVICE explicit accumulator(T term) {
+    *this += term;
+  }
+
+  /// Adds one term.
+  template <class T, std::enable_if_t<std::is_arithmetic_v<T>, int> = 0>
+  REPROSUM_HOST_DEVICE accumulator& operator+=(T term) {
+    static_assert(term_is_legal<T>);
+    detail::check_room(state_, 1);
+    state_.bins.template add<T>(detail::bit_cast<detail::bits_t<T>>(term));
+    state_.count(1);
+    return *this;
+  }
+
+  /// Adds all of the other's terms.
+  REPROSUM_HOST_DEVICE accumulator& operator+=(const accumulator& other) {
+    detail::check_room(state_, other.state_.terms);
+    state_.bins.merge(other.state_.bins);
+    state_.count(other.state_.terms);
+    return *this;
+  }
+
+  friend REPROSUM_HOST_DEVICE accumulator operator+(accumulator a, const accumulator& b) {
+    return a += b;
+  }
+
+  /// Equal accumulators have the same state and the same count of terms.
+  friend REPROSUM_HOST_DEVICE bool operator==(const accumulator& a, const accumulator& b) {
+    const auto& left = a.state_.bins;
+    const auto& right = b.state_.bins;
+    bool same = a.count() == b.count() && left.top == right.top && left.special == right.special;
+    for (int j = 0; j < Method::folds; ++j) {
+      same = same && left.low[j] == right.low[j] && left.carry[j] == right.carry[j];
+    }
+    return same;
+  }
+
+  friend REPROSUM_HOST_DEVICE bool operator!=(const accumulator& a, const accumulator& b) {
+    return !(a == b);
+  }
+
+  /// The sum, rounded to `Out`.
+  template <class Out = value_type>
+  [[nodiscard]] REPROSUM_HOST_DEVICE Out value() const {
+    static_assert(detail::is_real<Out>, "reprosum: a value must be float or double");
+    detail::check_room(state_, 0);
+    return detail::bit_cast<Out>(state_.bins.template value_bits<Out>());
+  }
+
+  /// How many terms went in.
+  [[nodiscard]] REPROSUM_HOST_DEVICE std::uint64_t count() const { return state_.terms; }
+
+  /// A form that opens on any machine and in every later release. Equal states give equal bytes.
+  [[nodiscard]] std::vector<unsigned char> to_bytes() const {
+    detail::check_room(state_, 0);
+    return detail::bytes::write(state_);
+  }
+
+  /// Throws std::invalid_argument for bytes that are damaged, truncated or of another method.
+  [[nodiscard]] static accumulator from_bytes(const void* data, std::size_t size) {
+    accumulator result;
+    result.state_ = detail::bytes::read<Method>(static_cast<const unsigned char*>(data), size);
+    return result;
+  }
+
+  template <class Bytes>
+  [[nodiscard]] static accumulator from_bytes(const Bytes& bytes) {
+    static_assert(sizeof(*std::data(bytes)) == 1, "reprosum: from_bytes needs a range of bytes");
+    return from_bytes(std::data(bytes), std::size(bytes));
+  }
+
+ private:
+  friend struct detail::accumulator_access;
+
+  template <class T>
+  static constexpr bool term_is_legal = detail::check_term_type<Method, T>();
+
+  detail::counted_state<Method> state_{};
+};
+
+namespace detail {
+
+struct accumulator_access {
+  template <class Method>
+  static counted_state<Method>& state_of(accumulator<Method>& sum) {
+    return sum.state_;
+  }
+
+  // The accumulator may be in device memory, so this does not touch it.
+  template <class Method>
+  static counted_state<Method>* state_at(accumulator<Method>* sum) {
+    static_assert(sizeof(accumulator<Method>) == sizeof(counted_state<Method>));
+    return reinterpret_cast<counted_state<Method>*>(sum);
+  }
+};
+
+}  // namespace detail
+}  // namespace reprosum

@@ -1,0 +1,142 @@
+// The serialised form of an accumulator, as docs/format.md defines it.
+#pragma once
+
+#include <cstring>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "../core/state.hpp"
+
+namespace reprosum::detail::bytes {
+
+inline constexpr unsigned char magic[] = {'R', 'S', 'U', 'M'};
+inline constexpr unsigned version = 1;
+inline constexpr unsigned binned_kind = 1;
+inline constexpr std::size_t header_size = 18;
+inline constexpr std::size_t bin_size = 16;
+inline constexpr std::size_t checksum_size = 4;
+
+// The CRC-32 of zlib and PNG.
+inline u32 checksum(const unsigned char* data, std::size_t size) {
+  u32 crc = ~u32{0};
+  for (std::size_t i = 0; i < size; ++i) {
+    crc ^= data[i];
+    for (int bit = 0; bit < 8; ++bit) crc = crc >> 1 ^ ((crc & 1) != 0 ? 0xEDB88320U : 0);
+  }
+  return ~crc;
+}
+
+inline void put(std::vector<unsigned char>& out, u64 value, std::size_t size) {
+  for (std::size_t i = 0; i < size; ++i) out.push_back(static_cast<unsigned char>(value >> 8 * i));
+}
+
+inline u64 take(const unsigned char*& in, std::size_t size) {
+  u64 value = 0;
+  for (std::size_t i = 0; i < size; ++i) value |= u64{*in++} << 8 * i;
+  return value;
+}
+
+[[noreturn]] inline void refuse(const std::string& cause) {
+  throw std::invalid_argument("reprosum: cannot read the accumulator: " + cause);
+}
+
+inline std::string method_name(std::size_t bins_size, std::size_t folds) {
+  return std::string("binned<") + (bins_size == 4 ? "float" : "double") + ", " +
+         std::to_string(folds) + ">";
+}
+
+// Checks all but the state itself, and returns where that starts.
+inline const unsigned char* open(const unsigned char* data, std::size_t size, std::size_t bins_size,
+                                 std::size_t folds) {
+  if (data == nullptr && size != 0) refuse("the pointer is null");
+  if (size != 0 && std::memcmp(data, magic, min(size, sizeof magic)) != 0) {
+    refuse("the bytes are foreign: they do not start with \"RSUM\"");
+  }
+  if (size < header_size) refuse("it is truncated at " + std::to_string(size) + " bytes");
+  const unsigned char* in = data + sizeof magic;
+  if (const u64 found = take(in, 1); found != version) {
+    refuse("it has format version " + std::to_string(found) + ", and this release reads version " +
+           std::to_string(version));
+  }
+  const u64 kind = take(in, 1);
+  const auto found_bins_size = static_cast<std::size_t>(take(in, 1));
+  const auto found_folds = static_cast<std::size_t>(take(in, 1));
+  if (kind != binned_kind || (found_bins_size != 4 && found_bins_size != 8)) {
+    refuse("its method is unknown");
+  }
+  const std::size_t body_size = header_size + found_folds * bin_size;
+  if (size != body_size + checksum_size) {
+    refuse((size < body_size + checksum_size ? "it is truncated: " : "it has extra bytes: ") +
+           std::to_string(size) + " bytes instead of " + std::to_string(body_size + checksum_size));
+  }
+  const unsigned char* stored_checksum = data + body_size;
+  if (take(stored_checksum, checksum_size) != checksum(data, body_size)) {
+    refuse("it is damaged: the checksum is wrong");
+  }
+  if (found_bins_size != bins_size || found_folds != folds) {
+    refuse("its method is " + method_name(found_bins_size, found_folds) + ", not " +
+           method_name(bins_size, folds));
+  }
+  return in;
+}
+
+// Whether that many terms can make this count. Later merges rely on it not to overflow.
+template <class Method>
+bool is_possible_count(i64 carry, i64 low, u64 terms) {
+  constexpr bin_grid grid = grid_of<Method>();
+  constexpr i64 carry_weight = i64{1} << grid.low_bits;
+  const auto most_carry = static_cast<i64>(terms / terms_per_carry<Method>);
+  const auto most_low = static_cast<i64>(terms % terms_per_carry<Method>) << (grid.bin_width - 1);
+  if (low < 0 || low >= carry_weight) return false;
+  if (carry == most_carry) return low <= most_low;
+  if (carry == -most_carry - 1) return carry_weight - low <= most_low;
+  return carry < most_carry && carry >= -most_carry;
+}
+
+template <class Method>
+std::vector<unsigned char> write(const counted_state<Method>& sum) {
+  std::vector<unsigned char> out;
+  out.reserve(header_size + Method::folds * bin_size + checksum_size);
+  for (const unsigned char letter : magic) put(out, letter, 1);
+  put(out, version, 1);
+  put(out, binned_kind, 1);
+  put(out, sizeof(typename Method::bins_type), 1);
+  put(out, Method::folds, 1);
+  put(out, static_cast<u64>(grid_of<Method>().last_bin - sum.bins.top), 1);
+  put(out, sum.bins.special, 1);
+  put(out, sum.terms, 8);
+  for (int j = 0; j < Method::folds; ++j) {
+    put(out, static_cast<u64>(sum.bins.carry[j]), 8);
+    put(out, static_cast<u64>(sum.bins.low[j]), 8);
+  }
+  put(out, checksum(out.data(), out.size()), checksum_size);
+  return out;
+}
+
+template <class Method>
+counted_state<Method> read(const unsigned char* data, std::size_t size) {
+  const unsigned char* in = open(data, size, sizeof(typename Method::bins_type), Method::folds);
+  counted_state<Method> sum{};
+  sum.bins.top = grid_of<Method>().last_bin - static_cast<int>(take(in, 1));
+  sum.bins.special = static_cast<u32>(take(in, 1));
+  sum.terms = take(in, 8);
+  if (sum.terms > Method::capacity) refuse("it is damaged: it has more terms than the capacity");
+  const u64 binned_terms = sum.bins.special == all_finite ? sum.terms : 0;
+  if (sum.bins.special > not_a_number || (sum.bins.special != all_finite && sum.terms == 0)) {
+    refuse("it is damaged: its non-finite flags are impossible");
+  }
+  if (sum.bins.top < 0 || (sum.bins.top > 0 && binned_terms == 0)) {
+    refuse("it is damaged: its first bin is impossible");
+  }
+  for (int j = 0; j < Method::folds; ++j) {
+    sum.bins.carry[j] = static_cast<i64>(take(in, 8));
+    sum.bins.low[j] = static_cast<i64>(take(in, 8));
+    if (!is_possible_count<Method>(sum.bins.carry[j], sum.bins.low[j], binned_terms)) {
+      refuse("it is damaged: the count of bin " + std::to_string(j) + " is impossible");
+    }
+  }
+  return sum;
+}
+
+}  // namespace reprosum::detail::bytes

@@ -1,0 +1,94 @@
+// What the library needs from the compiler, and the options that it refuses.
+#pragma once
+
+#include <cfloat>
+#include <cstddef>
+#include <cstdint>
+
+#if defined(__FAST_MATH__) || defined(__ASSOCIATIVE_MATH__) || defined(__RECIPROCAL_MATH__) || \
+    defined(__NO_SIGNED_ZEROS__) || (defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__)
+#error "reprosum needs IEEE arithmetic: build this file without -ffast-math and its relatives"
+#elif defined(__clang__) && defined(__x86_64__) && __clang_major__ >= 12 && \
+    !defined(__INTEL_LLVM_COMPILER) && !defined(__CUDACC__) && !defined(__HIPCC__)
+// Clang has no macro for -fassociative-math and the like, but it rejects this pragma under them.
+#pragma float_control(except, on, push)  // reprosum needs IEEE arithmetic: no unsafe math options
+#pragma float_control(pop)
+#endif
+
+#if FLT_EVAL_METHOD == 1 || FLT_EVAL_METHOD == 2 || FLT_EVAL_METHOD < 0
+#error "reprosum needs IEEE arithmetic: x87 excess precision is not (use -msse2 -mfpmath=sse)"
+#endif
+
+#if defined(__CUDACC__) || defined(__HIPCC__)
+#define REPROSUM_HOST_DEVICE __host__ __device__
+#else
+#define REPROSUM_HOST_DEVICE
+#endif
+
+#if defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__) || defined(__SYCL_DEVICE_ONLY__)
+#define REPROSUM_DEVICE_PASS 1
+#endif
+
+// Inlined by force, so that the grid and the fold count become constants and bins stay in registers.
+#define REPROSUM_FUNCTION REPROSUM_HOST_DEVICE inline __attribute__((always_inline))
+
+// Unrolls loops over up to 8 bins or lanes completely, and keeps the code for more of them short.
+#if defined(__CUDA_ARCH__) || (defined(__clang__) && !defined(__NVCC__))
+#define REPROSUM_UNROLL _Pragma("unroll 8")
+#define REPROSUM_NO_UNROLL _Pragma("unroll 1")
+#elif defined(__NVCC__)
+// nvcc hands GCC's pragma on, but warns that it does not know it.
+#define REPROSUM_UNROLL _Pragma("nv_diag_suppress 1675") _Pragma("GCC unroll 8")
+#define REPROSUM_NO_UNROLL
+#else
+#define REPROSUM_UNROLL _Pragma("GCC unroll 8")
+#define REPROSUM_NO_UNROLL
+#endif
+
+// For Clang's relatives that turn fast math on with no sign of it, as icpx does.
+#if defined(__clang__) && __clang_major__ >= 11 && !defined(__NVCC__)
+#define REPROSUM_STRICT_ARITHMETIC _Pragma("clang fp reassociate(off) contract(off)")
+#else
+#define REPROSUM_STRICT_ARITHMETIC
+#endif
+
+namespace reprosum::detail {
+
+using i32 = std::int32_t;
+using i64 = std::int64_t;
+using u32 = std::uint32_t;
+using u64 = std::uint64_t;
+
+template <class To, class From>
+REPROSUM_FUNCTION To bit_cast(const From& from) {
+  static_assert(sizeof(To) == sizeof(From));
+  To to;
+  __builtin_memcpy(&to, &from, sizeof to);
+  return to;
+}
+
+REPROSUM_FUNCTION int bit_length(u64 value) {
+#ifdef __CUDA_ARCH__
+  return 64 - __clzll(static_cast<long long>(value));
+#else
+  return value == 0 ? 0 : 64 - __builtin_clzll(value);
+#endif
+}
+
+// std::min and std::max are not device functions.
+template <class T>
+REPROSUM_FUNCTION constexpr T min(T a, T b) {
+  return b < a ? b : a;
+}
+
+template <class T>
+REPROSUM_FUNCTION constexpr T max(T a, T b) {
+  return a < b ? b : a;
+}
+
+template <class T>
+REPROSUM_FUNCTION constexpr T divide_up(T value, T divisor) {
+  return value / divisor + (value % divisor != 0 ? 1 : 0);
+}
+
+}  // namespace reprosum::detail

@@ -1,0 +1,87 @@
+// Brings the integer arithmetic into C++, and ties formats and grids to types.
+#pragma once
+
+#include <type_traits>
+
+#include "compiler.hpp"
+#include "method.hpp"
+
+namespace reprosum::detail {
+
+// In this order: the bins are built on the numbers.
+#include "ieee.inc"
+
+#include "bins.inc"
+
+// Terms travel as bit patterns until they are known to be finite.
+template <class T>
+using bits_t = std::conditional_t<sizeof(T) == 8, u64, u32>;
+
+template <class T>
+REPROSUM_FUNCTION constexpr ieee_format format_of() {
+  return sizeof(T) == 8 ? ieee_format{53, 1024} : ieee_format{24, 128};
+}
+
+template <class Method>
+REPROSUM_FUNCTION constexpr bin_grid grid_of() {
+  return sizeof(typename Method::bins_type) == 8 ? bin_grid{40, 51, -1055, 50}
+                                                 : bin_grid{13, 20, -144, 21};
+}
+
+// How many terms fit between two carries: 2^low_bits over the largest count of one term.
+template <class Method>
+inline constexpr int terms_per_carry =
+    1 << (grid_of<Method>().low_bits - grid_of<Method>().bin_width + 1);
+
+// Arrays of floats may have any alignment; arrays of bit patterns have their own.
+template <class Stored>
+REPROSUM_FUNCTION bits_t<Stored> load_bits(const Stored* from) {
+  if constexpr (std::is_integral_v<Stored>) {
+    return *from;
+  } else {
+    bits_t<Stored> bits;
+    __builtin_memcpy(&bits, reinterpret_cast<const char*>(from), sizeof bits);
+    return bits;
+  }
+}
+
+template <class Stored>
+REPROSUM_FUNCTION void store_bits(Stored* to, bits_t<Stored> bits) {
+  if constexpr (std::is_integral_v<Stored>) {
+    *to = bits;
+  } else {
+    __builtin_memcpy(reinterpret_cast<char*>(to), &bits, sizeof bits);
+  }
+}
+
+// A term's key is the top 32 bits of its magnitude. The largest key of a block tells which level
+// the block reaches and whether it is all finite.
+template <class T>
+inline constexpr int key_shift = 8 * sizeof(T) - 32;
+
+template <class T>
+REPROSUM_FUNCTION u32 key_of(bits_t<T> bits) {
+  return static_cast<u32>(bits >> key_shift<T>) & 0x7FFFFFFFU;
+}
+
+template <class T>
+REPROSUM_FUNCTION bool is_finite_key(u32 key) {
+  return key < static_cast<u32>(infinity_bits(format_of<T>()) >> key_shift<T>);
+}
+
+template <class Method, class T>
+REPROSUM_FUNCTION int level_of_key(u32 key) {
+  return level_of(grid_of<Method>(), decode(format_of<T>(), u64{key} << key_shift<T>));
+}
+
+// The smallest key that reaches above `top` or is not finite.
+template <class Method, class T>
+REPROSUM_FUNCTION u32 key_limit(int top) {
+  constexpr ieee_format format = format_of<T>();
+  constexpr int fraction_bits = format.precision - 1 - key_shift<T>;
+  const int field = unit_exponent(grid_of<Method>(), top + 1) + format.max_exponent - 2;
+  if (field > 0) return static_cast<u32>(min(field, 2 * format.max_exponent - 1)) << fraction_bits;
+  return 1U << max(fraction_bits - 1 + field, 0);
+}
+
+}  // namespace reprosum::detail

@@ -1,0 +1,33 @@
+// The floating-point steps of the hot path, on one number or on a vector of them.
+// Written in the subset common to C++ and OpenCL C. The includer provides add, subtract,
+// with_last_bit and without_low_bits, and defines REPROSUM_LANE_STEP to declare the type `lane`.
+//
+// Bin j is the number 1.5 * 2^(p-1) * unit + count * unit, whose last place is the bin's unit.
+// The steps need round-to-nearest and gradual underflow.
+
+REPROSUM_LANE_STEP void deposit(lane* bins, int folds, lane term) {
+  REPROSUM_UNROLL
+  for (int j = 0; j < folds - 1; ++j) {
+    // The last bit lies below half a unit, so it only turns a tie away from zero.
+    const lane after = add(bins[j], with_last_bit(term));
+    term = add(term, subtract(bins[j], after));
+    bins[j] = after;
+  }
+  bins[folds - 1] = add(bins[folds - 1], with_last_bit(term));
+}
+
+// The value of bins in double lanes. Masking splits a bin into its low part and the rest, and
+// carry_bases[j] turns that rest into the bin's carry part. Both are exact.
+REPROSUM_LANE_STEP lane running_value(const lane* bins, const lane* carry_bases, int folds,
+                                      int low_bits) {
+  lane high = without_low_bits(bins[0], low_bits);
+  lane total = add(high, carry_bases[0]);
+  lane pending = subtract(bins[0], high);
+  REPROSUM_UNROLL
+  for (int j = 1; j < folds; ++j) {
+    high = without_low_bits(bins[j], low_bits);
+    total = add(add(total, add(high, carry_bases[j])), pending);
+    pending = subtract(bins[j], high);
+  }
+  return add(total, pending);
+}

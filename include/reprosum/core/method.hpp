@@ -1,0 +1,51 @@
+// The methods. With the data, a method is all that decides the bits of a result.
+#pragma once
+
+#include <cstdint>
+#include <type_traits>
+
+namespace reprosum {
+
+/// The binned sum that keeps `K` bins of type `Bins`, counted down from the largest term.
+template <class Bins = double, int K = 3>
+struct binned {
+  static_assert(std::is_same_v<Bins, double> || std::is_same_v<Bins, float>,
+                "reprosum: the bins of binned<Bins, K> must be float or double");
+  static_assert(!std::is_same_v<Bins, double> || (K >= 2 && K <= 52),
+                "reprosum: binned<double, K> needs K from 2 to 52");
+  static_assert(!std::is_same_v<Bins, float> || (K >= 2 && K <= 21),
+                "reprosum: binned<float, K> needs K from 2 to 21");
+
+  using bins_type = Bins;
+  static constexpr int folds = K;
+  /// The most terms that one sum may have.
+  static constexpr std::uint64_t capacity =
+      std::is_same_v<Bins, double> ? 9'223'372'036'854'773'760U : 4'294'966'784U;
+};
+
+using default_method = binned<double, 3>;
+
+namespace detail {
+
+template <class Method>
+inline constexpr bool is_method = false;
+template <class Bins, int K>
+inline constexpr bool is_method<binned<Bins, K>> = true;
+
+template <class T>
+inline constexpr bool is_real = std::is_same_v<T, float> || std::is_same_v<T, double>;
+
+// True, or a static_assert that says why Method cannot sum terms of type T.
+template <class Method, class T>
+constexpr bool check_term_type() {
+  static_assert(is_method<Method>, "reprosum: the method must be a binned<Bins, K>");
+  static_assert(is_real<T>, "reprosum: terms must be float or double");
+  if constexpr (is_method<Method> && is_real<T>) {
+    static_assert(sizeof(T) <= sizeof(typename Method::bins_type),
+                  "reprosum: float bins would narrow double terms; use binned<double, K>");
+  }
+  return true;
+}
+
+}  // namespace detail
+}  // namespace reprosum

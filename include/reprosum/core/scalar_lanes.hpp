@@ -1,0 +1,84 @@
+// The hot path's steps on single numbers.
+#pragma once
+
+#include "grid.hpp"
+
+namespace reprosum::detail {
+
+template <class Real>
+REPROSUM_FUNCTION Real add(Real a, Real b) {
+  REPROSUM_STRICT_ARITHMETIC
+  return a + b;
+}
+
+template <class Real>
+REPROSUM_FUNCTION Real subtract(Real a, Real b) {
+  REPROSUM_STRICT_ARITHMETIC
+  return a - b;
+}
+
+template <class Real>
+REPROSUM_FUNCTION Real multiply(Real a, Real b) {
+  REPROSUM_STRICT_ARITHMETIC
+  return a * b;
+}
+
+template <class To, class From>
+REPROSUM_FUNCTION To convert(From value) {
+  return static_cast<To>(value);
+}
+
+#ifdef __CUDA_ARCH__
+// nvcc's --ftz and --use_fast_math flush float subnormals in the instructions that it picks itself.
+// Naming the instructions keeps them IEEE under every flag. Doubles are never flushed.
+template <>
+REPROSUM_FUNCTION float add(float a, float b) {
+  asm("add.rn.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+  return a;
+}
+
+template <>
+REPROSUM_FUNCTION float subtract(float a, float b) {
+  asm("sub.rn.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+  return a;
+}
+
+template <>
+REPROSUM_FUNCTION double convert(float value) {
+  double wide;
+  asm("cvt.f64.f32 %0, %1;" : "=d"(wide) : "f"(value));
+  return wide;
+}
+
+template <>
+REPROSUM_FUNCTION float convert(double value) {
+  float narrow;
+  asm("cvt.rn.f32.f64 %0, %1;" : "=f"(narrow) : "d"(value));
+  return narrow;
+}
+#endif
+
+template <class Real>
+REPROSUM_FUNCTION Real with_last_bit(Real value) {
+  return bit_cast<Real>(bit_cast<bits_t<Real>>(value) | 1U);
+}
+
+REPROSUM_FUNCTION double without_low_bits(double value, int count) {
+  return bit_cast<double>(bit_cast<u64>(value) & ~u64{0} << count);
+}
+
+#define REPROSUM_LANE_STEP \
+  template <class lane>    \
+  REPROSUM_FUNCTION
+#include "lane_steps.inc"
+#undef REPROSUM_LANE_STEP
+
+// The exponent must be in the normal range.
+template <class Real>
+REPROSUM_FUNCTION Real power_of_two(int exponent) {
+  constexpr ieee_format format = format_of<Real>();
+  return bit_cast<Real>(static_cast<bits_t<Real>>(exponent + format.max_exponent - 1)
+                        << (format.precision - 1));
+}
+
+}  // namespace reprosum::detail

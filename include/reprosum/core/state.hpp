@@ -1,0 +1,142 @@
+// The states of a binned sum, and how they merge. Zero bytes are the empty state of each.
+#pragma once
+
+#include "grid.hpp"
+
+namespace reprosum::detail {
+
+// How far a set of terms reaches: its highest level, and the non-finite terms in it.
+struct reach {
+  int top;
+  u32 special;
+
+  // Whether terms that reach as far as `other` can be added without moving the bins.
+  [[nodiscard]] REPROSUM_FUNCTION bool covers(const reach& other) const {
+    return special != all_finite ? (other.special & ~special) == 0
+                                 : other.special == all_finite && other.top <= top;
+  }
+};
+
+// A tally holds at most this many terms, so that one 64-bit integer holds a bin's count.
+inline constexpr u64 max_tally_terms = u64{1} << 23;
+
+// The state of a block of terms.
+template <class Method>
+struct tally : reach {
+  static constexpr int folds = Method::folds;
+
+  i64 counts[folds];
+
+  REPROSUM_FUNCTION void raise(int level) {
+    if (level <= top) return;
+    drop_fine_bins(counts, folds, level - top);
+    top = level;
+  }
+
+  REPROSUM_FUNCTION void merge(tally other) {
+    if (top != other.top) {
+      raise(other.top);
+      other.raise(top);
+    }
+    special |= other.special;
+    REPROSUM_UNROLL
+    for (int j = 0; j < folds; ++j) counts[j] += other.counts[j];
+  }
+};
+
+// The state of any number of terms: bin j counts carry[j] * 2^low_bits + low[j].
+template <class Method>
+struct state : reach {
+  static constexpr int folds = Method::folds;
+
+  i64 low[folds];
+  i64 carry[folds];
+
+  REPROSUM_FUNCTION void raise(int level) {
+    if (level <= top) return;
+    drop_fine_bins(low, folds, level - top);
+    drop_fine_bins(carry, folds, level - top);
+    top = level;
+  }
+
+  REPROSUM_FUNCTION void normalise() { carry_over(grid_of<Method>(), low, carry, folds); }
+
+  REPROSUM_FUNCTION void merge(tally<Method> other) {
+    line_up(other);
+    REPROSUM_UNROLL
+    for (int j = 0; j < folds; ++j) low[j] += other.counts[j];
+    normalise();
+  }
+
+  REPROSUM_FUNCTION void merge(state other) {
+    line_up(other);
+    REPROSUM_UNROLL
+    for (int j = 0; j < folds; ++j) {
+      low[j] += other.low[j];
+      carry[j] += other.carry[j];
+    }
+    normalise();
+  }
+
+  // Reaches as far as a term does, without adding it.
+  template <class T>
+  REPROSUM_FUNCTION void admit(bits_t<T> term) {
+    const u32 kind = special_of(format_of<T>(), term);
+    special |= kind;
+    if (kind == all_finite) raise(level_of(grid_of<Method>(), decode(format_of<T>(), term)));
+  }
+
+  template <class T>
+  REPROSUM_FUNCTION void add(bits_t<T> term) {
+    admit<T>(term);
+    if (special != all_finite) return;
+    add_slices(grid_of<Method>(), low, folds, top, decode(format_of<T>(), term));
+    normalise();
+  }
+
+  template <class Out>
+  [[nodiscard]] REPROSUM_FUNCTION bits_t<Out> value_bits() const {
+    return static_cast<bits_t<Out>>(
+        special != all_finite
+            ? special_bits(format_of<Out>(), special)
+            : encode(format_of<Out>(), binned_value(grid_of<Method>(), low, carry, folds, top)));
+  }
+
+ private:
+  template <class Other>
+  REPROSUM_FUNCTION void line_up(Other& other) {
+    if (top != other.top) {
+      raise(other.top);
+      other.raise(top);
+    }
+    special |= other.special;
+  }
+};
+
+// What an accumulator holds. It is canonical: the same terms give the same bytes in any order.
+template <class Method>
+struct counted_state {
+  // Code that cannot throw leaves this count, and a NaN, where the capacity was passed.
+  static constexpr u64 overfull = ~u64{0};
+
+  u64 terms;
+  state<Method> bins;
+
+  [[nodiscard]] REPROSUM_FUNCTION bool has_room_for(u64 more) const {
+    return terms <= Method::capacity && more <= Method::capacity - terms;
+  }
+
+  // Call this after `more` terms have gone into the bins.
+  REPROSUM_FUNCTION void count(u64 more) {
+    if (has_room_for(more)) {
+      terms += more;
+    } else {
+      terms = overfull;
+      bins.special = not_a_number;
+    }
+    // Finite terms no longer matter, and which of them the bins hold depends on the order.
+    if (bins.special != all_finite) bins = state<Method>{{0, bins.special}, {}, {}};
+  }
+};
+
+}  // namespace reprosum::detail

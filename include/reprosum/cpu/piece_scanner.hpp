@@ -1,0 +1,95 @@
+// The cumulative sum of a piece of an array that fits in a core's cache.
+#pragma once
+
+#include "sum.hpp"
+
+namespace reprosum::detail::cpu {
+
+// A piece is cut into runs of one length and a short tail. The first pass sums each run, which
+// gives each its starting state; the second scans one run in every vector lane.
+template <class Method, class T>
+class piece_scanner {
+ public:
+  static constexpr int max_runs = 32;
+  // No power of two, so that the runs fall into different cache sets.
+  static constexpr int max_run_length = 1056;
+  static constexpr int max_terms = max_runs * max_run_length;
+  static_assert(max_run_length <= cursor<Method>::max_terms);
+
+  explicit piece_scanner(isa set)
+      : sum_loop_(sum_loop_for<Method, T>(set)), scan_loop_(scan_loop_for<Method, T>(set)) {}
+
+  // The first pass. `known` is the reach of some of the terms before the piece.
+  tally<Method> survey(const T* in, int n, reach known) {
+    const int lanes = scan_loop_.lanes;
+    run_count_ = lanes * divide_up(n, lanes * max_run_length);
+    run_length_ = n / (run_count_ * lanes) * lanes;
+    if (run_length_ < min_run_length) run_count_ = 0;
+    total_ = {known, {}};
+    for (int run = 0; run < run_count_; ++run, in += run_length_, n -= run_length_) {
+      runs_[run] = sum_block(sum_loop_, in, run_length_, total_);
+      total_.merge(runs_[run]);
+    }
+    if (n != 0) total_.merge(sum_block(sum_loop_, in, n, total_));
+    return total_;
+  }
+
+  // The second pass over the piece last surveyed, from the state of all terms before it.
+  void scan(state<Method> sum, const T* in, T* out, int n) {
+    sum.template admit<T>(load_bits(in));
+    if (sum.covers(total_)) return scan_steady(sum, in, out, n);
+    // The bins move within the piece, as they do a few dozen times at most in a whole array.
+    for (int done = 0, length = 0; done < n; done += length) {
+      sum.template admit<T>(load_bits(in + done));
+      length = steady_length(sum, in + done, n - done);
+      survey(in + done, length, sum);
+      scan_steady(sum, in + done, out + done, length);
+    }
+  }
+
+ private:
+  // Shorter runs do not repay setting up their cursors.
+  static constexpr int min_run_length = 16;
+
+  static int steady_length(const reach& known, const T* in, int n) {
+    int length = 0;
+    if (known.special != all_finite) {
+      while (length < n && known.covers({0, special_of(format_of<T>(), load_bits(in + length))})) {
+        ++length;
+      }
+    } else {
+      const u32 limit = key_limit<Method, T>(known.top);
+      while (length < n && key_of<T>(load_bits(in + length)) < limit) ++length;
+    }
+    return length;
+  }
+
+  void scan_steady(state<Method>& sum, const T* in, T* out, int n) const {
+    if (sum.special != all_finite) {
+      const bits_t<T> value = quick_value_bits<T>(sum);
+      for (int i = 0; i < n; ++i) store_bits(out + i, value);
+      return;
+    }
+    const int lanes = scan_loop_.lanes;
+    const int vector_runs = window<Method, double>{sum.top}.is_scaled() ? 0 : run_count_;
+    int done = 0;
+    for (int run = 0; run < vector_runs; run += lanes, done += lanes * run_length_) {
+      cursor<Method> starts[max_scan_lanes];
+      for (int lane = 0; lane < lanes; ++lane) {
+        starts[lane] = cursor<Method>::at(sum);
+        sum.merge(runs_[run + lane]);
+      }
+      scan_loop_.scan_runs(in + done, out + done, run_length_, starts);
+    }
+    scan_serially<T>(sum, in + done, out + done, n - done);
+  }
+
+  sum_loop<Method, T> sum_loop_;
+  scan_loop<Method, T> scan_loop_;
+  int run_count_ = 0;
+  int run_length_ = 0;
+  tally<Method> runs_[max_runs];
+  tally<Method> total_;
+};
+
+}  // namespace reprosum::detail::cpu

@@ -1,0 +1,62 @@
+// The sum on the CPU.
+#pragma once
+
+#include <mutex>
+
+#include "loops.hpp"
+#include "team.hpp"
+
+namespace reprosum::detail::cpu {
+
+// The tally of 1 to loop.block_terms terms. It is ready to merge with `known`, the reach of terms
+// that the same sum holds: starting from there spares nearly every block a second pass.
+template <class Method, class T>
+tally<Method> sum_block(const sum_loop<Method, T>& loop, const T* terms, int n, reach known) {
+  tally<Method> block{known, {}};
+  if (known.special == not_a_number) return block;
+  if (const u32 first = key_of<T>(load_bits(terms)); known.top == 0 && is_finite_key<T>(first)) {
+    block.top = level_of_key<Method, T>(first);
+  }
+
+  const u32 largest = loop.deposit_block(terms, n, block);
+  if (!is_finite_key<T>(largest)) {
+    block = {known, {}};
+    for (int i = 0; i < n; ++i) block.special |= special_of(format_of<T>(), load_bits(terms + i));
+    return block;
+  }
+  if (largest >= key_limit<Method, T>(block.top)) {
+    block.top = level_of_key<Method, T>(largest);
+    loop.deposit_block(terms, n, block);
+  }
+  if (!window<Method, typename Method::bins_type>{block.top}.fits()) {
+    block = {{block.top, block.special}, {}};
+    for (int i = 0; i < n; ++i) {
+      add_slices(grid_of<Method>(), block.counts, Method::folds, block.top,
+                 decode(format_of<T>(), load_bits(terms + i)));
+    }
+  }
+  return block;
+}
+
+template <class Method, class T>
+state<Method> sum(const on_cpu& where, const T* terms, u64 n) {
+  constexpr sharing plan{u64{1} << 17, u64{1} << 16};
+  const auto loop = sum_loop_for<Method, T>(where.instruction_set());
+  const auto block_terms = static_cast<u64>(loop.block_terms);
+  state<Method> total{};
+  std::mutex total_mutex;
+  run_team(where, n, plan, [&](task_queue& tasks) {
+    state<Method> share{};
+    for (auto task = tasks.claim(); task.size != 0; task = tasks.claim()) {
+      for (u64 done = 0; done < task.size; done += block_terms) {
+        const auto size = static_cast<int>(min(block_terms, task.size - done));
+        share.merge(sum_block(loop, terms + task.begin + done, size, share));
+      }
+    }
+    const std::lock_guard<std::mutex> lock(total_mutex);
+    total.merge(share);
+  });
+  return total;
+}
+
+}  // namespace reprosum::detail::cpu

@@ -1,0 +1,256 @@
+// The vector loops. loops.hpp includes this once for each instruction set, in that set's namespace,
+// with `vector_bytes`, `registers` and the attribute REPROSUM_TARGET defined.
+
+#define REPROSUM_VECTOR_FUNCTION REPROSUM_TARGET inline __attribute__((always_inline))
+
+template <class Element>
+using vector = typename vector_of<Element, vector_bytes>::type;
+
+template <class Vector>
+using element_t = std::remove_reference_t<decltype(std::declval<Vector&>()[0])>;
+
+template <class Element>
+inline constexpr int lanes = vector_bytes / sizeof(Element);
+
+template <class Vector>
+REPROSUM_VECTOR_FUNCTION Vector add(Vector a, Vector b) {
+  REPROSUM_STRICT_ARITHMETIC
+  return a + b;
+}
+
+template <class Vector>
+REPROSUM_VECTOR_FUNCTION Vector subtract(Vector a, Vector b) {
+  REPROSUM_STRICT_ARITHMETIC
+  return a - b;
+}
+
+template <class Vector>
+REPROSUM_VECTOR_FUNCTION Vector with_last_bit(Vector value) {
+  return (Vector)((vector<bits_t<element_t<Vector>>>)value | 1U);
+}
+
+template <class Vector>
+REPROSUM_VECTOR_FUNCTION Vector without_low_bits(Vector value, int count) {
+  return (Vector)((vector<bits_t<element_t<Vector>>>)value & ~u64{0} << count);
+}
+
+#define REPROSUM_LANE_STEP \
+  template <class lane>    \
+  REPROSUM_VECTOR_FUNCTION
+#include "../core/lane_steps.inc"
+#undef REPROSUM_LANE_STEP
+
+template <class Vector>
+REPROSUM_VECTOR_FUNCTION Vector load(const void* from) {
+  Vector value;
+  __builtin_memcpy(&value, from, sizeof value);
+  return value;
+}
+
+// One vector of Lane from terms of type T.
+template <class Lane, class T, int... lane>
+REPROSUM_VECTOR_FUNCTION vector<Lane> load_as(const T* from, std::integer_sequence<int, lane...>) {
+  const auto terms = load<typename vector_of<T, sizeof(T) * lanes<Lane>>::type>(from);
+  // GCC splits __builtin_convertvector into halves, but makes one instruction of this.
+  return vector<Lane>{static_cast<Lane>(terms[lane])...};
+}
+
+template <class Lane, class T>
+REPROSUM_VECTOR_FUNCTION vector<Lane> load_as(const T* from) {
+  if constexpr (sizeof(T) == sizeof(Lane)) {
+    return load<vector<Lane>>(from);
+  } else {
+    return load_as<Lane>(from, std::make_integer_sequence<int, lanes<Lane>>{});
+  }
+}
+
+template <class T, class Vector>
+REPROSUM_VECTOR_FUNCTION void store_as(T* to, Vector values) {
+  using stored = typename vector_of<T, sizeof(T) * lanes<element_t<Vector>>>::type;
+  const auto converted = __builtin_convertvector(values, stored);
+  __builtin_memcpy(reinterpret_cast<char*>(to), &converted, sizeof converted);
+}
+
+// The floating-point bins of a block, in several chains so that additions need not wait.
+template <class Method, class T>
+struct vector_bins {
+  using Lane = typename Method::bins_type;
+  using keys = vector<std::conditional_t<sizeof(T) != 0, i32, void>>;
+  static constexpr int folds = Method::folds;
+  static constexpr int chains = registers >= 32 && folds <= 4 ? 4 : 2;
+  static constexpr int step_terms = chains * lanes<Lane>;
+
+  vector<Lane> bins[chains][folds];
+  keys largest;
+
+  template <bool scaled>
+  REPROSUM_VECTOR_FUNCTION void step(const T* terms) {
+    constexpr bits_t<T> key_mask = bits_t<T>{0x7FFFFFFF} << key_shift<T>;
+    REPROSUM_UNROLL
+    for (int i = 0; i < step_terms; i += lanes<T>) {
+      const auto key = (keys)(load<vector<bits_t<T>>>(terms + i) & key_mask);
+      largest = key > largest ? key : largest;
+    }
+    REPROSUM_UNROLL
+    for (int chain = 0; chain < chains; ++chain) {
+      vector<Lane> term = load_as<Lane>(terms + chain * lanes<Lane>);
+      if constexpr (scaled) term *= window<Method, Lane>::scale_down();
+      deposit(bins[chain], folds, term);
+    }
+  }
+
+  template <bool scaled>
+  REPROSUM_VECTOR_FUNCTION void add_steps(const T* terms, const T* end) {
+    for (; terms != end; terms += step_terms) {
+      REPROSUM_UNROLL
+      for (std::size_t line = 0; line < step_terms * sizeof(T); line += cache_line) {
+        prefetch(terms, prefetch_distance + line);
+      }
+      step<scaled>(terms);
+    }
+  }
+};
+
+// Deposits a block as if no term reached above block.top, and returns the largest key, which tells
+// whether that was so.
+template <class Method, class T>
+REPROSUM_TARGET u32 deposit_block(const T* terms, int n, tally<Method>& block) {
+  using Lane = typename Method::bins_type;
+  using bits = vector<bits_t<Lane>>;
+  using block_bins = vector_bins<Method, T>;
+  const window<Method, Lane> place{block.top};
+
+  block_bins running;
+  running.largest = typename block_bins::keys{};
+  REPROSUM_UNROLL
+  for (int j = 0; j < Method::folds; ++j) {
+    REPROSUM_UNROLL
+    for (int chain = 0; chain < block_bins::chains; ++chain) {
+      running.bins[chain][j] = (vector<Lane>)(bits{} + place.empty_bits(j));
+    }
+  }
+
+  // Zeros fill the last step.
+  const int rest = n % block_bins::step_terms;
+  T last_step[block_bins::step_terms];
+  if (rest != 0) {
+    std::memset(last_step, 0, sizeof last_step);
+    std::memcpy(last_step, reinterpret_cast<const char*>(terms + n - rest),
+                static_cast<std::size_t>(rest) * sizeof(T));
+  }
+  const T* end = terms + n - rest;
+  for (int parts = rest != 0 ? 2 : 1; parts > 0; --parts) {
+    if (place.is_scaled()) {
+      running.template add_steps<true>(terms, end);
+    } else {
+      running.template add_steps<false>(terms, end);
+    }
+    terms = last_step;
+    end = last_step + block_bins::step_terms;
+  }
+
+  // The sums wrap, and still end at the count, which is small.
+  REPROSUM_UNROLL
+  for (int j = 0; j < Method::folds; ++j) {
+    bits counts{};
+    REPROSUM_UNROLL
+    for (int chain = 0; chain < block_bins::chains; ++chain) {
+      counts += (bits)running.bins[chain][j] - place.empty_bits(j);
+    }
+    bits_t<Lane> count = 0;
+    for (int lane = 0; lane < lanes<Lane>; ++lane) count += counts[lane];
+    block.counts[j] = static_cast<std::make_signed_t<bits_t<Lane>>>(count);
+  }
+  const auto keys = running.largest;
+  i32 largest = 0;
+  for (int lane = 0; lane < lanes<i32>; ++lane) largest = max<i32>(largest, keys[lane]);
+  return static_cast<u32>(largest);
+}
+
+// Blocks of `size` lanes, taken in turn from a and b: their even blocks, or their odd ones.
+template <int size, int odd, class Vector, int... lane>
+REPROSUM_VECTOR_FUNCTION Vector interleave(Vector a, Vector b, std::integer_sequence<int, lane...>) {
+  constexpr int width = sizeof...(lane);
+#ifdef __clang__
+  return __builtin_shufflevector(
+      a, b, (lane + odd * size + ((lane & size) != 0 ? width - size : 0))...);
+#else
+  using indices = vector<bits_t<element_t<Vector>>>;
+  return __builtin_shuffle(a, b,
+                           indices{(lane + odd * size + ((lane & size) != 0 ? width - size : 0))...});
+#endif
+}
+
+template <int size = 1, class Vector, int width>
+REPROSUM_VECTOR_FUNCTION void transpose(Vector (&rows)[width]) {
+  if constexpr (size < width) {
+    REPROSUM_UNROLL
+    for (int row = 0; row < width; ++row) {
+      if ((row & size) != 0) continue;
+      const Vector a = rows[row];
+      const Vector b = rows[row + size];
+      rows[row] = interleave<size, 0>(a, b, std::make_integer_sequence<int, width>{});
+      rows[row + size] = interleave<size, 1>(a, b, std::make_integer_sequence<int, width>{});
+    }
+    transpose<2 * size>(rows);
+  }
+}
+
+// Scans one run of terms in each lane, from that lane's cursor. The runs follow each other in
+// memory, their length is a multiple of the lane count, and no term moves the bins.
+template <class Method, class T>
+REPROSUM_TARGET void scan_runs(const T* in, T* out, int run_length, const cursor<Method>* starts) {
+  using doubles = vector<std::conditional_t<sizeof(T) != 0, double, void>>;
+  constexpr int folds = Method::folds;
+  constexpr int width = lanes<double>;
+
+  doubles bins[folds];
+  doubles carry_bases[folds];
+  REPROSUM_UNROLL
+  for (int j = 0; j < folds; ++j) {
+    double column[2][width];
+    for (int lane = 0; lane < width; ++lane) {
+      column[0][lane] = starts[lane].bins[j];
+      column[1][lane] = starts[lane].carry_bases[j];
+    }
+    bins[j] = load<doubles>(column[0]);
+    carry_bases[j] = load<doubles>(column[1]);
+  }
+
+  const std::ptrdiff_t stride = run_length;
+  const std::size_t strip_bytes = static_cast<std::size_t>(stride) * width * sizeof(T);
+  for (std::ptrdiff_t i = 0; i < stride; i += width) {
+    // The next runs' output is fetched in order, which the memory serves faster than in strides.
+    REPROSUM_UNROLL
+    for (std::size_t line = 0; line < width * width * sizeof(T); line += cache_line) {
+      prefetch(out + i * width, strip_bytes + line);
+    }
+    doubles square[width];
+    REPROSUM_UNROLL
+    for (int row = 0; row < width; ++row) square[row] = load_as<double>(in + row * stride + i);
+    transpose(square);
+    REPROSUM_UNROLL
+    for (int row = 0; row < width; ++row) {
+      deposit(bins, folds, square[row]);
+      square[row] = running_value(bins, carry_bases, folds, grid_of<Method>().low_bits);
+    }
+    transpose(square);
+    REPROSUM_UNROLL
+    for (int row = 0; row < width; ++row) store_as(out + row * stride + i, square[row]);
+  }
+}
+
+struct loops {
+  template <class Method, class T>
+  static sum_loop<Method, T> for_sum() {
+    return {&deposit_block<Method, T>,
+            min(vector_bins<Method, T>::step_terms * terms_per_carry<Method>, max_block_terms)};
+  }
+
+  template <class Method, class T>
+  static scan_loop<Method, T> for_scan() {
+    return {&scan_runs<Method, T>, lanes<double>};
+  }
+};
+
+#undef REPROSUM_VECTOR_FUNCTION
