@@ -1,0 +1,179 @@
+#include <benchmark/benchmark.h>
+
+#include <cstdio>
+#include <cub/device/device_reduce.cuh>
+#include <cub/device/device_scan.cuh>
+#include <reprosum/cuda.hpp>
+
+#if CUB_VERSION >= 300200
+#include <cuda/__execution/determinism.h>
+#include <cuda/__execution/require.h>
+#include <cuda/memory_resource>
+#endif
+
+#include "comparison.hpp"
+#include "data.hpp"
+
+namespace bench {
+namespace {
+
+using reprosum::detail::cuda::check;
+
+template <class T>
+__global__ void fill(T* x, data kind, std::uint64_t n) {
+  const std::uint64_t threads = std::uint64_t{gridDim.x} * blockDim.x;
+  for (std::uint64_t i = blockIdx.x * blockDim.x + threadIdx.x; i < n; i += threads) {
+    x[i] = element<T>(kind, i, n);
+  }
+}
+
+// CUB's scratch is allocated once, outside the timings, as ours is.
+struct device {
+  static constexpr std::size_t scratch_bytes = std::size_t{64} << 20;
+
+  cudaStream_t stream = nullptr;
+  cudaEvent_t start = nullptr;
+  cudaEvent_t stop = nullptr;
+  void* scratch = nullptr;
+  void* in = nullptr;
+  void* out = nullptr;
+  std::uint64_t capacity = 0;
+
+  void open() {
+    check(cudaStreamCreate(&stream), "create a stream");
+    check(cudaEventCreate(&start), "create an event");
+    check(cudaEventCreate(&stop), "create an event");
+    check(cudaMalloc(&scratch, scratch_bytes), "allocate CUB's scratch");
+  }
+
+  template <class T>
+  void make_input(data kind, std::uint64_t n) {
+    if (n * sizeof(T) > capacity) {
+      capacity = 0;
+      for (void** array : {&in, &out}) {
+        cudaFree(std::exchange(*array, nullptr));
+        check(cudaMalloc(array, n * sizeof(T)), "allocate the arrays");
+      }
+      capacity = n * sizeof(T);
+    }
+    fill<<<2048, 256, 0, stream>>>(static_cast<T*>(in), kind, n);
+    check(cudaStreamSynchronize(stream), "fill the input");
+  }
+
+  // The device's time for a call. One more goes first, so that the host has time to run ahead.
+  template <class Work>
+  double device_seconds(const Work& work) const {
+    constexpr int calls = 3;
+    work();
+    cudaEventRecord(start, stream);
+    for (int i = 0; i < calls; ++i) work();
+    cudaEventRecord(stop, stream);
+    check(cudaEventSynchronize(stop), "run the benchmark");
+    float milliseconds = 0;
+    cudaEventElapsedTime(&milliseconds, start, stop);
+    return milliseconds / 1e3 / calls;
+  }
+
+  // From the call until the host knows that the result is there.
+  template <class Work>
+  double latency_seconds(const Work& work) const {
+    return wall_seconds([&] {
+      work();
+      check(cudaStreamSynchronize(stream), "run the benchmark");
+    });
+  }
+} gpu;
+
+#if CUB_VERSION >= 300200
+// Hands CUB the scratch that is there already.
+struct scratch_resource {
+  void* allocate_sync(std::size_t, std::size_t = 0) { return gpu.scratch; }
+  void deallocate_sync(void*, std::size_t, std::size_t = 0) noexcept {}
+  void* allocate(::cuda::stream_ref, std::size_t, std::size_t = 0) { return gpu.scratch; }
+  void deallocate(::cuda::stream_ref, void*, std::size_t, std::size_t = 0) noexcept {}
+  bool operator==(const scratch_resource&) const { return true; }
+  bool operator!=(const scratch_resource&) const { return false; }
+  friend constexpr void get_property(const scratch_resource&, ::cuda::mr::device_accessible) {}
+};
+
+template <class T>
+void cub_gpu_to_gpu_sum(const T* x, T* out, int n) {
+  namespace execution = ::cuda::execution;
+  const ::cuda::std::execution::env environment{
+      ::cuda::stream_ref{gpu.stream}, execution::require(execution::determinism::gpu_to_gpu),
+      ::cuda::std::execution::prop{::cuda::mr::get_memory_resource_t{}, scratch_resource{}}};
+  check(cub::DeviceReduce::Sum(x, out, n, environment), "run CUB's gpu_to_gpu sum");
+}
+#endif
+
+template <class T, class Method>
+void add_rows(data kind, std::uint64_t n) {
+  const bool is_latency = n < large_sizes[0];
+  const auto add_row = [&](const std::string& operation, const char* baseline_name, double target,
+                           auto ours, auto baseline) {
+    const auto prepare = [=] {
+      gpu.make_input<T>(kind, n);
+      const auto timed = [is_latency](auto work) -> timed_run {
+        return [=] {
+          const auto call = [&] { work(static_cast<const T*>(gpu.in), static_cast<T*>(gpu.out)); };
+          return is_latency ? gpu.latency_seconds(call) : gpu.device_seconds(call);
+        };
+      };
+      return contestants{timed(ours), timed(baseline)};
+    };
+    const bool has_target = kind == data::uniform || kind == data::spread;
+    add({"cuda/" + operation + "/" + name_of_types<T, Method>() + "/" + name_of(kind), n,
+         baseline_name, is_latency ? 1 / 1.2 : (has_target ? target : 0), is_latency ? 1001 : 9,
+         prepare});
+  };
+  const reprosum::on_cuda where(gpu.stream);
+  const auto count = static_cast<int>(n);
+  const auto our_sum = [=](const T* x, T* out) { sum_async(where, x, n, out, Method{}); };
+
+  add_row("sum", "cub::DeviceReduce::Sum", 0.95, our_sum, [count](const T* x, T* out) {
+    std::size_t bytes = device::scratch_bytes;
+    check(cub::DeviceReduce::Sum(gpu.scratch, bytes, x, out, count, gpu.stream), "run CUB's sum");
+  });
+#if CUB_VERSION >= 300200
+  if (!is_latency) {
+    add_row("sum-peer", "CUB's gpu_to_gpu sum", 1.0, our_sum,
+            [count](const T* x, T* out) { cub_gpu_to_gpu_sum(x, out, count); });
+  }
+#endif
+  add_row(
+      "cumsum", "cub::DeviceScan::InclusiveSum",
+      sizeof(T) == sizeof(typename Method::bins_type) ? 0.9 : 0.75,
+      [=](const T* x, T* out) { cumsum_async(where, x, out, n, Method{}); },
+      [count](const T* x, T* out) {
+        std::size_t bytes = device::scratch_bytes;
+        check(cub::DeviceScan::InclusiveSum(gpu.scratch, bytes, x, out, count, gpu.stream),
+              "run CUB's scan");
+      });
+}
+
+void add_rows_for_all_types(data kind, std::uint64_t n) {
+  add_rows<double, reprosum::binned<double>>(kind, n);
+  add_rows<float, reprosum::binned<double>>(kind, n);
+  add_rows<float, reprosum::binned<float>>(kind, n);
+}
+
+}  // namespace
+
+void add_cuda_comparisons() {
+  cudaDeviceProp properties{};
+  if (const cudaError_t status = cudaGetDeviceProperties(&properties, 0); status != cudaSuccess) {
+    std::fprintf(stderr, "No CUDA benchmarks: %s\n", cudaGetErrorString(status));
+    return;
+  }
+  benchmark::AddCustomContext("gpu", properties.name);
+  benchmark::AddCustomContext("cub_version", std::to_string(CUB_VERSION));
+  gpu.open();
+  for (const std::uint64_t n : large_sizes) {
+    for (const data kind : all_data) add_rows_for_all_types(kind, n);
+  }
+  for (const int n : {1, 64, 1024, 2048, 2049, 65536}) {
+    add_rows_for_all_types(data::uniform, static_cast<std::uint64_t>(n));
+  }
+}
+
+}  // namespace bench

@@ -1,0 +1,179 @@
+// Turns an operation into copies and launches. Every device back end shares this, and supplies a
+// Queue: an in-order queue that lives for one call, is made from the executor, and has
+//
+//   device_limits limits(), device_tuning tuning()
+//   void* view(const void*, size_t bytes)   the address for kernels; null if they cannot reach it
+//   void copy(void* to, const void* from, size_t bytes), void zero(void*, size_t bytes)
+//   void launch(const Kernel&, launch_shape)
+//   workspace& scratch(), void* staging(), size_t staging_bytes(), mailbox& mail()
+//                                           the call's own memory, taken on first use
+//   void will_block()                       throws if this call may not wait for the device
+//   void wait()                             for all of the call's work
+//   detach()                                ends an async call, and returns its event, if any
+#pragma once
+
+#include <cstring>
+#include <new>
+
+#include "../api/engine.hpp"
+#include "launch_plan.hpp"
+
+namespace reprosum::detail::backend {
+
+// The pointer as kernels may use it, or null if its data must be copied.
+template <class Target, class Queue, class Given>
+Target* view_as(Queue& queue, Given* pointer, u64 count) {
+  if (pointer == nullptr || reinterpret_cast<std::uintptr_t>(pointer) % alignof(Target) != 0) {
+    return nullptr;
+  }
+  return static_cast<Target*>(queue.view(pointer, static_cast<std::size_t>(count) * sizeof(Target)));
+}
+
+// Where a call's last launch leaves what it found, in memory that kernels can reach.
+template <class Method, class T>
+struct destinations {
+  counted_state<Method>* running;
+  bits_t<T>* result;
+};
+
+template <class Queue>
+class device_engine {
+ public:
+  template <class Executor, class Method, class T>
+  static void reduce(const Executor& where, const job<Method, T>& work) {
+    run<reduction>(where, work);
+  }
+
+  template <class Executor, class Method, class T>
+  static void scan(const Executor& where, const job<Method, T>& work) {
+    run<prefixes>(where, work);
+  }
+
+  template <class Executor, class Method, class T>
+  static auto reduce_async(const Executor& where, const job<Method, T>& work) {
+    return start<reduction>(where, work);
+  }
+
+  template <class Executor, class Method, class T>
+  static auto scan_async(const Executor& where, const job<Method, T>& work) {
+    return start<prefixes>(where, work);
+  }
+
+ private:
+  // The part of a job that one launch does.
+  template <class Method, class T>
+  struct part {
+    const bits_t<T>* in;
+    bits_t<T>* out;
+    const counted_state<Method>* start;
+    destinations<Method, T> to;
+  };
+
+  struct reduction {
+    template <class Method, class T>
+    static launch_plan plan(Queue& queue, u64 n) {
+      return plan_sum<Method, T>(n, queue.limits(), queue.tuning());
+    }
+
+    template <class Method, class T>
+    static void launch(Queue& queue, const launch_plan& plan, const part<Method, T>& work) {
+      kernels::sum_kernel<Method, T> kernel{
+          work.in, plan.terms, work.start, work.to.running, work.to.result, nullptr, nullptr};
+      if (plan.shape.groups > 1) {
+        kernel.shares = queue.scratch().template shares<Method>();
+        kernel.finished_groups = queue.scratch().counter(queue);
+      }
+      queue.launch(kernel, plan.shape);
+    }
+  };
+
+  struct prefixes {
+    template <class Method, class T>
+    static launch_plan plan(Queue& queue, u64 n) {
+      return plan_scan<Method, T>(n, queue.limits(), queue.tuning());
+    }
+
+    template <class Method, class T>
+    static void launch(Queue& queue, const launch_plan& plan, const part<Method, T>& work) {
+      kernels::scan_kernel<Method, T> kernel{
+          work.in, work.out, plan.terms, work.start, work.to.running, plan.run_shift, {}};
+      if (plan.shape.groups > 1) {
+        kernel.board = queue.scratch().template board<Method>(queue, plan.shape.groups);
+      }
+      queue.launch(kernel, plan.shape);
+    }
+  };
+
+  template <class Operation, class Method, class T>
+  static void enqueue(Queue& queue, const job<Method, T>& work, destinations<Method, T> to) {
+    using bits = bits_t<T>;
+    const auto* in = view_as<const bits>(queue, work.in, work.n);
+    auto* out = work.out == work.in ? const_cast<bits*>(in) : view_as<bits>(queue, work.out, work.n);
+    const bool copy_in = in == nullptr;
+    const bool copy_out = out == nullptr && work.out != nullptr;
+    const u64 chunk = copy_in || copy_out ? queue.staging_bytes() / sizeof(T) : work.n;
+
+    const counted_state<Method>* start = to.running;
+    for (u64 done = 0; done < work.n;) {
+      const launch_plan plan =
+          Operation::template plan<Method, T>(queue, min(work.n - done, chunk));
+      check_fits(plan.shape, queue.limits());
+      const auto bytes = static_cast<std::size_t>(plan.terms) * sizeof(T);
+      auto* staged = copy_in || copy_out ? static_cast<bits*>(queue.staging()) : nullptr;
+      part<Method, T> next{copy_in ? staged : in + done, out != nullptr ? out + done : staged,
+                           start, to};
+      if (done + plan.terms < work.n) next.to = {queue.scratch().template running<Method>(), nullptr};
+
+      if (copy_in) queue.copy(staged, work.in + done, bytes);
+      Operation::launch(queue, plan, next);
+      if (copy_out) queue.copy(work.out + done, staged, bytes);
+      start = next.to.running;
+      done += plan.terms;
+    }
+  }
+
+  template <class Operation, class Executor, class Method, class T>
+  static void run(const Executor& where, const job<Method, T>& work) {
+    Queue queue(where);
+    queue.will_block();
+    destinations<Method, T> to{};
+    if (work.result != nullptr) to.result = reinterpret_cast<bits_t<T>*>(queue.mail().result);
+    if (work.running != nullptr) {
+      to.running = new (queue.mail().running) counted_state<Method>(*work.running);
+    }
+    enqueue<Operation>(queue, work, to);
+    queue.wait();
+    if (work.result != nullptr) std::memcpy(work.result, to.result, sizeof(T));
+    if (work.running != nullptr) *work.running = *to.running;
+  }
+
+  template <class Operation, class Executor, class Method, class T>
+  static auto start(const Executor& where, const job<Method, T>& work) {
+    using running_type = counted_state<Method>;
+    Queue queue(where);
+    if (work.n == 0) {
+      if (work.result != nullptr) {
+        auto* zero = queue.scratch().template result<bits_t<T>>();
+        queue.view(work.result, sizeof(T));
+        queue.zero(zero, sizeof(T));
+        queue.copy(work.result, zero, sizeof(T));
+      }
+      return queue.detach();
+    }
+    destinations<Method, T> to{view_as<running_type>(queue, work.running, 1),
+                               view_as<bits_t<T>>(queue, work.result, 1)};
+    const bool copy_running = work.running != nullptr && to.running == nullptr;
+    const bool copy_result = work.result != nullptr && to.result == nullptr;
+    if (copy_result) to.result = queue.scratch().template result<bits_t<T>>();
+    if (copy_running) {
+      to.running = queue.scratch().template running<Method>();
+      queue.copy(to.running, work.running, sizeof(running_type));
+    }
+    enqueue<Operation>(queue, work, to);
+    if (copy_running) queue.copy(work.running, to.running, sizeof(running_type));
+    if (copy_result) queue.copy(work.result, to.result, sizeof(T));
+    return queue.detach();
+  }
+};
+
+}  // namespace reprosum::detail::backend

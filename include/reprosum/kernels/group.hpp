@@ -1,0 +1,65 @@
+// The kernel interface: all that a kernel may assume about a device. tests/group_contract.hpp
+// checks it, and a back end passes those tests before it runs anything else.
+//
+// A kernel is a trivially copyable object with `template <class Group> void operator()(Group&)`.
+// A launch calls it once for each work-item of each work-group. A Group provides:
+//
+//   Place
+//     int index(), count()      this group, and how many the launch has
+//     int item(), size()        the work-item's linear id in its group, and the group's size
+//     int sub_group(), sub_groups(), lane(), lanes()
+//                               its sub-group and how many the group has; its lane and how many
+//                               its own sub-group has
+//     void* shared()            the launch's bytes of group memory: 16-aligned and uninitialised
+//
+//   Called by all work-items of the group
+//     void barrier()            orders the group's accesses to shared and global memory
+//
+//   Called by all lanes of the sub-group, and returned to each
+//     T shuffle_up(T, int delta)    lane - delta's value; unspecified where there is no such lane
+//     u32 sub_group_max(u32), u32 sub_group_or(u32), i64 sub_group_sum(i64)
+//
+//   Called by any work-item, on global memory
+//     u32 fetch_increment(u32*)     atomic, with acquire and release across the device
+//     word_pair load_pair(const word_pair*), void store_pair(word_pair*, word_pair)
+//                                   relaxed and atomic for each word, but not for the pair
+//     void back_off()               between two polls of another group's store
+//     P load_once(const P*), void store_once(P*, P)
+//                                   plain accesses to data that will not be used again soon
+//     void start_copy(P* shared, const P* global), void finish_copies()
+//                                   a copy that is complete after the same work-item's finish
+//
+// Promised: each work-item has a unique and constant (sub-group, lane) pair; sub-group ids and
+// lanes are dense; a 1-D group no larger than the sub-group width is one sub-group.
+//
+// Not promised: which work-items form a sub-group, which sub-groups are partial, any width, or
+// that one group runs while another waits. A Group declares more with these constants:
+//     linear_packing     sub-groups take consecutive items, in the order of their lanes
+//     forward_progress   once a group has started, all groups of a lower index run to their end
+#pragma once
+
+#include "../core/grid.hpp"
+
+namespace reprosum::detail::kernels {
+
+struct alignas(16) word_pair {
+  u64 words[2];
+};
+
+// The widest access to an array of terms.
+template <class T>
+struct alignas(16) packet {
+  static constexpr int size = 16 / sizeof(T);
+  bits_t<T> terms[size];
+};
+
+template <class Stored>
+REPROSUM_FUNCTION int terms_past_packet(const Stored* pointer) {
+  return static_cast<int>(reinterpret_cast<std::uintptr_t>(pointer) % 16 / sizeof(Stored));
+}
+
+REPROSUM_FUNCTION constexpr std::size_t round_up_to_packets(std::size_t bytes) {
+  return (bytes + 15) / 16 * 16;
+}
+
+}  // namespace reprosum::detail::kernels

@@ -1,0 +1,86 @@
+// One work-item's sum, in floating-point bins that stay in its registers.
+#pragma once
+
+#include "../core/state.hpp"
+#include "../core/window.hpp"
+#include "group.hpp"
+
+namespace reprosum::detail::kernels {
+
+template <class Method, class T>
+class item_sum {
+ public:
+  REPROSUM_FUNCTION item_sum() { restart(); }
+
+  // One test serves the whole batch.
+  template <int count>
+  REPROSUM_FUNCTION void add(const packet<T> (&batch)[count]) {
+    constexpr int size = count * packet<T>::size;
+    u32 largest = 0;
+    for_each(batch, [&](bits_t<T> term) { largest = max(largest, key_of<T>(term)); });
+    if (largest >= limit_ || room_ < size) {
+      if (!is_finite_key<T>(largest)) {
+        for_each(batch, [&](bits_t<T> term) { sum_.special |= special_of(format_of<T>(), term); });
+        return;
+      }
+      collect();
+      sum_.raise(level_of_key<Method, T>(largest));
+      restart();
+    }
+    room_ -= size;
+
+    const window<Method, Lane> place{sum_.top};
+    // Terms that are narrower than the bins never reach the scaled levels.
+    if (sizeof(T) < sizeof(Lane) || !place.is_scaled()) {
+      for_each(batch, [&](bits_t<T> term) { deposit(bins_, folds, widen(term)); });
+    } else if (place.fits()) {
+      const Lane scale = window<Method, Lane>::scale_down();
+      for_each(batch, [&](bits_t<T> term) { deposit(bins_, folds, multiply(widen(term), scale)); });
+    } else {
+      for_each(batch, [&](bits_t<T> term) {
+        add_slices(grid_of<Method>(), sum_.counts, folds, sum_.top, decode(format_of<T>(), term));
+      });
+    }
+  }
+
+  REPROSUM_FUNCTION tally<Method> finish() {
+    collect();
+    return sum_;
+  }
+
+ private:
+  using Lane = typename Method::bins_type;
+  static constexpr int folds = Method::folds;
+
+  template <int count, class Visit>
+  REPROSUM_FUNCTION static void for_each(const packet<T> (&batch)[count], Visit visit) {
+    REPROSUM_UNROLL
+    for (int i = 0; i < count; ++i) {
+      REPROSUM_UNROLL
+      for (int k = 0; k < packet<T>::size; ++k) visit(batch[i].terms[k]);
+    }
+  }
+
+  REPROSUM_FUNCTION static Lane widen(bits_t<T> term) { return convert<Lane>(bit_cast<T>(term)); }
+
+  REPROSUM_FUNCTION void collect() {
+    const window<Method, Lane> place{sum_.top};
+    REPROSUM_UNROLL
+    for (int j = 0; j < folds; ++j) sum_.counts[j] += place.count_in(j, bins_[j]);
+  }
+
+  REPROSUM_FUNCTION void restart() {
+    const window<Method, Lane> place{sum_.top};
+    REPROSUM_UNROLL
+    for (int j = 0; j < folds; ++j) bins_[j] = bit_cast<Lane>(place.empty_bits(j));
+    limit_ = key_limit<Method, T>(sum_.top);
+    room_ = terms_per_carry<Method>;
+  }
+
+  tally<Method> sum_{};
+  Lane bins_[folds];
+  u32 limit_;
+  int room_;
+};
+
+}  // namespace reprosum::detail::kernels

@@ -1,0 +1,77 @@
+// A scan's tile in shared memory: one run of consecutive terms for each work-item. The group moves
+// it with coalesced accesses, and a spare packet after each run keeps the runs in different banks.
+#pragma once
+
+#include "group.hpp"
+
+namespace reprosum::detail::kernels {
+
+template <class T>
+struct shared_tile {
+  packet<T>* packets;
+  int run_shift;  // a run has 2^run_shift packets
+
+  static constexpr std::size_t bytes(int items, int run_shift) {
+    return static_cast<std::size_t>(items) * ((std::size_t{1} << run_shift) + 1) * 16;
+  }
+
+  [[nodiscard]] REPROSUM_FUNCTION int run_packets() const { return 1 << run_shift; }
+  [[nodiscard]] REPROSUM_FUNCTION int run_terms() const { return packet<T>::size << run_shift; }
+  [[nodiscard]] REPROSUM_FUNCTION packet<T>* run(int rank) const {
+    return packet_at(static_cast<u32>(rank) << run_shift);
+  }
+
+  // Fills the tile with n terms and then zeros. A barrier must follow.
+  template <class Group>
+  REPROSUM_FUNCTION void load(Group& group, const bits_t<T>* from, int n) const {
+    const int whole = for_whole_packets(group, from, n, [&](packet<T>* shared, u32 index) {
+      group.start_copy(shared, reinterpret_cast<const packet<T>*>(from) + index);
+    });
+    int term = whole + group.item();
+    for (; term < n; term += group.size()) group.start_copy(term_at(term), from + term);
+    for (; term < group.size() * run_terms(); term += group.size()) *term_at(term) = 0;
+    group.finish_copies();
+  }
+
+  // A barrier must come first.
+  template <class Group>
+  REPROSUM_FUNCTION void store(Group& group, bits_t<T>* to, int n) const {
+    const int whole = for_whole_packets(group, to, n, [&](packet<T>* shared, u32 index) {
+      group.store_once(reinterpret_cast<packet<T>*>(to) + index, *shared);
+    });
+    for (int term = whole + group.item(); term < n; term += group.size()) {
+      group.store_once(to + term, *term_at(term));
+    }
+  }
+
+ private:
+  [[nodiscard]] REPROSUM_FUNCTION packet<T>* packet_at(u32 index) const {
+    return packets + (index + (index >> run_shift));
+  }
+
+  [[nodiscard]] REPROSUM_FUNCTION bits_t<T>* term_at(int term) const {
+    const auto index = static_cast<u32>(term);
+    return packet_at(index / packet<T>::size)->terms + index % packet<T>::size;
+  }
+
+  // Returns how many of the n terms were moved: none, if the array is not aligned to a packet.
+  template <class Group, class Move>
+  REPROSUM_FUNCTION int for_whole_packets(Group& group, const bits_t<T>* array, int n,
+                                          Move move) const {
+    if (terms_past_packet(array) != 0) return 0;
+    const u32 count = static_cast<u32>(n) / packet<T>::size;
+    const auto step = static_cast<u32>(group.size());
+    auto index = static_cast<u32>(group.item());
+    // Several at a time, so that their latencies overlap.
+    REPROSUM_NO_UNROLL
+    for (; index + 3 * step < count; index += 4 * step) {
+      REPROSUM_UNROLL
+      for (u32 i = 0; i < 4; ++i) move(packet_at(index + i * step), index + i * step);
+    }
+    REPROSUM_NO_UNROLL
+    for (; index < count; index += step) move(packet_at(index), index);
+    return static_cast<int>(count) * packet<T>::size;
+  }
+};
+
+}  // namespace reprosum::detail::kernels
