@@ -33,7 +33,8 @@ class arrays {
     const std::string wanted = name_of(kind) + std::to_string(n) + "*" + std::to_string(sizeof(T));
     if (wanted != held_) {
       for_parts(all_cores(), n, [&](std::uint64_t, std::uint64_t begin, std::uint64_t size) {
-        for (std::uint64_t i = begin; i < begin + size; ++i) in[i] = out[i] = element<T>(kind, i, n);
+        for (std::uint64_t i = begin; i < begin + size; ++i)
+          in[i] = out[i] = element<T>(kind, i, n);
       });
       held_ = wanted;
     }
@@ -83,7 +84,8 @@ void add_rows(data kind, std::uint64_t n) {
   add_row(team_name + "/cumsum", "plain two-pass scan", 0.7, our_scan(team),
           [=](const T* x, T* out) { two_pass_scan(team, x, out, n); });
 
-  const on_cpu core(1, is_supported(reprosum::isa::avx2) ? reprosum::isa::avx2 : reprosum::isa::best);
+  const on_cpu core(1,
+                    is_supported(reprosum::isa::avx2) ? reprosum::isa::avx2 : reprosum::isa::best);
   const std::string core_name = std::string("1x") + name_of(core.instruction_set());
   if (sizeof(T) == sizeof(typename Method::bins_type)) {
     add_row(core_name + "/sum", "plain vector sum", 0.7, our_sum(core), their_sum(core));

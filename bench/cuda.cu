@@ -15,7 +15,7 @@
 #include "data.hpp"
 
 namespace bench {
-namespace {
+namespace cuda_rows {
 
 using reprosum::detail::cuda::check;
 
@@ -157,9 +157,10 @@ void add_rows_for_all_types(data kind, std::uint64_t n) {
   add_rows<float, reprosum::binned<float>>(kind, n);
 }
 
-}  // namespace
+}  // namespace cuda_rows
 
 void add_cuda_comparisons() {
+  using namespace cuda_rows;
   cudaDeviceProp properties{};
   if (const cudaError_t status = cudaGetDeviceProperties(&properties, 0); status != cudaSuccess) {
     std::fprintf(stderr, "No CUDA benchmarks: %s\n", cudaGetErrorString(status));

@@ -24,7 +24,8 @@ template <class Executor, class T, class Method = default_method, detail::if_exe
   detail::check_input<Method>(x, n);
   T result{};
   if (n != 0) {
-    detail::engine<Executor>::reduce(where, detail::job<Method, T>{x, n, nullptr, &result, nullptr});
+    detail::engine<Executor>::reduce(where,
+                                     detail::job<Method, T>{x, n, nullptr, &result, nullptr});
   }
   return result;
 }

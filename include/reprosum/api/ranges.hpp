@@ -12,8 +12,8 @@ namespace reprosum {
 
 namespace detail {
 template <class Range>
-using if_range =
-    decltype(std::data(std::declval<Range&>()), std::size(std::declval<Range&>()), int{});
+using if_range = decltype(std::data(std::declval<Range&>()), std::size(std::declval<Range&>()),
+                          int{});
 
 template <class In, class Out>
 u64 common_size(const In& x, const Out& out) {
@@ -27,7 +27,8 @@ u64 common_size(const In& x, const Out& out) {
 }  // namespace detail
 
 template <class Executor, class Range, class Method = default_method,
-          detail::if_executor<Executor> = 0, detail::if_range<const Range> = 0, detail::if_method<Method> = 0>
+          detail::if_executor<Executor> = 0, detail::if_range<const Range> = 0,
+          detail::if_method<Method> = 0>
 [[nodiscard]] auto sum(const Executor& where, const Range& x, Method how = {}) {
   return reprosum::sum(where, std::data(x), std::size(x), how);
 }

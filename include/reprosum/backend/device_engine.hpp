@@ -5,6 +5,7 @@
 //   void* view(const void*, size_t bytes)   the address for kernels; null if they cannot reach it
 //   void copy(void* to, const void* from, size_t bytes), void zero(void*, size_t bytes)
 //   void launch(const Kernel&, launch_shape)
+//   u64 resident_groups(const Kernel&, launch_shape)   how many run at once; 0 if unknown
 //   workspace& scratch(), void* staging(), size_t staging_bytes(), mailbox& mail()
 //                                           the call's own memory, taken on first use
 //   void will_block()                       throws if this call may not wait for the device
@@ -23,10 +24,10 @@ namespace reprosum::detail::backend {
 // The pointer as kernels may use it, or null if its data must be copied.
 template <class Target, class Queue, class Given>
 Target* view_as(Queue& queue, Given* pointer, u64 count) {
-  if (pointer == nullptr || reinterpret_cast<std::uintptr_t>(pointer) % alignof(Target) != 0) {
-    return nullptr;
-  }
-  return static_cast<Target*>(queue.view(pointer, static_cast<std::size_t>(count) * sizeof(Target)));
+  if (pointer == nullptr || count == 0) return nullptr;
+  void* view = queue.view(pointer, static_cast<std::size_t>(count) * sizeof(Target));
+  const bool aligned = reinterpret_cast<std::uintptr_t>(view) % alignof(Target) == 0;
+  return aligned ? static_cast<Target*>(view) : nullptr;
 }
 
 // Where a call's last launch leaves what it found, in memory that kernels can reach.
@@ -77,8 +78,8 @@ class device_engine {
 
     template <class Method, class T>
     static void launch(Queue& queue, const launch_plan& plan, const part<Method, T>& work) {
-      kernels::sum_kernel<Method, T> kernel{
-          work.in, plan.terms, work.start, work.to.running, work.to.result, nullptr, nullptr};
+      kernels::sum_kernel<Method, T> kernel{work.in,        plan.terms, work.start, work.to.running,
+                                            work.to.result, nullptr,    nullptr};
       if (plan.shape.groups > 1) {
         kernel.shares = queue.scratch().template shares<Method>();
         kernel.finished_groups = queue.scratch().counter(queue);
@@ -96,9 +97,14 @@ class device_engine {
     template <class Method, class T>
     static void launch(Queue& queue, const launch_plan& plan, const part<Method, T>& work) {
       kernels::scan_kernel<Method, T> kernel{
-          work.in, work.out, plan.terms, work.start, work.to.running, plan.run_shift, {}};
+          work.in, work.out, plan.terms, work.start, work.to.running, plan.run_shift, {}, 0};
       if (plan.shape.groups > 1) {
         kernel.board = queue.scratch().template board<Method>(queue, plan.shape.groups);
+      }
+      if (plan.shape.groups > queue.limits().compute_units) {
+        const u64 tile_terms = static_cast<u64>(plan.shape.group_size) * kernels::packet<T>::size
+                               << plan.run_shift;
+        kernel.prefetch_distance = tile_terms * queue.resident_groups(kernel, plan.shape);
       }
       queue.launch(kernel, plan.shape);
     }
@@ -108,13 +114,15 @@ class device_engine {
   static void enqueue(Queue& queue, const job<Method, T>& work, destinations<Method, T> to) {
     using bits = bits_t<T>;
     const auto* in = view_as<const bits>(queue, work.in, work.n);
-    auto* out = work.out == work.in ? const_cast<bits*>(in) : view_as<bits>(queue, work.out, work.n);
-    const bool copy_in = in == nullptr;
+    auto* out =
+        work.out == work.in ? const_cast<bits*>(in) : view_as<bits>(queue, work.out, work.n);
+    const bool copy_in = in == nullptr && work.n != 0;
     const bool copy_out = out == nullptr && work.out != nullptr;
     const u64 chunk = copy_in || copy_out ? queue.staging_bytes() / sizeof(T) : work.n;
 
     const counted_state<Method>* start = to.running;
-    for (u64 done = 0; done < work.n;) {
+    u64 done = 0;
+    do {
       const launch_plan plan =
           Operation::template plan<Method, T>(queue, min(work.n - done, chunk));
       check_fits(plan.shape, queue.limits());
@@ -122,14 +130,15 @@ class device_engine {
       auto* staged = copy_in || copy_out ? static_cast<bits*>(queue.staging()) : nullptr;
       part<Method, T> next{copy_in ? staged : in + done, out != nullptr ? out + done : staged,
                            start, to};
-      if (done + plan.terms < work.n) next.to = {queue.scratch().template running<Method>(), nullptr};
+      if (done + plan.terms < work.n)
+        next.to = {queue.scratch().template running<Method>(), nullptr};
 
       if (copy_in) queue.copy(staged, work.in + done, bytes);
       Operation::launch(queue, plan, next);
       if (copy_out) queue.copy(work.out + done, staged, bytes);
       start = next.to.running;
       done += plan.terms;
-    }
+    } while (done < work.n);
   }
 
   template <class Operation, class Executor, class Method, class T>
@@ -151,15 +160,7 @@ class device_engine {
   static auto start(const Executor& where, const job<Method, T>& work) {
     using running_type = counted_state<Method>;
     Queue queue(where);
-    if (work.n == 0) {
-      if (work.result != nullptr) {
-        auto* zero = queue.scratch().template result<bits_t<T>>();
-        queue.view(work.result, sizeof(T));
-        queue.zero(zero, sizeof(T));
-        queue.copy(work.result, zero, sizeof(T));
-      }
-      return queue.detach();
-    }
+    if (work.n == 0 && work.result == nullptr) return queue.detach();
     destinations<Method, T> to{view_as<running_type>(queue, work.running, 1),
                                view_as<bits_t<T>>(queue, work.result, 1)};
     const bool copy_running = work.running != nullptr && to.running == nullptr;

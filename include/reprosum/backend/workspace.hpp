@@ -54,7 +54,8 @@ class workspace {
       epoch_ = 0;
       tagged_bytes_ = 0;
     }
-    const std::size_t used = static_cast<std::size_t>(tiles) * kernels::tile_board<Method>::post_bytes;
+    const std::size_t used =
+        static_cast<std::size_t>(tiles) * kernels::tile_board<Method>::post_bytes;
     if (used > tagged_bytes_) {
       queue.zero(posts + tagged_bytes_, used - tagged_bytes_);
       tagged_bytes_ = used;

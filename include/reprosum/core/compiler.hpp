@@ -29,7 +29,8 @@
 #define REPROSUM_DEVICE_PASS 1
 #endif
 
-// Inlined by force, so that the grid and the fold count become constants and bins stay in registers.
+// Inlined by force, so that the grid and the fold count become constants and bins stay in
+// registers.
 #define REPROSUM_FUNCTION REPROSUM_HOST_DEVICE inline __attribute__((always_inline))
 
 // Unrolls loops over up to 8 bins or lanes completely, and keeps the code for more of them short.

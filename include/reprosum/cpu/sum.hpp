@@ -28,7 +28,7 @@ tally<Method> sum_block(const sum_loop<Method, T>& loop, const T* terms, int n, 
     block.top = level_of_key<Method, T>(largest);
     loop.deposit_block(terms, n, block);
   }
-  if (!window<Method, typename Method::bins_type>{block.top}.fits()) {
+  if (!window<Method, double>{block.top}.fits()) {
     block = {{block.top, block.special}, {}};
     for (int i = 0; i < n; ++i) {
       add_slices(grid_of<Method>(), block.counts, Method::folds, block.top,

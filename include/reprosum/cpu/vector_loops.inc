@@ -48,20 +48,18 @@ REPROSUM_VECTOR_FUNCTION Vector load(const void* from) {
 }
 
 // One vector of Lane from terms of type T.
-template <class Lane, class T, int... lane>
-REPROSUM_VECTOR_FUNCTION vector<Lane> load_as(const T* from, std::integer_sequence<int, lane...>) {
-  const auto terms = load<typename vector_of<T, sizeof(T) * lanes<Lane>>::type>(from);
-  // GCC splits __builtin_convertvector into halves, but makes one instruction of this.
-  return vector<Lane>{static_cast<Lane>(terms[lane])...};
-}
-
 template <class Lane, class T>
 REPROSUM_VECTOR_FUNCTION vector<Lane> load_as(const T* from) {
-  if constexpr (sizeof(T) == sizeof(Lane)) {
-    return load<vector<Lane>>(from);
-  } else {
-    return load_as<Lane>(from, std::make_integer_sequence<int, lanes<Lane>>{});
+  const auto terms = load<typename vector_of<T, sizeof(T) * lanes<Lane>>::type>(from);
+#if defined(__x86_64__) && !defined(__clang__)
+  // GCC 12 splits this conversion into halves.
+  if constexpr (sizeof(T) < sizeof(Lane) && vector_bytes > 16) {
+    vector<Lane> wide;
+    asm("vcvtps2pd %1, %0" : "=v"(wide) : "vm"(terms));
+    return wide;
   }
+#endif
+  return __builtin_convertvector(terms, vector<Lane>);
 }
 
 template <class T, class Vector>
@@ -72,10 +70,9 @@ REPROSUM_VECTOR_FUNCTION void store_as(T* to, Vector values) {
 }
 
 // The floating-point bins of a block, in several chains so that additions need not wait.
-template <class Method, class T>
+template <class Method, class T, class Lane>
 struct vector_bins {
-  using Lane = typename Method::bins_type;
-  using keys = vector<std::conditional_t<sizeof(T) != 0, i32, void>>;
+  using keys = vector<i32>;
   static constexpr int folds = Method::folds;
   static constexpr int chains = registers >= 32 && folds <= 4 ? 4 : 2;
   static constexpr int step_terms = chains * lanes<Lane>;
@@ -113,11 +110,10 @@ struct vector_bins {
 
 // Deposits a block as if no term reached above block.top, and returns the largest key, which tells
 // whether that was so.
-template <class Method, class T>
-REPROSUM_TARGET u32 deposit_block(const T* terms, int n, tally<Method>& block) {
-  using Lane = typename Method::bins_type;
+template <class Method, class T, class Lane>
+REPROSUM_TARGET u32 deposit_in_lanes(const T* terms, int n, tally<Method>& block) {
   using bits = vector<bits_t<Lane>>;
-  using block_bins = vector_bins<Method, T>;
+  using block_bins = vector_bins<Method, T, Lane>;
   const window<Method, Lane> place{block.top};
 
   block_bins running;
@@ -140,7 +136,7 @@ REPROSUM_TARGET u32 deposit_block(const T* terms, int n, tally<Method>& block) {
   }
   const T* end = terms + n - rest;
   for (int parts = rest != 0 ? 2 : 1; parts > 0; --parts) {
-    if (place.is_scaled()) {
+    if (sizeof(Lane) == sizeof(double) && place.is_scaled()) {
       running.template add_steps<true>(terms, end);
     } else {
       running.template add_steps<false>(terms, end);
@@ -167,17 +163,31 @@ REPROSUM_TARGET u32 deposit_block(const T* terms, int n, tally<Method>& block) {
   return static_cast<u32>(largest);
 }
 
+template <class Method, class T>
+u32 deposit_block(const T* terms, int n, tally<Method>& block) {
+  using Bins = typename Method::bins_type;
+  // Near either end of their range, float bins are kept in doubles: at the top they would need
+  // scaling, and at the bottom Intel's cores take a microcode assist for each subnormal result.
+  constexpr int highest_level_near_subnormals = 4;
+  if (sizeof(Bins) == sizeof(double) || block.top <= highest_level_near_subnormals ||
+      window<Method, Bins>{block.top}.is_scaled()) {
+    return deposit_in_lanes<Method, T, double>(terms, n, block);
+  }
+  return deposit_in_lanes<Method, T, Bins>(terms, n, block);
+}
+
 // Blocks of `size` lanes, taken in turn from a and b: their even blocks, or their odd ones.
 template <int size, int odd, class Vector, int... lane>
-REPROSUM_VECTOR_FUNCTION Vector interleave(Vector a, Vector b, std::integer_sequence<int, lane...>) {
+REPROSUM_VECTOR_FUNCTION Vector interleave(Vector a, Vector b,
+                                           std::integer_sequence<int, lane...>) {
   constexpr int width = sizeof...(lane);
 #ifdef __clang__
-  return __builtin_shufflevector(
-      a, b, (lane + odd * size + ((lane & size) != 0 ? width - size : 0))...);
+  return __builtin_shufflevector(a, b,
+                                 (lane + odd * size + ((lane & size) != 0 ? width - size : 0))...);
 #else
   using indices = vector<bits_t<element_t<Vector>>>;
-  return __builtin_shuffle(a, b,
-                           indices{(lane + odd * size + ((lane & size) != 0 ? width - size : 0))...});
+  return __builtin_shuffle(
+      a, b, indices{(lane + odd * size + ((lane & size) != 0 ? width - size : 0))...});
 #endif
 }
 
@@ -200,7 +210,7 @@ REPROSUM_VECTOR_FUNCTION void transpose(Vector (&rows)[width]) {
 // memory, their length is a multiple of the lane count, and no term moves the bins.
 template <class Method, class T>
 REPROSUM_TARGET void scan_runs(const T* in, T* out, int run_length, const cursor<Method>* starts) {
-  using doubles = vector<std::conditional_t<sizeof(T) != 0, double, void>>;
+  using doubles = vector<double>;
   constexpr int folds = Method::folds;
   constexpr int width = lanes<double>;
 
@@ -243,8 +253,8 @@ REPROSUM_TARGET void scan_runs(const T* in, T* out, int run_length, const cursor
 struct loops {
   template <class Method, class T>
   static sum_loop<Method, T> for_sum() {
-    return {&deposit_block<Method, T>,
-            min(vector_bins<Method, T>::step_terms * terms_per_carry<Method>, max_block_terms)};
+    constexpr int step_terms = vector_bins<Method, T, typename Method::bins_type>::step_terms;
+    return {&deposit_block<Method, T>, min(step_terms * terms_per_carry<Method>, max_block_terms)};
   }
 
   template <class Method, class T>

@@ -24,8 +24,10 @@
 //     word_pair load_pair(const word_pair*), void store_pair(word_pair*, word_pair)
 //                                   relaxed and atomic for each word, but not for the pair
 //     void back_off()               between two polls of another group's store
-//     P load_once(const P*), void store_once(P*, P)
-//                                   plain accesses to data that will not be used again soon
+//     P load(const P*), void store(P*, P)
+//                                   one access of 4, 8 or 16 bytes, aligned to its size; nothing
+//                                   in the launch may write what is loaded
+//     void prefetch(const void*, u32 bytes)     a hint, for whole packets
 //     void start_copy(P* shared, const P* global), void finish_copies()
 //                                   a copy that is complete after the same work-item's finish
 //

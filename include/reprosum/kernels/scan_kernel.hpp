@@ -24,6 +24,7 @@ struct scan_kernel {
   counted_state<Method>* finish;
   int run_shift;
   tile_board<Method> board;  // for more than one group
+  u64 prefetch_distance;     // in terms; 0 for none
 
   REPROSUM_FUNCTION static constexpr std::size_t tile_offset(int sub_groups) {
     return round_up_to_packets(sizeof(state<Method>) +
@@ -54,6 +55,13 @@ struct scan_kernel {
     const tally<Method> before_run = scan_group(group, own, totals);
     if (group.sub_group() == 0) link_tile(group, totals, before_tile);
     group.barrier();
+
+    // Fetching the tile of the group that will take this one's place lets that group post its total
+    // early, and the time that tiles wait for each other's totals is what limits the scan.
+    const u64 successor = begin + prefetch_distance;
+    if (prefetch_distance != 0 && successor + tile_terms <= n && is_leader(group)) {
+      group.prefetch(in + successor - terms_past_packet(in), tile_terms * sizeof(T));
+    }
 
     state<Method> sum = *before_tile;
     sum.merge(before_run);

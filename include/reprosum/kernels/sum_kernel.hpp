@@ -69,8 +69,7 @@ struct sum_kernel {
       if (begin >= 0 && begin + tile_terms <= end) {
         REPROSUM_UNROLL
         for (int i = 0; i < batch_packets; ++i) {
-          batch[i] =
-              group.load_once(reinterpret_cast<const packet<T>*>(in + first + i * packet_stride));
+          batch[i] = group.load(reinterpret_cast<const packet<T>*>(in + first + i * packet_stride));
         }
       } else {
         const auto lowest = static_cast<int>(max(-first, i64{0}));

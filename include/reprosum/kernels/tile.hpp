@@ -37,10 +37,10 @@ struct shared_tile {
   template <class Group>
   REPROSUM_FUNCTION void store(Group& group, bits_t<T>* to, int n) const {
     const int whole = for_whole_packets(group, to, n, [&](packet<T>* shared, u32 index) {
-      group.store_once(reinterpret_cast<packet<T>*>(to) + index, *shared);
+      group.store(reinterpret_cast<packet<T>*>(to) + index, *shared);
     });
     for (int term = whole + group.item(); term < n; term += group.size()) {
-      group.store_once(to + term, *term_at(term));
+      group.store(to + term, *term_at(term));
     }
   }
 

@@ -5,15 +5,6 @@
 
 #include "../../kernels/group.hpp"
 
-#ifndef REPROSUM_X_SLEEP
-#define REPROSUM_X_SLEEP 100
-#endif
-#ifndef REPROSUM_X_LOAD
-#define REPROSUM_X_LOAD __ldg
-#endif
-#ifndef REPROSUM_X_STORE
-#define REPROSUM_X_STORE __stwb
-#endif
 #define REPROSUM_CUDA_FUNCTION __device__ __forceinline__
 
 namespace reprosum::detail::cuda {
@@ -111,16 +102,25 @@ struct group {
                  : "memory");
   }
 
-  REPROSUM_CUDA_FUNCTION void back_off() const { __nanosleep(REPROSUM_X_SLEEP); }
+  REPROSUM_CUDA_FUNCTION void back_off() const { __nanosleep(100); }
 
-  template <class P>
-  REPROSUM_CUDA_FUNCTION P load_once(const P* from) const {
-    return bit_cast<P>(REPROSUM_X_LOAD(reinterpret_cast<const access_t<P>*>(from)));
+  REPROSUM_CUDA_FUNCTION void prefetch([[maybe_unused]] const void* packets,
+                                       [[maybe_unused]] u32 bytes) const {
+#if __CUDA_ARCH__ >= 900
+    asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;"
+                 :
+                 : "l"(__cvta_generic_to_global(packets)), "r"(bytes));
+#endif
   }
 
   template <class P>
-  REPROSUM_CUDA_FUNCTION void store_once(P* to, P value) const {
-    REPROSUM_X_STORE(reinterpret_cast<access_t<P>*>(to), bit_cast<access_t<P>>(value));
+  REPROSUM_CUDA_FUNCTION P load(const P* from) const {
+    return bit_cast<P>(__ldg(reinterpret_cast<const access_t<P>*>(from)));
+  }
+
+  template <class P>
+  REPROSUM_CUDA_FUNCTION void store(P* to, P value) const {
+    *reinterpret_cast<access_t<P>*>(to) = bit_cast<access_t<P>>(value);
   }
 
   template <class P>

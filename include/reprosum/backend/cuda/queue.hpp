@@ -29,8 +29,9 @@ class queue {
 
   const backend::device_limits& limits() {
     if (limits_.compute_units == 0) {
-      check(cudaDeviceGetAttribute(&limits_.compute_units, cudaDevAttrMultiProcessorCount, device()),
-            "describe the device");
+      check(
+          cudaDeviceGetAttribute(&limits_.compute_units, cudaDevAttrMultiProcessorCount, device()),
+          "describe the device");
     }
     return limits_;
   }
@@ -67,6 +68,15 @@ class queue {
                            dim3(static_cast<unsigned>(shape.group_size)), arguments,
                            shape.shared_bytes, stream_),
           "launch a kernel");
+  }
+
+  template <class Kernel>
+  u64 resident_groups(const Kernel& /*kernel*/, const backend::launch_shape& shape) {
+    int per_unit = 0;
+    check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&per_unit, run_kernel<Kernel>,
+                                                        shape.group_size, shape.shared_bytes),
+          "describe a kernel");
+    return static_cast<u64>(per_unit) * static_cast<u64>(limits().compute_units);
   }
 
   backend::workspace& scratch() {

@@ -1,0 +1,36 @@
+# The everyday commands. Each installs what it lacks, and none needs a GPU.
+BUILD ?= build/main
+JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+CMAKE_FLAGS ?=
+BENCH_FLAGS ?=
+CCCL := $(abspath .tools/cccl/include/cccl)
+
+configure = cmake -S . -B $(BUILD) $(CMAKE_FLAGS)
+build = cmake --build $(BUILD) --parallel $(JOBS) --target
+
+.PHONY: demo test bench lint clean
+
+demo:
+	@scripts/install.sh build
+	$(configure)
+	$(build) demo
+	$(BUILD)/examples/demo
+
+test:
+	@scripts/install.sh build test
+	$(configure)
+	$(build) tests
+	cd $(BUILD) && ctest --parallel $(JOBS) --output-on-failure --no-tests=error
+
+bench:
+	@scripts/install.sh build bench
+	$(configure) -DREPROSUM_CCCL_INCLUDE=$$(test -d $(CCCL) && echo $(CCCL))
+	$(build) bench
+	$(BUILD)/bench/bench --benchmark_out=$(BUILD)/bench.json $(BENCH_FLAGS)
+
+lint:
+	@scripts/install.sh build test bench lint
+	scripts/lint.sh
+
+clean:
+	rm -rf build

@@ -1,0 +1,16 @@
+find_package(benchmark CONFIG QUIET)
+if(NOT benchmark_FOUND OR CMAKE_CROSSCOMPILING)
+  message(STATUS "ReproSum benchmark: off, as Google Benchmark is missing (`make bench` installs it)")
+  return()
+endif()
+
+add_executable(bench main.cpp cpu.cpp)
+target_link_libraries(bench PRIVATE reprosum_strict benchmark::benchmark)
+# The baselines get the compiler's best.
+set_source_files_properties(cpu.cpp PROPERTIES COMPILE_OPTIONS -O3)
+
+if(REPROSUM_HAS_CUDA)
+  target_sources(bench PRIVATE cuda.cu)
+  target_compile_definitions(bench PRIVATE REPROSUM_BENCH_CUDA)
+  target_include_directories(bench PRIVATE ${REPROSUM_CCCL_INCLUDE})
+endif()

@@ -1,0 +1,33 @@
+"""Checks that each C++ snippet of the manual is quoted from an example, which the tests run."""
+
+import re
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+
+
+def code_lines(text: str) -> list[str]:
+    return [" ".join(line.split()) for line in text.splitlines() if line.strip()]
+
+
+def is_quoted_from(snippet: list[str], example: list[str]) -> bool:
+    """Whether the example has all of the snippet's lines, in order."""
+    remaining = iter(example)
+    return all(line in remaining for line in snippet)
+
+
+def main() -> int:
+    examples = [code_lines(path.read_text()) for path in (ROOT / "examples").glob("*.c*")]
+    strays = [
+        f"{page.relative_to(ROOT)}: no example has this snippet:\n{snippet}"
+        for page in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+        for snippet in re.findall(r"```cpp\n(.*?)```", page.read_text(), re.DOTALL)
+        if not any(is_quoted_from(code_lines(snippet), example) for example in examples)
+    ]
+    print("\n".join(strays), end="", file=sys.stderr)
+    return 1 if strays else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,88 @@
+#!/usr/bin/env bash
+# Installs what the named jobs lack: build, test, bench, lint, clang, arm, cuda.
+# System packages come from apt, dnf or Homebrew; the rest goes under .tools/.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+have() { command -v "$1" >/dev/null; }
+have_header() { echo "#include <$1>" | "${CXX:-c++}" -x c++ -std=c++17 -E - >/dev/null 2>&1; }
+
+as_root() {
+  if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi
+}
+
+# system APT_PACKAGES [DNF_PACKAGES [BREW_PACKAGES]]
+# shellcheck disable=SC2086 # the lists are meant to split
+system() {
+  echo "Installing $1"
+  if have apt-get; then
+    as_root apt-get update -qq
+    as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $1
+  elif have dnf && [ -n "${2:-}" ]; then
+    as_root dnf install -y $2
+  elif have brew && [ -n "${3:-}" ]; then
+    brew install $3
+  else
+    echo "Please install your system's counterpart of Debian's $1, then try again." >&2
+    exit 1
+  fi
+}
+
+conda_tool() { command -v micromamba || command -v mamba || command -v conda; }
+
+# conda_forge FOLDER PACKAGE...
+conda_forge() {
+  local folder=$PWD/.tools/$1
+  shift
+  if ! conda_tool >/dev/null; then
+    echo "Installing $* needs micromamba, mamba or conda on the PATH." >&2
+    return 1
+  fi
+  "$(conda_tool)" create -y -q -p "$folder" -c conda-forge "$@" >/dev/null
+}
+
+for job in "$@"; do
+  case $job in
+    build)
+      have "${CXX:-c++}" || system g++ gcc-c++ gcc
+      have cmake || system cmake cmake cmake
+      ;;
+    test)
+      have_header gtest/gtest.h || system libgtest-dev gtest-devel googletest
+      have python3 || system python3 python3 python
+      ;;
+    bench)
+      have_header benchmark/benchmark.h ||
+        system libbenchmark-dev google-benchmark-devel google-benchmark
+      if have nvcc && [ ! -d .tools/cccl/include/cccl ]; then
+        conda_forge cccl cccl=3.2.0 || echo "Going on with the toolkit's own CUB." >&2
+      fi
+      ;;
+    lint)
+      have clang-format-14 || system clang-format-14
+      have clang-tidy-14 || system clang-tidy-14
+      have shellcheck || system shellcheck
+      if [ ! -x .tools/python/bin/mypy ]; then
+        python3 -c 'import ensurepip' 2>/dev/null || system python3-venv
+        python3 -m venv .tools/python
+        .tools/python/bin/pip install -q -r scripts/requirements.txt
+      fi
+      ;;
+    clang)
+      have clang++ || system clang
+      ;;
+    arm)
+      have aarch64-linux-gnu-g++ || system g++-aarch64-linux-gnu
+      have qemu-aarch64 || system qemu-user
+      [ -d /usr/src/googletest ] || system googletest
+      ;;
+    cuda)
+      have nvcc || [ -x .tools/cuda/bin/nvcc ] ||
+        conda_forge cuda cuda-nvcc=13.0 cuda-cudart-dev=13.0 cuda-cudart-static=13.0
+      ;;
+    *)
+      echo "$0: there is no job called $job" >&2
+      exit 2
+      ;;
+  esac
+done

@@ -1,0 +1,26 @@
+#!/usr/bin/env bash
+# Runs the linters. With --fix, it formats the code instead.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+python_tools=.tools/python/bin
+
+files() { git ls-files --cached --others --exclude-standard -- "$@"; }
+mapfile -t cxx < <(files '*.hpp' '*.inc' '*.cpp' '*.cu')
+
+if [ "${1:-}" = --fix ]; then
+  clang-format-14 -i "${cxx[@]}"
+  $python_tools/ruff format .
+  exit
+fi
+
+clang-format-14 --dry-run --Werror "${cxx[@]}"
+$python_tools/ruff format --check .
+$python_tools/ruff check .
+files '*.py' ':!tests' | xargs $python_tools/mypy
+files '*.sh' .ci/run | xargs shellcheck
+$python_tools/python scripts/check_docs.py
+
+# Files that only a device compiler can parse are left to its warnings, which CI makes errors.
+files '*.cpp' | xargs -I '{}' -P "$(getconf _NPROCESSORS_ONLN)" \
+  clang-tidy-14 --quiet '{}' -- -std=c++17 -Iinclude -fno-caret-diagnostics \
+  -DREPROSUM_ORACLE_DIR='""' -DEXPRESSION=0 -DPARTS=64 -DPART=2

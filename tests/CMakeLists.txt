@@ -1,0 +1,81 @@
+find_package(GTest CONFIG QUIET)
+if(REPROSUM_GTEST_SOURCE)
+  set(INSTALL_GTEST OFF CACHE BOOL "")
+  set(BUILD_GMOCK OFF CACHE BOOL "")
+  add_subdirectory(${REPROSUM_GTEST_SOURCE} googletest EXCLUDE_FROM_ALL)
+  set(gtest gtest)
+elseif(GTest_FOUND)
+  set(gtest GTest::gtest)
+else()
+  message(STATUS "ReproSum tests: off, as GoogleTest is missing (`make test` installs it)")
+  return()
+endif()
+
+add_custom_target(tests)
+
+add_library(test_support STATIC support/main.cpp support/reference.cpp support/terms.cpp)
+target_link_libraries(test_support PUBLIC ${gtest} reprosum_strict)
+target_compile_definitions(test_support PRIVATE
+  REPROSUM_ORACLE_DIR="${CMAKE_CURRENT_SOURCE_DIR}/oracle")
+
+add_library(conformance OBJECT conformance/known_answers.cpp conformance/properties.cpp)
+target_link_libraries(conformance PUBLIC test_support)
+
+add_library(simulator STATIC simulator/fiber.cpp simulator/machine.cpp)
+target_link_libraries(simulator PUBLIC reprosum_strict)
+
+# add_test_program(name SHARDS n SOURCES ... LIBRARIES ...)
+function(add_test_program name)
+  cmake_parse_arguments(ARG "" SHARDS "SOURCES;LIBRARIES" ${ARGN})
+  add_executable(${name} ${ARG_SOURCES})
+  target_link_libraries(${name} PRIVATE test_support ${ARG_LIBRARIES})
+  add_dependencies(tests ${name})
+  foreach(shard RANGE 1 ${ARG_SHARDS})
+    math(EXPR index "${shard} - 1")
+    add_test(NAME ${name}.${shard} COMMAND ${name} --gtest_brief=1)
+    set_tests_properties(${name}.${shard} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 1200
+      ENVIRONMENT "GTEST_TOTAL_SHARDS=${ARG_SHARDS};GTEST_SHARD_INDEX=${index}")
+  endforeach()
+endfunction()
+
+if(REPROSUM_HAS_CUDA)
+  add_test_program(cuda_conformance SHARDS 1 SOURCES cuda/subjects.cu LIBRARIES conformance)
+
+  add_library(cuda_hostile_flags OBJECT cuda/flags_test.cu)
+  target_link_libraries(cuda_hostile_flags PRIVATE test_support)
+  target_compile_definitions(cuda_hostile_flags PRIVATE HOSTILE_FLAGS)
+  target_compile_options(cuda_hostile_flags PRIVATE --use_fast_math --default-stream=per-thread)
+  add_test_program(cuda_tests SHARDS 1 LIBRARIES cuda_hostile_flags
+    SOURCES cuda/flags_test.cu cuda/kernels_test.cu cuda/streams_test.cu)
+endif()
+
+add_test_program(simulator_conformance SHARDS 3 LIBRARIES conformance simulator
+  SOURCES simulator/subjects.cpp simulator/engine_test.cpp)
+add_test_program(cpu_conformance SHARDS 2 SOURCES cpu/subjects.cpp LIBRARIES conformance)
+add_test_program(cpu_tests SHARDS 1
+  SOURCES cpu/accumulator_test.cpp cpu/arguments_test.cpp cpu/bytes_test.cpp
+          cpu/float_mode_test.cpp cpu/reference_test.cpp cpu/threads_test.cpp)
+
+if(REPROSUM_TEST_EVERY_FOLD_COUNT)
+  foreach(part RANGE 3)
+    add_library(fold_counts_${part} OBJECT cpu/every_fold_count_test.cpp)
+    target_link_libraries(fold_counts_${part} PRIVATE test_support)
+    target_compile_definitions(fold_counts_${part} PRIVATE PARTS=4 PART=${part})
+    target_compile_options(fold_counts_${part} PRIVATE -O1)
+    list(APPEND parts $<TARGET_OBJECTS:fold_counts_${part}>)
+  endforeach()
+  add_test_program(every_fold_count SHARDS 2 SOURCES ${parts} LIBRARIES simulator)
+endif()
+
+add_dependencies(tests examples)
+add_test(NAME demo COMMAND demo 1000000)
+
+if(NOT CMAKE_CROSSCOMPILING)
+  add_subdirectory(refusals)
+  foreach(how find_package add_subdirectory FetchContent)
+    add_test(NAME package.${how}
+      COMMAND ${CMAKE_COMMAND} -DHOW=${how} -DSOURCE=${PROJECT_SOURCE_DIR}
+              -DBUILD=${PROJECT_BINARY_DIR} -DWORK=${CMAKE_CURRENT_BINARY_DIR}/package/${how}
+              -DCOMPILER=${CMAKE_CXX_COMPILER} -P ${CMAKE_CURRENT_SOURCE_DIR}/package/consume.cmake)
+  endforeach()
+endif()

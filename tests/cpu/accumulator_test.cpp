@@ -1,0 +1,109 @@
+#include <cmath>
+#include <numeric>
+
+#include <reprosum/reprosum.hpp>
+
+#include "../support/checks.hpp"
+#include "../support/reference.hpp"
+#include "../support/terms.hpp"
+
+namespace tests {
+namespace {
+
+using reprosum::accumulator;
+using reprosum::binned;
+
+static_assert(std::is_trivially_copyable_v<accumulator<>>);
+static_assert(sizeof(accumulator<>) == 64 &&
+              std::has_unique_object_representations_v<accumulator<>>);
+
+// Splits the terms at random, and merges the parts in a random tree.
+template <class Method, class T>
+accumulator<Method> add_in_any_grouping(const std::vector<T>& values, term_source& source) {
+  std::vector<accumulator<Method>> parts(1 + source.below(6));
+  for (const T value : values) parts[source.below(parts.size())] += value;
+  for (; parts.size() > 1; parts.pop_back()) parts[source.below(parts.size() - 1)] += parts.back();
+  return parts[0];
+}
+
+template <class T, class Method>
+void check_against_reference(int rounds) {
+  const method how = method_of<T, Method>();
+  term_source source;
+  for (int round = 0; round < rounds; ++round) {
+    array terms = source.anything(how.terms, 1 + source.below(60));
+    if (round % 9 == 8) terms.set(0, how.terms.infinity() + source.below(2));
+    const reference wanted(how, terms);
+    const auto found = add_in_any_grouping<Method>(values_of<T>(terms), source);
+    const auto again = add_in_any_grouping<Method>(values_of<T>(source.shuffled(terms)), source);
+    ASSERT_EQ(found.to_bytes(), wanted.to_bytes()) << how << ", round " << round;
+    ASSERT_TRUE(same_bits(bits_of(found.template value<double>()), wanted.value(f64))) << how;
+    ASSERT_TRUE(same_bits(bits_of(found.template value<float>()), wanted.value(f32))) << how;
+    ASSERT_EQ(std::memcmp(&found, &again, sizeof found), 0) << how;
+    ASSERT_TRUE(found == accumulator<Method>::from_bytes(wanted.to_bytes())) << how;
+  }
+}
+
+TEST(Accumulator, AgreesWithTheReferenceInAnyGrouping) {
+  check_against_reference<double, binned<double, 3>>(5000);
+  check_against_reference<float, binned<double, 3>>(5000);
+  check_against_reference<float, binned<float, 3>>(5000);
+  check_against_reference<double, binned<double, 2>>(1000);
+  check_against_reference<float, binned<float, 2>>(1000);
+  check_against_reference<double, binned<double, 52>>(500);
+  check_against_reference<float, binned<float, 21>>(500);
+}
+
+TEST(Accumulator, StartsEmptyAndZeroBytesAreEmptyToo) {
+  accumulator<> zeroed(5.0);
+  std::memset(static_cast<void*>(&zeroed), 0, sizeof zeroed);
+  EXPECT_TRUE(zeroed == accumulator<>());
+  EXPECT_EQ(zeroed.count(), 0U);
+  EXPECT_TRUE(same_bits(bits_of(zeroed.value()), 0));
+}
+
+TEST(Accumulator, ComparesStatesRatherThanValues) {
+  const accumulator<> one(1.0);
+  EXPECT_TRUE(one == accumulator<>(1.0F));
+  EXPECT_TRUE(one != accumulator<>(1.5));
+  EXPECT_TRUE(one != one + accumulator<>(0.0));
+  EXPECT_TRUE(accumulator<>(NAN) + one == accumulator<>(HUGE_VAL) + accumulator<>(-HUGE_VAL));
+}
+
+TEST(Accumulator, MergesWithItself) {
+  accumulator<> total(0.1);
+  for (int i = 0; i < 62; ++i) total += total;
+  EXPECT_EQ(total.value(), 0.1 * 0x1p62);
+  EXPECT_EQ(total.count(), u64{1} << 62);
+}
+
+template <class Bins>
+void check_capacity() {
+  using full_type = accumulator<binned<Bins>>;
+  const method how = method_of<Bins, binned<Bins>>();
+  reference wanted(how, array(how.terms, std::vector<double>{-3}));
+  wanted.repeat(binned<Bins>::capacity - 1);
+  auto full = full_type::from_bytes(wanted.to_bytes());
+  Bins x[] = {1, 2};
+  EXPECT_TRUE(throws<std::length_error>("capacity", [&] { reprosum::accumulate(full, x); }));
+  EXPECT_TRUE(throws<std::length_error>("capacity", [&] { (void)reprosum::cumsum(x, x, full); }));
+  EXPECT_TRUE(throws<std::length_error>(
+      "capacity", [&] { accumulate_async(reprosum::on_cpu(), &full, x, 2).get(); }));
+  EXPECT_EQ(x[1], 2);
+
+  full += x[0];
+  wanted.add(bits_of(x[0]));
+  EXPECT_TRUE(throws<std::length_error>("capacity", [&] { full += x[0]; }));
+  EXPECT_TRUE(throws<std::length_error>("capacity", [&] { full += full; }));
+  full += full_type();
+  EXPECT_EQ(full.to_bytes(), wanted.to_bytes());
+  EXPECT_TRUE(same_bits(bits_of(full.value()), wanted.value()));
+}
+
+TEST(Accumulator, RefusesToPassTheCapacityAndLosesNothing) {
+  check_capacity<float>();
+  check_capacity<double>();
+}
+
+}  // namespace
+}  // namespace tests

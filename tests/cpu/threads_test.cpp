@@ -1,0 +1,189 @@
+// The thread pool in hostile programs. Tests that count threads run in a child process.
+#include <sched.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <filesystem>
+#include <thread>
+
+#include <reprosum/reprosum.hpp>
+
+#include "../support/checks.hpp"
+#include "../support/reference.hpp"
+#include "../support/terms.hpp"
+
+namespace tests {
+namespace {
+
+using reprosum::isa;
+using reprosum::on_cpu;
+
+struct workload {
+  explicit workload(std::size_t n)
+      : terms(term_source().ordinary(f64, n)), prefixes(reference({f64, f64, 3}).scan(terms)) {}
+
+  [[nodiscard]] bool is_right_on(const on_cpu& where) const {
+    auto values = values_of<double>(terms);
+    const double total = sum(where, values);
+    cumsum(where, values, values);
+    return bits_of(total) == prefixes[terms.size() - 1] && same_bits(array_of(values), prefixes);
+  }
+
+  array terms;
+  array prefixes;
+};
+
+on_cpu eager(int threads) { return on_cpu(threads, isa::best, {500}); }
+
+std::vector<pid_t> thread_ids() {
+  std::vector<pid_t> ids;
+  for (const auto& task : std::filesystem::directory_iterator("/proc/self/task")) {
+    ids.push_back(std::stoi(task.path().filename()));
+  }
+  return ids;
+}
+
+// The child's result, or -1 if it crashed or hung.
+template <class Work>
+int in_child(Work work) {
+  std::fflush(nullptr);
+  const pid_t child = fork();
+  if (child == 0) {
+    alarm(60);
+    _exit(static_cast<int>(work()));
+  }
+  int status = 0;
+  waitpid(child, &status, 0);
+  return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
+}
+
+int threads_started_by(const on_cpu& where, const workload& work) {
+  return in_child([&] {
+    const std::size_t before = thread_ids().size();
+    return work.is_right_on(where) ? thread_ids().size() - before : 255;
+  });
+}
+
+TEST(Threads, AnyCountGivesTheSameBits) {
+  const workload work(300'000);
+  for (const int threads : {1, 2, 3, 7, 16, 33}) {
+    EXPECT_TRUE(work.is_right_on(eager(threads))) << threads;
+    EXPECT_TRUE(work.is_right_on(on_cpu(threads))) << threads;
+  }
+}
+
+TEST(Threads, ManyCallersAtOnce) {
+  const workload work(20'000);
+  std::atomic<int> wrong{0};
+  std::vector<std::thread> callers(8);
+  for (std::size_t i = 0; i < callers.size(); ++i) {
+    callers[i] = std::thread([&, i] {
+      for (int round = 0; round < 40; ++round) {
+        wrong += work.is_right_on(eager(static_cast<int>(i))) ? 0 : 1;
+      }
+    });
+  }
+  for (std::thread& caller : callers) caller.join();
+  EXPECT_EQ(wrong, 0);
+}
+
+TEST(Threads, CountsPastThirtyTwoBits) {
+  // One small file, mapped over and over, stands for 8 GiB of floats.
+  constexpr std::size_t piece = std::size_t{1} << 21;
+  constexpr u64 n = (u64{1} << 31) + 1;
+  const std::size_t bytes = (n * sizeof(float) / piece + 1) * piece;
+  const std::vector<float> halves(piece / sizeof(float), 0.5F);
+  const int file = memfd_create("halves", 0);
+  ASSERT_EQ(write(file, halves.data(), piece), static_cast<ssize_t>(piece));
+  auto* region = static_cast<char*>(
+      mmap(nullptr, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0));
+  ASSERT_NE(region, MAP_FAILED);
+  for (std::size_t offset = 0; offset < bytes; offset += piece) {
+    ASSERT_NE(mmap(region + offset, piece, PROT_READ, MAP_SHARED | MAP_FIXED, file, 0), MAP_FAILED);
+  }
+  reprosum::accumulator<> fewer;
+  reprosum::accumulator<> more;
+  accumulate(on_cpu(), fewer, reinterpret_cast<const float*>(region), n - 2);
+  accumulate(on_cpu(), more, reinterpret_cast<const float*>(region), n);
+  EXPECT_EQ(fewer.value(), 1073741823.5);
+  EXPECT_EQ(more.value(), 1073741824.5);
+  munmap(region, bytes);
+  close(file);
+}
+
+TEST(Fork, ThreadsStartOnlyWhereTheyPayAndAreAllowed) {
+  const workload large(600'000);
+  EXPECT_EQ(threads_started_by(on_cpu(8), workload(50'000)), 0);
+  EXPECT_EQ(threads_started_by(on_cpu(1), large), 0);
+  EXPECT_EQ(threads_started_by(on_cpu(3), large), 2);
+}
+
+TEST(Fork, ThreadsFollowTheAffinity) {
+  const workload work(600'000);
+  cpu_set_t all;
+  ASSERT_EQ(sched_getaffinity(0, sizeof all, &all), 0);
+  EXPECT_EQ(threads_started_by(eager(0), work), CPU_COUNT(&all) - 1);
+
+  cpu_set_t one;
+  CPU_ZERO(&one);
+  CPU_SET(static_cast<std::size_t>(sched_getcpu()), &one);
+  EXPECT_EQ(in_child([&] {
+              sched_setaffinity(0, sizeof one, &one);
+              return threads_started_by(eager(0), work);
+            }),
+            0);
+  // A worker that started under a wider mask moves before it works for this caller.
+  EXPECT_EQ(in_child([&] {
+              (void)work.is_right_on(eager(2));
+              sched_setaffinity(0, sizeof one, &one);
+              for (cpu_set_t worker = all; !CPU_EQUAL(&worker, &one);) {
+                if (!work.is_right_on(eager(2))) return 1;
+                sched_getaffinity(thread_ids().back(), sizeof worker, &worker);
+              }
+              return 0;
+            }),
+            0);
+}
+
+TEST(Fork, AChildSumsWhateverThePoolWasDoing) {
+  const workload work(20'000);
+  std::atomic<bool> stop{false};
+  std::thread busy([&] {
+    const auto values = values_of<double>(work.terms);
+    while (!stop) (void)sum(eager(4), values);
+  });
+  for (int round = 0; round < 30; ++round) {
+    EXPECT_EQ(threads_started_by(eager(3), work), 2) << "round " << round;
+  }
+  stop = true;
+  busy.join();
+}
+
+TEST(Fork, AChildExitsWhileAnotherThreadSums) {
+  static const workload& work = *new workload(20'000);
+  ASSERT_TRUE(work.is_right_on(eager(4)));
+  EXPECT_EQ(in_child([] {
+              std::thread([] {
+                while (work.is_right_on(eager(4))) continue;
+                _exit(1);
+              }).detach();
+              std::this_thread::sleep_for(std::chrono::milliseconds(20));
+              std::exit(7);
+              return 0;
+            }),
+            7);
+}
+
+TEST(Fork, CallsAfterThePoolHasStoppedRunAlone) {
+  const workload work(20'000);
+  EXPECT_EQ(in_child([&] {
+              const std::size_t before = thread_ids().size();
+              reprosum::detail::cpu::shared_pool().stop();
+              return work.is_right_on(eager(4)) && thread_ids().size() == before;
+            }),
+            1);
+}
+
+}  // namespace
+}  // namespace tests

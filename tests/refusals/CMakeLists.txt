@@ -1,0 +1,28 @@
+# A test passes if the compiler's output has the message, which only a failure prints.
+function(add_refusal name message expression)
+  add_test(NAME refusal.${name}
+    COMMAND ${CMAKE_CXX_COMPILER} -std=c++17 -fsyntax-only -I${PROJECT_SOURCE_DIR}/include
+            "-DEXPRESSION=${expression}" ${ARGN} ${CMAKE_CURRENT_SOURCE_DIR}/refused.cpp)
+  set_tests_properties(refusal.${name} PROPERTIES PASS_REGULAR_EXPRESSION "${message}")
+endfunction()
+
+set(failed "error: [^\n]*reprosum: [^\n]*")
+add_refusal(one_fold "${failed}K from 2 to 52" "sum(doubles, binned<double, 1>{})")
+add_refusal(too_many_folds "${failed}K from 2 to 52" "sum(doubles, binned<double, 53>{})")
+add_refusal(too_many_float_folds "${failed}K from 2 to 21" "accumulator<binned<float, 22>>().value()")
+add_refusal(integer_bins "${failed}must be float or double" "sum(doubles, binned<int, 3>{})")
+add_refusal(integer_terms "${failed}terms must be float or double" "sum(integers)")
+add_refusal(no_method "${failed}method must be" "accumulator<double>().count()")
+add_refusal(narrowed_array "${failed}would narrow" "sum(doubles, binned<float, 3>{})")
+add_refusal(narrowed_term "${failed}would narrow" "(accumulator<binned<float>>() += 0.1).value()")
+
+set(unsafe "reprosum needs IEEE arithmetic")
+add_refusal(fast_math "${unsafe}" "sum(doubles)" -ffast-math)
+add_refusal(ofast "${unsafe}" "sum(doubles)" -Ofast)
+add_refusal(finite_math "${unsafe}" "sum(doubles)" -ffinite-math-only)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 12
+   OR CMAKE_CXX_COMPILER_ID STREQUAL "Clang" AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  add_refusal(unsafe_math "${unsafe}" "sum(doubles)" -funsafe-math-optimizations)
+  add_refusal(associative_math "${unsafe}" "sum(doubles)"
+              -fassociative-math -fno-signed-zeros -fno-trapping-math)
+endif()

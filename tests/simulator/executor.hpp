@@ -1,0 +1,114 @@
+// A back end for the simulated machine: the real engine and the real kernels, with no GPU.
+#pragma once
+
+#include <cstring>
+#include <map>
+
+#include <reprosum/backend/device_engine.hpp>
+
+#include "group.hpp"
+
+namespace simulator {
+
+namespace backend = reprosum::detail::backend;
+
+class device {
+ public:
+  // Small, so that short arrays stream through in several chunks.
+  static constexpr std::size_t staging_bytes = std::size_t{60} << 10;
+
+  device(machine_shape shape, std::uint64_t seed) : processor(shape, seed) {}
+
+  // Kernels can reach this memory and no other.
+  std::shared_ptr<void> allocate(std::size_t bytes) {
+    auto* block = new char[bytes];
+    blocks_[block] = bytes;
+    return {block, [this](char* it) {
+              blocks_.erase(it);
+              delete[] it;
+            }};
+  }
+
+  bool holds(const void* pointer) const {
+    const auto* byte = static_cast<const char*>(pointer);
+    auto after = blocks_.upper_bound(byte);
+    return after != blocks_.begin() && byte < std::prev(after)->first + std::prev(after)->second;
+  }
+
+  machine processor;
+  // Scratch starts as what would look like valid posts of the first launch.
+  std::vector<std::uint64_t> scratch_memory =
+      std::vector<std::uint64_t>(backend::workspace::bytes / 8, 3);
+  backend::workspace scratch{scratch_memory.data()};
+  std::vector<char> staging = std::vector<char>(staging_bytes);
+  backend::mailbox mail{};
+  int launches = 0;
+
+ private:
+  std::map<const char*, std::size_t> blocks_;
+};
+
+struct on_simulator {
+  std::shared_ptr<device> target;
+  reprosum::device_tuning tuning;
+};
+
+class queue {
+ public:
+  explicit queue(const on_simulator& where) : device_(*where.target), tuning_(where.tuning) {}
+
+  [[nodiscard]] reprosum::device_tuning tuning() const { return tuning_; }
+
+  [[nodiscard]] backend::device_limits limits() const {
+    const machine_shape shape = device_.processor.shape();
+    return {2, 128, shape.ragged ? 1 : shape.width, std::size_t{48} << 10};
+  }
+
+  void* view(const void* pointer, std::size_t /*bytes*/) {
+    return device_.holds(pointer) ? const_cast<void*>(pointer) : nullptr;
+  }
+
+  static void copy(void* to, const void* from, std::size_t bytes) {
+    std::memcpy(static_cast<char*>(to), static_cast<const char*>(from), bytes);
+  }
+  static void zero(void* memory, std::size_t bytes) { std::memset(memory, 0, bytes); }
+
+  template <class Kernel>
+  void launch(const Kernel& kernel, const backend::launch_shape& shape) {
+    ++device_.launches;
+    device_.processor.launch(shape.groups, shape.group_size, shape.shared_bytes,
+                             [&](work_item& item) {
+                               group own(item);
+                               kernel(own);
+                             });
+  }
+
+  template <class Kernel>
+  static std::uint64_t resident_groups(const Kernel& /*kernel*/, const backend::launch_shape&) {
+    return 3;
+  }
+
+  backend::workspace& scratch() { return device_.scratch; }
+  void* staging() { return device_.staging.data(); }
+  static std::size_t staging_bytes() { return device::staging_bytes; }
+  backend::mailbox& mail() { return device_.mail; }
+  void will_block() {}
+  void wait() {}
+  void detach() {}
+
+ private:
+  device& device_;
+  reprosum::device_tuning tuning_;
+};
+
+}  // namespace simulator
+
+namespace reprosum::detail {
+
+template <>
+inline constexpr bool is_executor<simulator::on_simulator> = true;
+
+template <>
+struct engine<simulator::on_simulator> : backend::device_engine<simulator::queue> {};
+
+}  // namespace reprosum::detail

@@ -1,0 +1,73 @@
+// A device on one host thread. Work-items are fibers, several groups are resident at once, and a
+// seeded scheduler picks who runs next, so that races and torn reads show and can be repeated.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <random>
+#include <vector>
+
+#include "fiber.hpp"
+
+namespace simulator {
+
+struct machine_shape {
+  int width;
+  bool ragged;  // sub-groups have any size up to the width, and any members
+};
+
+struct work_item;
+
+// Work-items that wait for each other: a group, or a sub-group.
+struct team {
+  std::vector<work_item*> members;
+  std::vector<work_item*> waiting;
+};
+
+struct work_group {
+  int index;
+  int count;
+  team all;
+  std::vector<team> sub_groups;
+  std::unique_ptr<unsigned char[]> shared;
+  std::vector<work_item*> ready;
+  std::size_t unfinished;
+  unsigned speed;
+};
+
+struct work_item {
+  fiber stack;
+  work_group* group = nullptr;
+  int item = 0;
+  int sub_group = 0;
+  int lane = 0;
+  // What the lane offers to its sub-group. Turns alternate, since a fast lane gets one ahead.
+  alignas(16) unsigned char offers[2][1024] = {};
+
+  void wait_for(team& others);
+  void yield();
+};
+
+class machine {
+ public:
+  machine(machine_shape shape, std::uint64_t seed) : shape_(shape), random_(seed) {}
+
+  [[nodiscard]] machine_shape shape() const { return shape_; }
+
+  // Throws if the work-items wait for each other forever.
+  void launch(int groups, int group_size, std::size_t shared_bytes,
+              const std::function<void(work_item&)>& kernel);
+
+ private:
+  std::unique_ptr<work_group> start_group(int index, int count, int size, std::size_t shared_bytes);
+  void form_sub_groups(work_group& group);
+  work_item* take_item();
+
+  machine_shape shape_;
+  std::mt19937_64 random_;
+  std::vector<std::unique_ptr<work_item>> items_;
+  std::vector<work_item*> idle_items_;
+};
+
+}  // namespace simulator
