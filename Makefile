@@ -3,6 +3,7 @@ BUILD ?= build/main
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 CMAKE_FLAGS ?=
 BENCH_FLAGS ?=
+MAKEFLAGS += --no-print-directory
 CCCL := $(abspath .tools/cccl/include/cccl)
 
 configure = cmake -S . -B $(BUILD) $(CMAKE_FLAGS)

@@ -54,7 +54,19 @@ add_test_program(simulator_conformance SHARDS 3 LIBRARIES conformance simulator
 add_test_program(cpu_conformance SHARDS 2 SOURCES cpu/subjects.cpp LIBRARIES conformance)
 add_test_program(cpu_tests SHARDS 1
   SOURCES cpu/accumulator_test.cpp cpu/arguments_test.cpp cpu/bytes_test.cpp
-          cpu/float_mode_test.cpp cpu/reference_test.cpp cpu/threads_test.cpp)
+          cpu/float_mode_test.cpp cpu/pragma_test.cpp cpu/reference_test.cpp
+          cpu/threads_test.cpp
+  LIBRARIES ${CMAKE_DL_LIBS})
+
+add_library(plugin OBJECT cpu/plugin.cpp)
+set_target_properties(plugin PROPERTIES POSITION_INDEPENDENT_CODE ON)
+target_link_libraries(plugin PUBLIC reprosum_strict)
+foreach(name plugin_a plugin_b)
+  add_library(${name} MODULE)
+  target_link_libraries(${name} PRIVATE plugin)
+  add_dependencies(cpu_tests ${name})
+endforeach()
+set_target_properties(cpu_tests PROPERTIES BUILD_RPATH $ORIGIN)
 
 if(REPROSUM_TEST_EVERY_FOLD_COUNT)
   foreach(part RANGE 3)

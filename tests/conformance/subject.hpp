@@ -39,11 +39,14 @@ struct subject {
 std::vector<subject> subjects();
 
 // Terms, bins and folds. Every fold count of the test vectors is here.
-#define FOR_EACH_TESTED_METHOD(X)                                                     \
-  X(double, double, 3)                                                                \
-  X(float, double, 3) X(float, float, 3) X(double, double, 2) X(float, float, 2)      \
-      X(double, double, 4) X(float, float, 4) X(double, double, 6) X(float, float, 6) \
-          X(double, double, 16) X(double, double, 32) X(double, double, 52) X(float, float, 21)
+// clang-format off
+#define FOR_EACH_TESTED_METHOD(X)                                  \
+  X(double, double, 3)  X(float, double, 3)   X(float, float, 3)   \
+  X(double, double, 2)  X(double, double, 4)  X(double, double, 6) \
+  X(float, float, 2)    X(float, float, 4)    X(float, float, 6)   \
+  X(double, double, 16) X(double, double, 32)                      \
+  X(double, double, 52) X(float, float, 21)
+// clang-format on
 
 inline std::vector<method> tested_methods() {
 #define LIST(T, Bins, K) {format_with(sizeof(T)), format_with(sizeof(Bins)), K},

@@ -88,7 +88,9 @@ void check_capacity() {
   EXPECT_TRUE(throws<std::length_error>("capacity", [&] { reprosum::accumulate(full, x); }));
   EXPECT_TRUE(throws<std::length_error>("capacity", [&] { (void)reprosum::cumsum(x, x, full); }));
   EXPECT_TRUE(throws<std::length_error>(
-      "capacity", [&] { accumulate_async(reprosum::on_cpu(), &full, x, 2).get(); }));
+      "capacity", [&] { accumulate_async(reprosum::on_cpu(), &full, x, 2); }));
+  EXPECT_TRUE(throws<std::length_error>("capacity",
+                                        [&] { cumsum_async(reprosum::on_cpu(), x, x, 2, &full); }));
   EXPECT_EQ(x[1], 2);
 
   full += x[0];

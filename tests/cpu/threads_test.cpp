@@ -1,4 +1,5 @@
 // The thread pool in hostile programs. Tests that count threads run in a child process.
+#include <dlfcn.h>
 #include <sched.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
@@ -171,6 +172,33 @@ TEST(Fork, AChildExitsWhileAnotherThreadSums) {
               std::this_thread::sleep_for(std::chrono::milliseconds(20));
               std::exit(7);
               return 0;
+            }),
+            7);
+}
+
+TEST(Fork, AFaultHandlerExitsFromTheMiddleOfACall) {
+  EXPECT_EQ(in_child([] {
+              constexpr std::size_t n = std::size_t{1} << 20;
+              auto* x = static_cast<double*>(
+                  mmap(nullptr, n * 8, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+              mprotect(x + n / 2 + 8192, 4096, PROT_NONE);
+              std::signal(SIGSEGV, [](int) { std::exit(3); });  // NOLINT(bugprone-signal-handler)
+              cumsum(on_cpu(4), x, x, n);
+              return 0;
+            }),
+            3);
+}
+
+TEST(Fork, PluginsUnloadInAnyOrder) {
+  EXPECT_EQ(in_child([] {
+              void* first = dlopen("libplugin_a.so", RTLD_NOW);
+              void* second = dlopen("libplugin_b.so", RTLD_NOW);
+              if (first == nullptr || second == nullptr) return 1;
+              for (void* plugin : {second, first}) {
+                if (reinterpret_cast<double (*)()>(dlsym(plugin, "sum_ones"))() != 1e6) return 2;
+                dlclose(plugin);
+              }
+              std::exit(7);
             }),
             7);
 }

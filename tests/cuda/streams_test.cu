@@ -92,6 +92,7 @@ TEST_F(Cuda, AGraphReplaysOnNewDataInAnyStream) {
     ok(cudaStreamBeginCapture(first, cudaStreamCaptureModeGlobal));
     captured.start(first);
     beside.start(second);
+    EXPECT_TRUE(same_bits(bits_of(sum(on_cuda(second), beside.in)), beside.prefixes[299'999]));
     ok(cudaStreamEndCapture(first, &graph));
     ok(cudaGraphInstantiate(&executable, graph, 0));
     for (int replay = 0; replay < 4; ++replay) {

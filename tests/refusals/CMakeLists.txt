@@ -20,8 +20,7 @@ set(unsafe "reprosum needs IEEE arithmetic")
 add_refusal(fast_math "${unsafe}" "sum(doubles)" -ffast-math)
 add_refusal(ofast "${unsafe}" "sum(doubles)" -Ofast)
 add_refusal(finite_math "${unsafe}" "sum(doubles)" -ffinite-math-only)
-if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 12
-   OR CMAKE_CXX_COMPILER_ID STREQUAL "Clang" AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" OR CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   add_refusal(unsafe_math "${unsafe}" "sum(doubles)" -funsafe-math-optimizations)
   add_refusal(associative_math "${unsafe}" "sum(doubles)"
               -fassociative-math -fno-signed-zeros -fno-trapping-math)

@@ -50,7 +50,8 @@ void fiber::suspend() {
   announce_arrival(fake_stack, &caller_stack_, &caller_stack_size_);
 }
 
-void fiber::start() {
+// This frame is abandoned, so it must not leave red zones behind.
+__attribute__((no_sanitize_address)) void fiber::start() {
   ucontext_t context;
   getcontext(&context);
   context.uc_stack.ss_sp = stack_.get();

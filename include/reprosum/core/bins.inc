@@ -27,7 +27,7 @@ REPROSUM_FUNCTION int level_of(struct bin_grid grid, struct dyadic term) {
 REPROSUM_FUNCTION void drop_fine_bins(i64* counts, int folds, int levels) {
   REPROSUM_NO_UNROLL
   for (int moves = min(levels, folds); moves > 0; --moves) {
-    REPROSUM_UNROLL
+    REPROSUM_UNROLL_BINS
     for (int j = folds - 1; j > 0; --j) counts[j] = counts[j - 1];
     counts[0] = 0;
   }
@@ -37,7 +37,7 @@ REPROSUM_FUNCTION void drop_fine_bins(i64* counts, int folds, int levels) {
 REPROSUM_FUNCTION void add_slices(struct bin_grid grid, i64* counts, int folds, int top,
                                   struct dyadic term) {
   i64 rest = term.mantissa;
-  REPROSUM_UNROLL
+  REPROSUM_UNROLL_BINS
   for (int j = 0; j < folds; ++j) {
     const int shift = unit_exponent(grid, top - j) - term.exponent;
     const int right = min(max(shift, 0), 62);
@@ -51,7 +51,7 @@ REPROSUM_FUNCTION void add_slices(struct bin_grid grid, i64* counts, int folds, 
 
 // Restores 0 <= low < 2^low_bits.
 REPROSUM_FUNCTION void carry_over(struct bin_grid grid, i64* low, i64* carry, int folds) {
-  REPROSUM_UNROLL
+  REPROSUM_UNROLL_BINS
   for (int j = 0; j < folds; ++j) {
     carry[j] += low[j] >> grid.low_bits;
     low[j] &= ((i64)1 << grid.low_bits) - 1;

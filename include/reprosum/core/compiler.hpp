@@ -6,7 +6,9 @@
 #include <cstdint>
 
 #if defined(__FAST_MATH__) || defined(__ASSOCIATIVE_MATH__) || defined(__RECIPROCAL_MATH__) || \
-    defined(__NO_SIGNED_ZEROS__) || (defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__)
+    defined(__NO_SIGNED_ZEROS__) || (defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__) || \
+    (defined(__GCC_IEC_559) && __GCC_IEC_559 == 0 &&                                           \
+     (defined(__x86_64__) || defined(__aarch64__)))
 #error "reprosum needs IEEE arithmetic: build this file without -ffast-math and its relatives"
 #elif defined(__clang__) && defined(__x86_64__) && __clang_major__ >= 12 && \
     !defined(__INTEL_LLVM_COMPILER) && !defined(__CUDACC__) && !defined(__HIPCC__)
@@ -33,24 +35,42 @@
 // registers.
 #define REPROSUM_FUNCTION REPROSUM_HOST_DEVICE inline __attribute__((always_inline))
 
-// Unrolls loops over up to 8 bins or lanes completely, and keeps the code for more of them short.
-#if defined(__CUDA_ARCH__) || (defined(__clang__) && !defined(__NVCC__))
-#define REPROSUM_UNROLL _Pragma("unroll 8")
+// REPROSUM_UNROLL is for loops of up to 8 turns. REPROSUM_UNROLL_BINS unrolls a loop over a few
+// bins too, but keeps the code for many of them short.
+#if defined(__CUDA_ARCH__)
+#define REPROSUM_UNROLL _Pragma("unroll")
+#define REPROSUM_UNROLL_BINS _Pragma("unroll 8")
 #define REPROSUM_NO_UNROLL _Pragma("unroll 1")
-#elif defined(__NVCC__)
+#elif defined(__clang__)
+// Clang leaves a loop rolled if it is asked for more turns than there are; its own choice is good.
+#define REPROSUM_UNROLL _Pragma("unroll")
+#define REPROSUM_UNROLL_BINS
+#define REPROSUM_NO_UNROLL _Pragma("unroll 1")
+#else
+#ifdef __NVCC__
 // nvcc hands GCC's pragma on, but warns that it does not know it.
 #define REPROSUM_UNROLL _Pragma("nv_diag_suppress 1675") _Pragma("GCC unroll 8")
-#define REPROSUM_NO_UNROLL
 #else
 #define REPROSUM_UNROLL _Pragma("GCC unroll 8")
+#endif
+#define REPROSUM_UNROLL_BINS REPROSUM_UNROLL
 #define REPROSUM_NO_UNROLL
 #endif
 
-// For Clang's relatives that turn fast math on with no sign of it, as icpx does.
+// For the device code of Clang's relatives that turn fast math on with no sign of it, as icpx does.
 #if defined(__clang__) && __clang_major__ >= 11 && !defined(__NVCC__)
 #define REPROSUM_STRICT_ARITHMETIC _Pragma("clang fp reassociate(off) contract(off)")
 #else
 #define REPROSUM_STRICT_ARITHMETIC
+#endif
+
+// Hides where a sum came from, at no cost. No option or pragma can then reassociate it.
+#if defined(REPROSUM_DEVICE_PASS) || !(defined(__x86_64__) || defined(__aarch64__))
+#define REPROSUM_KEEP_ROUNDED(value) static_cast<void>(value)
+#elif defined(__x86_64__)
+#define REPROSUM_KEEP_ROUNDED(value) asm("" : "+v"(value))
+#else
+#define REPROSUM_KEEP_ROUNDED(value) asm("" : "+w"(value))
 #endif
 
 namespace reprosum::detail {

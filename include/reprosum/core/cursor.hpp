@@ -23,7 +23,7 @@ struct cursor {
     constexpr i64 carry_of_empty_bin = i64{3} << (51 - low_bits);
     const window_type place{start.top};
     cursor result;
-    REPROSUM_UNROLL
+    REPROSUM_UNROLL_BINS
     for (int j = 0; j < folds; ++j) {
       result.bins[j] = bit_cast<double>(place.empty_bits(j) + static_cast<u64>(start.low[j]));
       result.carry_bases[j] = multiply(static_cast<double>(start.carry[j] - carry_of_empty_bin),
@@ -34,7 +34,7 @@ struct cursor {
 
   // Brings the state that the cursor started at up to date.
   REPROSUM_FUNCTION void update(state<Method>& start) const {
-    REPROSUM_UNROLL
+    REPROSUM_UNROLL_BINS
     for (int j = 0; j < folds; ++j) start.low[j] = window_type{start.top}.count_in(j, bins[j]);
     start.normalise();
   }

@@ -6,7 +6,7 @@
 // The steps need round-to-nearest and gradual underflow.
 
 REPROSUM_LANE_STEP void deposit(lane* bins, int folds, lane term) {
-  REPROSUM_UNROLL
+  REPROSUM_UNROLL_BINS
   for (int j = 0; j < folds - 1; ++j) {
     // The last bit lies below half a unit, so it only turns a tie away from zero.
     const lane after = add(bins[j], with_last_bit(term));
@@ -23,7 +23,7 @@ REPROSUM_LANE_STEP lane running_value(const lane* bins, const lane* carry_bases,
   lane high = without_low_bits(bins[0], low_bits);
   lane total = add(high, carry_bases[0]);
   lane pending = subtract(bins[0], high);
-  REPROSUM_UNROLL
+  REPROSUM_UNROLL_BINS
   for (int j = 1; j < folds; ++j) {
     high = without_low_bits(bins[j], low_bits);
     total = add(add(total, add(high, carry_bases[j])), pending);

@@ -8,13 +8,17 @@ namespace reprosum::detail {
 template <class Real>
 REPROSUM_FUNCTION Real add(Real a, Real b) {
   REPROSUM_STRICT_ARITHMETIC
-  return a + b;
+  a += b;
+  REPROSUM_KEEP_ROUNDED(a);
+  return a;
 }
 
 template <class Real>
 REPROSUM_FUNCTION Real subtract(Real a, Real b) {
   REPROSUM_STRICT_ARITHMETIC
-  return a - b;
+  a -= b;
+  REPROSUM_KEEP_ROUNDED(a);
+  return a;
 }
 
 template <class Real>

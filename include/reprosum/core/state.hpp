@@ -39,7 +39,7 @@ struct tally : reach {
       other.raise(top);
     }
     special |= other.special;
-    REPROSUM_UNROLL
+    REPROSUM_UNROLL_BINS
     for (int j = 0; j < folds; ++j) counts[j] += other.counts[j];
   }
 };
@@ -63,14 +63,14 @@ struct state : reach {
 
   REPROSUM_FUNCTION void merge(tally<Method> other) {
     line_up(other);
-    REPROSUM_UNROLL
+    REPROSUM_UNROLL_BINS
     for (int j = 0; j < folds; ++j) low[j] += other.counts[j];
     normalise();
   }
 
   REPROSUM_FUNCTION void merge(state other) {
     line_up(other);
-    REPROSUM_UNROLL
+    REPROSUM_UNROLL_BINS
     for (int j = 0; j < folds; ++j) {
       low[j] += other.low[j];
       carry[j] += other.carry[j];

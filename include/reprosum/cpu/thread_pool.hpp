@@ -15,6 +15,9 @@
 #include "affinity.hpp"
 #include "spin.hpp"
 
+// Each shared library has a pool of its own, which ends when the library is unloaded.
+#pragma GCC visibility push(hidden)
+
 namespace reprosum::detail::cpu {
 
 // A caller does its own work and invites helpers, who join if they are free. So work must be a loop
@@ -25,13 +28,17 @@ class thread_pool {
   void run(int helpers, const affinity& cores, Work& work) {
     invitation call{[](void* context) { (*static_cast<Work*>(context))(); }, &work, &cores,
                     helpers};
+    ++running_calls_;
     open(call);
     work();
     close(call);
+    --running_calls_;
   }
 
   // Ends the workers. Later calls run on their own thread alone.
   void stop() {
+    // An exit in the middle of a call, from a signal handler say, may never let its workers finish.
+    if (running_calls_ != 0) return;
     {
       const std::lock_guard<std::mutex> lock(mutex_);
       stopped_ = true;
@@ -125,6 +132,7 @@ class thread_pool {
   std::vector<std::thread> workers_;
   invitation* calls_ = nullptr;
   std::atomic<int> free_seats_{0};
+  std::atomic<int> running_calls_{0};
   bool stopped_ = false;
 };
 
@@ -154,3 +162,5 @@ struct pool_lifetime {
 inline const pool_lifetime pool_lifetime_guard;
 
 }  // namespace reprosum::detail::cpu
+
+#pragma GCC visibility pop

@@ -15,13 +15,17 @@ inline constexpr int lanes = vector_bytes / sizeof(Element);
 template <class Vector>
 REPROSUM_VECTOR_FUNCTION Vector add(Vector a, Vector b) {
   REPROSUM_STRICT_ARITHMETIC
-  return a + b;
+  a += b;
+  REPROSUM_KEEP_ROUNDED(a);
+  return a;
 }
 
 template <class Vector>
 REPROSUM_VECTOR_FUNCTION Vector subtract(Vector a, Vector b) {
   REPROSUM_STRICT_ARITHMETIC
-  return a - b;
+  a -= b;
+  REPROSUM_KEEP_ROUNDED(a);
+  return a;
 }
 
 template <class Vector>
@@ -118,7 +122,7 @@ REPROSUM_TARGET u32 deposit_in_lanes(const T* terms, int n, tally<Method>& block
 
   block_bins running;
   running.largest = typename block_bins::keys{};
-  REPROSUM_UNROLL
+  REPROSUM_UNROLL_BINS
   for (int j = 0; j < Method::folds; ++j) {
     REPROSUM_UNROLL
     for (int chain = 0; chain < block_bins::chains; ++chain) {
@@ -146,7 +150,7 @@ REPROSUM_TARGET u32 deposit_in_lanes(const T* terms, int n, tally<Method>& block
   }
 
   // The sums wrap, and still end at the count, which is small.
-  REPROSUM_UNROLL
+  REPROSUM_UNROLL_BINS
   for (int j = 0; j < Method::folds; ++j) {
     bits counts{};
     REPROSUM_UNROLL
@@ -176,18 +180,22 @@ u32 deposit_block(const T* terms, int n, tally<Method>& block) {
   return deposit_in_lanes<Method, T, Bins>(terms, n, block);
 }
 
-// Blocks of `size` lanes, taken in turn from a and b: their even blocks, or their odd ones.
+// Where each lane comes from when blocks of `size` lanes are taken in turn from two vectors: their
+// even blocks, or their odd ones.
+constexpr int interleaved(int lane, int size, int odd, int width) {
+  return lane + odd * size + ((lane & size) != 0 ? width - size : 0);
+}
+
 template <int size, int odd, class Vector, int... lane>
 REPROSUM_VECTOR_FUNCTION Vector interleave(Vector a, Vector b,
                                            std::integer_sequence<int, lane...>) {
   constexpr int width = sizeof...(lane);
 #ifdef __clang__
-  return __builtin_shufflevector(a, b,
-                                 (lane + odd * size + ((lane & size) != 0 ? width - size : 0))...);
+  // Clang makes a shuffle of this. Its builtin for one does not survive nvcc's front end.
+  return Vector{((lane & size) != 0 ? b : a)[interleaved(lane, size, odd, width) % width]...};
 #else
   using indices = vector<bits_t<element_t<Vector>>>;
-  return __builtin_shuffle(
-      a, b, indices{(lane + odd * size + ((lane & size) != 0 ? width - size : 0))...});
+  return __builtin_shuffle(a, b, indices{interleaved(lane, size, odd, width)...});
 #endif
 }
 
@@ -216,7 +224,7 @@ REPROSUM_TARGET void scan_runs(const T* in, T* out, int run_length, const cursor
 
   doubles bins[folds];
   doubles carry_bases[folds];
-  REPROSUM_UNROLL
+  REPROSUM_UNROLL_BINS
   for (int j = 0; j < folds; ++j) {
     double column[2][width];
     for (int lane = 0; lane < width; ++lane) {

@@ -19,14 +19,14 @@ REPROSUM_FUNCTION void agree_on_reach(Group& group, State& own) {
 template <class Group, class Method>
 REPROSUM_FUNCTION void reduce_sub_group(Group& group, tally<Method>& own) {
   agree_on_reach(group, own);
-  REPROSUM_UNROLL
+  REPROSUM_UNROLL_BINS
   for (int j = 0; j < Method::folds; ++j) own.counts[j] = group.sub_group_sum(own.counts[j]);
 }
 
 template <class Group, class Method>
 REPROSUM_FUNCTION void reduce_sub_group(Group& group, state<Method>& own) {
   agree_on_reach(group, own);
-  REPROSUM_UNROLL
+  REPROSUM_UNROLL_BINS
   for (int j = 0; j < Method::folds; ++j) {
     own.low[j] = group.sub_group_sum(own.low[j]);
     own.carry[j] = group.sub_group_sum(own.carry[j]);

@@ -65,13 +65,13 @@ class item_sum {
 
   REPROSUM_FUNCTION void collect() {
     const window<Method, Lane> place{sum_.top};
-    REPROSUM_UNROLL
+    REPROSUM_UNROLL_BINS
     for (int j = 0; j < folds; ++j) sum_.counts[j] += place.count_in(j, bins_[j]);
   }
 
   REPROSUM_FUNCTION void restart() {
     const window<Method, Lane> place{sum_.top};
-    REPROSUM_UNROLL
+    REPROSUM_UNROLL_BINS
     for (int j = 0; j < folds; ++j) bins_[j] = bit_cast<Lane>(place.empty_bits(j));
     limit_ = key_limit<Method, T>(sum_.top);
     room_ = terms_per_carry<Method>;

@@ -26,7 +26,7 @@ struct tile_board {
     const u64 tag = epoch * 2 + (inclusive ? 1 : 0);
     word_pair* to = posts + i64{tile} * post_pairs;
     group.store_pair(to, {{pack(sum.top, tag), pack(sum.special, tag)}});
-    REPROSUM_UNROLL
+    REPROSUM_UNROLL_BINS
     for (int j = 0; j < folds; ++j) {
       group.store_pair(to + 1 + j, {{pack(sum.low[j], tag), pack(sum.carry[j], tag)}});
     }
@@ -42,7 +42,7 @@ struct tile_board {
       auto differences = static_cast<u32>(head.words[1]) ^ tag;
       sum.top = static_cast<int>(unpack(head.words[0]));
       sum.special = static_cast<u32>(unpack(head.words[1]));
-      REPROSUM_UNROLL
+      REPROSUM_UNROLL_BINS
       for (int j = 0; j < folds; ++j) {
         const word_pair bin = group.load_pair(from + 1 + j);
         differences |= static_cast<u32>((bin.words[0] ^ tag) | (bin.words[1] ^ tag));

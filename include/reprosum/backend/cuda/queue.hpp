@@ -18,7 +18,7 @@ class queue {
 
   ~queue() {
     // After an exception the device may still be using the mailbox or the caller's memory.
-    if (blocking_ && !waited_) waited_ = succeeded(cudaStreamSynchronize(stream_));
+    if (blocking_ && !waited_) waited_ = succeeded(synchronise());
     if (pooled_ != nullptr) scratch_pool::instance().give_back(*pooled_, stream_, waited_);
     for (void* memory : {graph_set_.space.memory(), graph_set_.staging}) {
       if (memory != nullptr) succeeded(cudaFreeAsync(memory, stream_));
@@ -49,7 +49,7 @@ class queue {
     // A copy of pageable memory may read it before the stream gets there, and returns only when it
     // is done with it. Waiting first keeps the call in the stream's order.
     if (is_capturing()) refuse_argument("a CUDA graph cannot capture a call on plain host memory");
-    check(cudaStreamSynchronize(stream_), "finish the stream's earlier work");
+    check(synchronise(), "finish the stream's earlier work");
     return nullptr;
   }
 
@@ -109,7 +109,7 @@ class queue {
   }
 
   void wait() {
-    check(cudaStreamSynchronize(stream_), "finish the work");
+    check(synchronise(), "finish the work");
     waited_ = true;
   }
 
@@ -120,6 +120,11 @@ class queue {
     cudaPointerAttributes found{};
     check(cudaPointerGetAttributes(&found, pointer), "classify a pointer");
     return found;
+  }
+
+  cudaError_t synchronise() {
+    const relaxed_capture_mode relaxed;
+    return cudaStreamSynchronize(stream_);
   }
 
   int device() {

@@ -27,7 +27,7 @@ inline void check(cudaError_t status, const char* action) {
                      status);
 }
 
-// Allocations and queries would otherwise break a graph capture on any other stream.
+// Allocations, queries and waits would otherwise break a graph capture on any other stream.
 class relaxed_capture_mode {
  public:
   relaxed_capture_mode() { cudaThreadExchangeStreamCaptureMode(&mode_); }

@@ -1,0 +1,69 @@
+#!/usr/bin/env bash
+# Builds, tests and benchmarks for a GPU host, which needs no compiler and no network.
+#   scripts/gpu.sh pack                  here: builds the programs into build/gpu
+#   scripts/gpu.sh test sanitize bench   there, with build/gpu copied along: runs those stages
+# Logs and bench.json go to $RESULTS. BENCH_FLAGS are passed to the benchmark.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+bin=build/gpu
+results=${RESULTS:-build/results}
+mkdir -p "$results"
+export REPROSUM_ORACLE_DIR=$PWD/tests/oracle
+export LD_LIBRARY_PATH=$PWD/$bin:${LD_LIBRARY_PATH:-}
+
+stage_pack() {
+  make bench BENCH_FLAGS=--benchmark_list_tests >/dev/null
+  cmake --build build/main --parallel 2 --target cuda_conformance cuda_tests cpu_conformance \
+    cpu_tests examples >/dev/null
+  rm -rf $bin
+  mkdir -p $bin
+  cp build/main/tests/{cuda,cpu}_{conformance,tests} build/main/examples/{demo,*_cuda} \
+    build/main/tests/libplugin_*.so build/main/bench/bench $bin
+  strip $bin/*
+  ldd build/main/bench/bench | awk '/libbenchmark/ { print $3 }' | xargs cp -L -t $bin
+}
+
+# logged NAME COMMAND...: keeps all output in NAME.log, and shows its end.
+logged() {
+  local log=$results/$1.log status=0
+  shift
+  "$@" >>"$log" 2>&1 || status=$?
+  tail -n $((status == 0 ? 2 : 40)) "$log"
+  return $status
+}
+
+stage_test() {
+  export REPROSUM_TEST_REQUIRE=cuda
+  logged cpu $bin/cpu_conformance --gtest_brief=1 &
+  logged cuda $bin/cuda_tests --gtest_brief=1
+  logged cuda $bin/cuda_conformance --gtest_brief=1
+  wait $!
+  logged cpu $bin/cpu_tests --gtest_brief=1
+  for example in "$bin"/*_cuda; do "$example"; done
+  $bin/demo
+}
+
+stage_sanitize() {
+  local filter=
+  for subject in device device_shifted_async host_async streaming_tiles groups_of_77; do
+    filter+="*InMidTile/$subject:*HugeCounts/$subject:"
+  done
+  for tool in memcheck racecheck initcheck synccheck; do
+    logged sanitize compute-sanitizer --tool $tool --error-exitcode 1 \
+      $bin/cuda_conformance --gtest_brief=1 "--gtest_filter=$filter"
+  done
+  logged sanitize compute-sanitizer --tool memcheck --error-exitcode 1 $bin/cuda_tests \
+    --gtest_brief=1 --gtest_filter='*Contract:*InAKernel*:*GraphReplays*:*FillTheDevice'
+}
+
+stage_bench() {
+  # shellcheck disable=SC2086 # the flags are meant to split
+  logged bench $bin/bench --benchmark_out="$results/bench.json" ${BENCH_FLAGS:-} >/dev/null
+  echo "Under target:"
+  grep '!' "$results/bench.log" || echo none
+}
+
+for stage in "$@"; do
+  echo "== $stage, at ${SECONDS}s"
+  "stage_$stage"
+done
