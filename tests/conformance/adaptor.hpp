@@ -77,7 +77,7 @@ struct adaptor {
     const method& how = asked.how;
 #define DISPATCH(T, Bins, K)                                                                \
   if (how.terms.bytes == sizeof(T) && how.bins.bytes == sizeof(Bins) && how.folds == (K)) { \
-    return run<T, reprosum::binned<Bins, K>>(asked);                                        \
+    return run<T, reprosum::binned<Bins, (K)>>(asked);                                      \
   }
     FOR_EACH_TESTED_METHOD(DISPATCH)
 #undef DISPATCH

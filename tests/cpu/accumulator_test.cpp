@@ -39,6 +39,7 @@ void check_against_reference(int rounds) {
     ASSERT_EQ(found.to_bytes(), wanted.to_bytes()) << how << ", round " << round;
     ASSERT_TRUE(same_bits(bits_of(found.template value<double>()), wanted.value(f64))) << how;
     ASSERT_TRUE(same_bits(bits_of(found.template value<float>()), wanted.value(f32))) << how;
+    // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): the bytes are what is tested
     ASSERT_EQ(std::memcmp(&found, &again, sizeof found), 0) << how;
     ASSERT_TRUE(found == accumulator<Method>::from_bytes(wanted.to_bytes())) << how;
   }

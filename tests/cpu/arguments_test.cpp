@@ -14,7 +14,7 @@ using namespace reprosum;
 // Any access through this faults.
 template <class T>
 T* unreadable() {
-  return reinterpret_cast<T*>(std::uintptr_t{64});  // NOLINT(performance-no-int-to-ptr)
+  return reinterpret_cast<T*>(std::uintptr_t{64});
 }
 
 TEST(Arguments, RangesOfAllKinds) {

@@ -34,7 +34,6 @@ inline constexpr std::size_t prefetch_distance = 2048;
 
 // The address may lie past the array's end, where a pointer may not go.
 inline __attribute__((always_inline)) void prefetch(const void* base, std::size_t offset) {
-  // NOLINTNEXTLINE(performance-no-int-to-ptr)
   __builtin_prefetch(
       reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(base) + offset));
 }
