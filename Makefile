@@ -9,7 +9,9 @@ CCCL := $(abspath .tools/cccl/include/cccl)
 configure = cmake -S . -B $(BUILD) $(CMAKE_FLAGS)
 build = cmake --build $(BUILD) --parallel $(JOBS) --target
 
-.PHONY: demo test bench lint clean
+check = cd $(BUILD) && ctest --parallel $(JOBS) --output-on-failure --no-tests=error
+
+.PHONY: demo test test-sycl test-hip bench lint clean
 
 demo:
 	@scripts/install.sh build
@@ -21,7 +23,13 @@ test:
 	@scripts/install.sh build test
 	$(configure)
 	$(build) tests
-	cd $(BUILD) && ctest --parallel $(JOBS) --output-on-failure --no-tests=error
+	$(check) --label-exclude 'sycl|hip'
+
+test-sycl test-hip: test-%:
+	@scripts/install.sh build test $*
+	$(configure)
+	$(build) tests_$*
+	$(check) --label-regex $*
 
 bench:
 	@scripts/install.sh build bench

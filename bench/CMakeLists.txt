@@ -14,3 +14,12 @@ if(REPROSUM_HAS_CUDA)
   target_compile_definitions(bench PRIVATE REPROSUM_BENCH_CUDA)
   target_include_directories(bench PRIVATE ${REPROSUM_CCCL_INCLUDE})
 endif()
+
+if(REPROSUM_HAS_SYCL)
+  # The baselines get icpx's defaults, fast math included.
+  other_object(SYCL rows bench_sycl sycl.cpp -O3)
+  other_program(SYCL libbench_sycl.so OBJECTS ${rows} FLAGS -shared)
+  add_dependencies(bench libbench_sycl.so)
+  target_link_libraries(bench PRIVATE ${PROJECT_BINARY_DIR}/programs/libbench_sycl.so)
+  target_compile_definitions(bench PRIVATE REPROSUM_BENCH_SYCL)
+endif()

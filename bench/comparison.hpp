@@ -30,6 +30,7 @@ void add(const comparison& row);
 
 void add_cpu_comparisons();
 void add_cuda_comparisons();
+void add_sycl_comparisons();
 
 template <class Work>
 double wall_seconds(const Work& work) {

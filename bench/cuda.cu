@@ -172,9 +172,7 @@ void add_cuda_comparisons() {
   for (const std::uint64_t n : large_sizes) {
     for (const data kind : all_data) add_rows_for_all_types(kind, n);
   }
-  for (const int n : {1, 64, 1024, 2048, 2049, 65536}) {
-    add_rows_for_all_types(data::uniform, static_cast<std::uint64_t>(n));
-  }
+  for (const std::uint64_t n : small_sizes) add_rows_for_all_types(data::uniform, n);
 }
 
 }  // namespace bench

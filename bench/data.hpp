@@ -13,6 +13,7 @@ enum class data { uniform, spread, rising, with_nan };
 
 inline constexpr data all_data[] = {data::uniform, data::spread, data::rising, data::with_nan};
 inline constexpr std::uint64_t large_sizes[] = {100'000'000, 1'000'000'000};
+inline constexpr std::uint64_t small_sizes[] = {1, 64, 1024, 2048, 2049, 65536};
 
 inline std::string name_of(data kind) {
   const char* names[] = {"uniform", "spread", "rising", "nan"};

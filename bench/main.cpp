@@ -96,6 +96,9 @@ int main(int argc, char** argv) {
   bench::add_cuda_comparisons();
 #endif
   bench::add_cpu_comparisons();
+#ifdef REPROSUM_BENCH_SYCL
+  bench::add_sycl_comparisons();
+#endif
   ratio_reporter reporter;
   benchmark::RunSpecifiedBenchmarks(&reporter);
   benchmark::Shutdown();

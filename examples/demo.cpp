@@ -57,6 +57,9 @@ int main(int argc, char** argv) {
 #ifdef DEMO_CUDA
   add_cuda_rows(results, values);
 #endif
+#ifdef DEMO_SYCL
+  add_sycl_rows(results, values);
+#endif
 
   std::printf("\nDifferent results: %zu from the ordinary sum, %zu from reprosum.\n",
               results.ordinary_results(), results.our_results());

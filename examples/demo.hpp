@@ -43,3 +43,4 @@ class table {
 };
 
 void add_cuda_rows(table& results, const std::vector<double>& values);
+void add_sycl_rows(table& results, const std::vector<double>& values);

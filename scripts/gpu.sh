@@ -6,21 +6,22 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 bin=build/gpu
+export BUILD=build/for_gpu
 results=${RESULTS:-build/results}
 mkdir -p "$results"
 export REPROSUM_ORACLE_DIR=$PWD/tests/oracle
 export LD_LIBRARY_PATH=$PWD/$bin:${LD_LIBRARY_PATH:-}
 
 stage_pack() {
-  make bench BENCH_FLAGS=--benchmark_list_tests >/dev/null
-  cmake --build build/main --parallel 2 --target cuda_conformance cuda_tests cpu_conformance \
+  make bench CMAKE_FLAGS=-DREPROSUM_SYCL=OFF BENCH_FLAGS=--benchmark_list_tests >/dev/null
+  cmake --build "$BUILD" --parallel 2 --target cuda_conformance cuda_tests cpu_conformance \
     cpu_tests examples >/dev/null
   rm -rf $bin
   mkdir -p $bin
-  cp build/main/tests/{cuda,cpu}_{conformance,tests} build/main/examples/{demo,*_cuda} \
-    build/main/tests/libplugin_*.so build/main/bench/bench $bin
+  cp "$BUILD"/tests/{cuda,cpu}_{conformance,tests} "$BUILD"/examples/{demo,*_cuda} \
+    "$BUILD"/tests/libplugin_*.so "$BUILD"/bench/bench $bin
   strip $bin/*
-  ldd build/main/bench/bench | awk '/libbenchmark/ { print $3 }' | xargs cp -L -t $bin
+  ldd "$BUILD"/bench/bench | awk '/libbenchmark/ { print $3 }' | xargs cp -L -t $bin
 }
 
 # logged NAME COMMAND...: keeps all output in NAME.log, and shows its end.
@@ -51,9 +52,11 @@ stage_sanitize() {
   for tool in memcheck racecheck initcheck synccheck; do
     logged sanitize compute-sanitizer --tool $tool --error-exitcode 1 \
       $bin/cuda_conformance --gtest_brief=1 "--gtest_filter=$filter"
+    logged sanitize compute-sanitizer --tool $tool --error-exitcode 1 \
+      $bin/cuda_tests --gtest_brief=1 --gtest_filter='*Contract:*AcrossABlock:*ThreeLaunches'
   done
   logged sanitize compute-sanitizer --tool memcheck --error-exitcode 1 $bin/cuda_tests \
-    --gtest_brief=1 --gtest_filter='*Contract:*InAKernel*:*GraphReplays*:*FillTheDevice'
+    --gtest_brief=1 --gtest_filter='*InAKernel*:*GraphReplays*:*FillTheDevice'
 }
 
 stage_bench() {

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs what the named jobs lack: build, test, bench, lint, clang, arm, cuda.
+# Installs what the named jobs lack: build, test, bench, lint, clang, arm, cuda, sycl, hip.
 # System packages come from apt, dnf or Homebrew; the rest goes under .tools/.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -79,6 +79,12 @@ for job in "$@"; do
     cuda)
       have nvcc || [ -x .tools/cuda/bin/nvcc ] ||
         conda_forge cuda cuda-nvcc=13.0 cuda-cudart-dev=13.0 cuda-cudart-static=13.0
+      ;;
+    sycl)
+      have icpx || [ -x .tools/sycl/bin/icpx ] || conda_forge sycl dpcpp_linux-64=2025.3.2
+      ;;
+    hip)
+      have hipcc || system "hipcc libamdhip64-dev rocm-device-libs"
       ;;
     *)
       echo "$0: there is no job called $job" >&2

@@ -21,6 +21,6 @@ files '*.sh' .ci/run | xargs shellcheck
 $python_tools/python scripts/check_docs.py
 
 # Files that only a device compiler can parse are left to its warnings, which CI makes errors.
-files '*.cpp' | xargs -I '{}' -P "$(getconf _NPROCESSORS_ONLN)" \
+files '*.cpp' ':!*sycl*' ':!tests/hip' | xargs -I '{}' -P "$(getconf _NPROCESSORS_ONLN)" \
   clang-tidy-14 --quiet '{}' -- -std=c++17 -Iinclude -fno-caret-diagnostics \
   -DREPROSUM_ORACLE_DIR='""' -DEXPRESSION=0 -DPARTS=64 -DPART=2

@@ -13,16 +13,27 @@ endif()
 
 add_custom_target(tests)
 
-add_library(test_support STATIC support/main.cpp support/reference.cpp support/terms.cpp)
+add_library(test_support STATIC support/main.cpp support/reference.cpp support/runner.cpp
+  support/terms.cpp)
 target_link_libraries(test_support PUBLIC ${gtest} reprosum_strict)
 target_compile_definitions(test_support PRIVATE
   REPROSUM_ORACLE_DIR="${CMAKE_CURRENT_SOURCE_DIR}/oracle")
 
 add_library(conformance OBJECT conformance/known_answers.cpp conformance/properties.cpp)
 target_link_libraries(conformance PUBLIC test_support)
+set_target_properties(test_support conformance PROPERTIES POSITION_INDEPENDENT_CODE ON)
 
 add_library(simulator STATIC simulator/fiber.cpp simulator/machine.cpp)
 target_link_libraries(simulator PUBLIC reprosum_strict)
+
+function(add_shards name command shards label)
+  foreach(shard RANGE 1 ${shards})
+    math(EXPR index "${shard} - 1")
+    add_test(NAME ${name}.${shard} COMMAND ${command} --gtest_brief=1)
+    set_tests_properties(${name}.${shard} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 1200
+      LABELS "${label}" ENVIRONMENT "GTEST_TOTAL_SHARDS=${shards};GTEST_SHARD_INDEX=${index}")
+  endforeach()
+endfunction()
 
 # add_test_program(name SHARDS n SOURCES ... LIBRARIES ...)
 function(add_test_program name)
@@ -30,13 +41,27 @@ function(add_test_program name)
   add_executable(${name} ${ARG_SOURCES})
   target_link_libraries(${name} PRIVATE test_support ${ARG_LIBRARIES})
   add_dependencies(tests ${name})
-  foreach(shard RANGE 1 ${ARG_SHARDS})
-    math(EXPR index "${shard} - 1")
-    add_test(NAME ${name}.${shard} COMMAND ${name} --gtest_brief=1)
-    set_tests_properties(${name}.${shard} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 1200
-      ENVIRONMENT "GTEST_TOTAL_SHARDS=${ARG_SHARDS};GTEST_SHARD_INDEX=${index}")
-  endforeach()
+  add_shards(${name} ${name} ${ARG_SHARDS} "")
 endfunction()
+
+# The same for SYCL or HIP. These are slow to build, so they have targets and labels of their own.
+function(add_other_test_program kind name shards)
+  string(TOLOWER ${kind} label)
+  other_program(${kind} ${name} ${ARGN} LIBRARIES test_support ${gtest})
+  add_dependencies(${name} conformance)
+  add_dependencies(tests_${label} ${name})
+  add_shards(${name} ${PROJECT_BINARY_DIR}/programs/${name} ${shards} ${label})
+endfunction()
+
+if(REPROSUM_HAS_SYCL)
+  add_subdirectory(sycl)
+endif()
+
+if(REPROSUM_HAS_HIP)
+  add_custom_target(tests_hip)
+  other_object(HIP hip_objects hip_subjects hip/subjects.cpp)
+  add_other_test_program(HIP hip_conformance 1 OBJECTS ${hip_objects} $<TARGET_OBJECTS:conformance>)
+endif()
 
 if(REPROSUM_HAS_CUDA)
   add_test_program(cuda_conformance SHARDS 1 SOURCES cuda/subjects.cu LIBRARIES conformance)
@@ -46,7 +71,8 @@ if(REPROSUM_HAS_CUDA)
   target_compile_definitions(cuda_hostile_flags PRIVATE HOSTILE_FLAGS)
   target_compile_options(cuda_hostile_flags PRIVATE --use_fast_math --default-stream=per-thread)
   add_test_program(cuda_tests SHARDS 1 LIBRARIES cuda_hostile_flags
-    SOURCES cuda/flags_test.cu cuda/kernels_test.cu cuda/streams_test.cu)
+    SOURCES cuda/flags_test.cu cuda/groups_test.cu cuda/kernels_test.cu cuda/like_hip.cu
+            cuda/streams_test.cu)
 endif()
 
 add_test_program(simulator_conformance SHARDS 3 LIBRARIES conformance simulator

@@ -17,4 +17,10 @@ inline constexpr bool is_executor<on_cuda> = true;
 template <>
 struct engine<on_cuda> : backend::device_engine<cuda::queue> {};
 
+namespace gpu {
+using this_block = cuda::group<3>;
+}
+
 }  // namespace reprosum::detail
+
+#include "backend/gpu/collectives.hpp"

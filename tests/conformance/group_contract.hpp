@@ -24,12 +24,30 @@ REPROSUM_FUNCTION std::int64_t wide_value_of(int item) {
   return (item % 3 - 1) * (std::int64_t{1} << 55) + item * std::int64_t{0xFEDCBA987};
 }
 
+// x counts fastest.
+struct group_shape {
+  int x, y = 1, z = 1;
+
+  [[nodiscard]] int size() const { return x * y * z; }
+};
+
+inline std::vector<group_shape> shapes_round(int width) {
+  return {{1},      {2},         {std::max(width - 1, 3)},
+          {width},  {width + 1}, {2 * width},
+          {128},    {33, 2},     {2, 33},
+          {5, 3, 7}};
+}
+
 struct contract_kernel {
   static constexpr int resident_items = 256;
 
   sighting* sightings;
   const std::uint32_t* squares;
   std::uint32_t* counter;
+
+  static std::size_t shared_bytes(group_shape shape) {
+    return 4 * static_cast<std::size_t>(shape.size());
+  }
 
   template <class Group>
   REPROSUM_FUNCTION void operator()(Group& group) const {
@@ -86,7 +104,8 @@ inline void check_sub_group(const std::map<int, sighting>& lanes, int first_rank
   }
 }
 
-inline void check_group(const sighting* seen, int index, int count, int size, int width) {
+inline void check_group(const sighting* seen, int index, int count, group_shape shape, int width) {
+  const int size = shape.size();
   std::map<int, std::map<int, sighting>> sub_groups;
   for (int item = 0; item < size; ++item) {
     const sighting& it = seen[item];
@@ -96,7 +115,7 @@ inline void check_group(const sighting* seen, int index, int count, int size, in
     EXPECT_EQ(it.neighbour, next * next);
   }
   const auto found = static_cast<int>(sub_groups.size());
-  EXPECT_TRUE(size > width || found == 1);
+  EXPECT_TRUE(size > width || size > shape.x || found == 1);
   int id = 0;
   int rank = 0;
   for (const auto& [sub_group, lanes] : sub_groups) {
@@ -107,26 +126,27 @@ inline void check_group(const sighting* seen, int index, int count, int size, in
   }
 }
 
-template <class Queue, class Executor>
-void check_group_contract(const Executor& where, const memory& device_memory, int width) {
+// launch(kernel, groups, shape) runs the kernel and waits. `width` is one that the device has.
+template <class Launch>
+void check_group_contract(const memory& device_memory, int width, Launch launch,
+                          std::vector<group_shape> shapes = {}) {
   constexpr int groups = 3;
-  for (const int size : {1, 2, width - 1, width, width + 1, 2 * width, 66, 105, 128}) {
-    if (size == 0) continue;
-    SCOPED_TRACE(testing::Message() << "groups of " << size);
+  for (const group_shape shape : shapes_round(width)) shapes.push_back(shape);
+  for (const group_shape shape : shapes) {
+    const int size = shape.size();
+    SCOPED_TRACE(testing::Message() << shape.x << " x " << shape.y << " x " << shape.z);
     std::vector<sighting> seen(static_cast<std::size_t>(groups * size));
     std::vector<std::uint32_t> squares(static_cast<std::size_t>(size) + 1);
     for (std::uint32_t i = 0; i + 1 < squares.size(); ++i) squares[i] = i * i;
     const buffer sightings(device_memory, seen.data(), seen.size() * sizeof(sighting), 1);
     const buffer words(device_memory, squares.data(), squares.size() * 4, 1);
-    Queue queue(where);
-    queue.launch(contract_kernel{sightings.get<sighting>(), words.get<std::uint32_t>(),
-                                 words.get<std::uint32_t>() + size},
-                 {groups, size, squares.size() * 4});
-    queue.wait();
+    launch(contract_kernel{sightings.get<sighting>(), words.get<std::uint32_t>(),
+                           words.get<std::uint32_t>() + size},
+           groups, shape);
     sightings.read(seen.data());
 
     for (int index = 0; index < groups; ++index) {
-      check_group(seen.data() + std::ptrdiff_t{index} * size, index, groups, size, width);
+      check_group(seen.data() + std::ptrdiff_t{index} * size, index, groups, shape, width);
     }
     std::vector<int> tickets(seen.size());
     for (const sighting& it : seen) ++tickets.at(it.ticket);

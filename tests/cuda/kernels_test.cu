@@ -1,5 +1,4 @@
-// The kernel interface, accumulators in users' kernels, and arrays beyond 32-bit counts.
-#include "../conformance/group_contract.hpp"
+// Accumulators in users' kernels, and arrays beyond 32-bit counts.
 #include "support.hpp"
 
 namespace tests {
@@ -7,10 +6,6 @@ namespace {
 
 using reprosum::accumulator;
 using reprosum::on_cuda;
-
-TEST_F(Cuda, KeepsTheGroupContract) {
-  check_group_contract<reprosum::detail::cuda::queue>(on_cuda(), device_memory(), 32);
-}
 
 template <class Method, class T>
 __global__ void add_in_halves(const T* x, int n, accumulator<Method>* total, T* value) {

@@ -81,6 +81,21 @@ TEST_F(Cuda, PlainHostMemoryIsReadInStreamOrder) {
   EXPECT_EQ(sum(on_cuda(own), values), 100);
 }
 
+TEST_F(Cuda, ABlockingCallAddsToWhatEarlierCallsLeftInTheAccumulator) {
+  const stream own;
+  const device_array<double> x(std::vector<double>(1000, 1.0));
+  reprosum::accumulator<>* running = nullptr;
+  ok(cudaMallocHost(&running, sizeof *running));
+  *running = {};
+  accumulate_async(on_cuda(own), running, x.data(), x.size());
+  const auto pause = [](void*) { std::this_thread::sleep_for(std::chrono::milliseconds(50)); };
+  ok(cudaLaunchHostFunc(own, pause, nullptr));
+  accumulate_async(on_cuda(own), running, x.data(), x.size());
+  accumulate(on_cuda(own), *running, x);
+  EXPECT_EQ(running->value(), 3000);
+  ok(cudaFreeHost(running));
+}
+
 TEST_F(Cuda, AGraphReplaysOnNewDataInAnyStream) {
   for (const std::size_t n : {100U, 500'000U}) {
     problem captured(source, n);

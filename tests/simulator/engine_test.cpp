@@ -1,4 +1,8 @@
 // What the shared device engine promises beyond the bits.
+#include <cfenv>
+
+#include <reprosum/backend/probe_record.hpp>
+
 #include "../conformance/group_contract.hpp"
 #include "../support/checks.hpp"
 #include "../support/reference.hpp"
@@ -20,7 +24,11 @@ TEST(Simulator, KeepsTheGroupContract) {
       const on_simulator where = make_executor({width, ragged});
       const memory own{[&](std::size_t bytes) { return where.target->allocate(bytes); },
                        host_memory().copy};
-      check_group_contract<simulator::queue>(where, own, width);
+      check_group_contract(
+          own, width, [&](const contract_kernel& kernel, int groups, group_shape shape) {
+            run_kernel(where.target->processor, kernel,
+                       {groups, shape.size(), kernel.shared_bytes(shape)}, shape.x);
+          });
     }
   }
 }
@@ -31,7 +39,7 @@ TEST(Simulator, ReportsABarrierThatSomeWorkItemsSkip) {
     if (group.item() != 3) group.barrier();
   };
   EXPECT_TRUE(throws<std::logic_error>("barrier", [&] {
-    simulator::queue(where).launch(kernel, {1, 16, 0});
+    simulator::queue<true>(where).launch(kernel, {1, 16, 0});
   }));
 }
 
@@ -52,12 +60,14 @@ TEST(DeviceEngine, OldPostsAreNeverTakenWhenEpochsComeRoundAgain) {
 }
 
 TEST(DeviceEngine, ASmallArrayTakesOneLaunch) {
-  const on_simulator where = make_executor({32, false});
-  std::vector<double> values(2049, 0.5);
-  EXPECT_EQ(reprosum::sum(where, values), 1024.5);
-  reprosum::cumsum(where, values, values);
-  EXPECT_EQ(values.back(), 1024.5);
-  EXPECT_EQ(where.target->launches, 2);
+  for (const bool forward_progress : {true, false}) {
+    const on_simulator where = make_executor({32, false, forward_progress});
+    std::vector<double> values(2049, 0.5);
+    EXPECT_EQ(reprosum::sum(where, values), 1024.5);
+    reprosum::cumsum(where, values, values);
+    EXPECT_EQ(values.back(), 1024.5);
+    EXPECT_EQ(where.target->launches, 2);
+  }
 }
 
 TEST(DeviceEngine, OneGroupNeverTakesMoreTermsThanATallyHolds) {
@@ -91,6 +101,58 @@ TEST(DeviceEngine, AnAsyncCallPastTheCapacityMarksTheAccumulator) {
     EXPECT_TRUE(
         throws<std::length_error>("capacity", [&] { (void)(decltype(running){} + running); }));
   }
+}
+
+// The host stands in for a device whose arithmetic is wrong.
+TEST(Probe, PassesIeeeArithmeticAndNamesEachFault) {
+  namespace detail = reprosum::detail;
+  const auto judge_under = [](auto set_mode) {
+    detail::kernels::probe sheets;
+    set_mode();
+    asm volatile("" : : "r"(&sheets) : "memory");
+    sheets.doubles.fill_in();
+    sheets.floats.fill_in();
+    asm volatile("" : : "r"(&sheets) : "memory");
+    std::fesetenv(FE_DFL_ENV);
+    detail::backend::judge(sheets);
+  };
+  EXPECT_NO_THROW(judge_under([] {}));
+  for (const int rounding : {FE_UPWARD, FE_DOWNWARD, FE_TOWARDZERO}) {
+    EXPECT_TRUE(throws<std::runtime_error>(
+        "round to nearest", [&] { judge_under([&] { std::fesetround(rounding); }); }));
+  }
+#ifdef __x86_64__
+  for (const unsigned flag : {0x8000U, 0x40U}) {
+    EXPECT_TRUE(throws<std::runtime_error>("flushes subnormal", [&] {
+      judge_under([&] { detail::cpu::set_float_mode(0x1F80 | flag); });
+    }));
+  }
+#endif
+}
+
+TEST(Probe, VouchesOnlyForTheDeviceAndTheKernelThatPassed) {
+  namespace detail = reprosum::detail;
+  int runs = 0;
+  const auto probe_with = [&](u64 zero) {
+    return [&runs, zero] {
+      ++runs;
+      detail::kernels::probe sheets;
+      sheets.doubles.fill_in();
+      sheets.floats.fill_in();
+      sheets.doubles.zeros[0] = zero;
+      return sheets;
+    };
+  };
+  struct strict {};
+  struct unsafe {};
+  for (int round = 0; round < 3; ++round) {
+    detail::backend::vouch_for<strict>(0, probe_with(0));
+    EXPECT_TRUE(throws<std::runtime_error>(
+        "sign of zero", [&] { detail::backend::vouch_for<unsafe>(0, probe_with(f64.sign())); }));
+    EXPECT_TRUE(throws<std::runtime_error>(
+        "sign of zero", [&] { detail::backend::vouch_for<strict>(1, probe_with(f64.sign())); }));
+  }
+  EXPECT_EQ(runs, 7);
 }
 
 TEST(DeviceEngine, ATuningBeyondTheDeviceIsRefusedWithTheFigures) {

@@ -12,6 +12,16 @@ namespace simulator {
 
 namespace backend = reprosum::detail::backend;
 
+// The group's fastest dimension has `row` work-items.
+template <class Kernel>
+void run_kernel(machine& processor, const Kernel& kernel, const backend::launch_shape& shape,
+                int row) {
+  processor.launch({shape.groups, shape.group_size, row, shape.shared_bytes}, [&](work_item& item) {
+    group own(item);
+    kernel(own);
+  });
+}
+
 class device {
  public:
   // Small, so that short arrays stream through in several chunks.
@@ -53,8 +63,11 @@ struct on_simulator {
   reprosum::device_tuning tuning;
 };
 
+template <bool has_forward_progress>
 class queue {
  public:
+  static constexpr bool forward_progress = has_forward_progress;
+
   explicit queue(const on_simulator& where) : device_(*where.target), tuning_(where.tuning) {}
 
   [[nodiscard]] reprosum::device_tuning tuning() const { return tuning_; }
@@ -76,11 +89,7 @@ class queue {
   template <class Kernel>
   void launch(const Kernel& kernel, const backend::launch_shape& shape) {
     ++device_.launches;
-    device_.processor.launch(shape.groups, shape.group_size, shape.shared_bytes,
-                             [&](work_item& item) {
-                               group own(item);
-                               kernel(own);
-                             });
+    run_kernel(device_.processor, kernel, shape, shape.group_size);
   }
 
   template <class Kernel>
@@ -91,7 +100,10 @@ class queue {
   backend::workspace& scratch() { return device_.scratch; }
   void* staging() { return device_.staging.data(); }
   static std::size_t staging_bytes() { return device::staging_bytes; }
-  backend::mailbox& mail() { return device_.mail; }
+  // The devices without forward progress also stand for those that cannot write to the host.
+  backend::mailbox* mail() { return forward_progress ? &device_.mail : nullptr; }
+  template <class Kernel>
+  void approve() {}
   void will_block() {}
   void wait() {}
   void detach() {}
@@ -109,6 +121,22 @@ template <>
 inline constexpr bool is_executor<simulator::on_simulator> = true;
 
 template <>
-struct engine<simulator::on_simulator> : backend::device_engine<simulator::queue> {};
+struct engine<simulator::on_simulator> {
+  static void wait_for_turn(const simulator::on_simulator& /*where*/) {}
+
+#define SIMULATOR_ROUTE(operation)                                                   \
+  template <class Job>                                                               \
+  static void operation(const simulator::on_simulator& where, const Job& work) {     \
+    if (where.target->processor.shape().forward_progress) {                          \
+      return backend::device_engine<simulator::queue<true>>::operation(where, work); \
+    }                                                                                \
+    backend::device_engine<simulator::queue<false>>::operation(where, work);         \
+  }
+  SIMULATOR_ROUTE(reduce)
+  SIMULATOR_ROUTE(scan)
+  SIMULATOR_ROUTE(reduce_async)
+  SIMULATOR_ROUTE(scan_async)
+#undef SIMULATOR_ROUTE
+};
 
 }  // namespace reprosum::detail

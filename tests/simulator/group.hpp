@@ -18,7 +18,6 @@ class group {
   using word_pair = reprosum::detail::kernels::word_pair;
 
   static constexpr bool linear_packing = false;
-  static constexpr bool forward_progress = true;
 
   explicit group(work_item& self) : self_(self) {}
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <numeric>
 #include <stdexcept>
 
 namespace simulator {
@@ -27,14 +28,14 @@ work_item* machine::take_item() {
   return item;
 }
 
-void machine::form_sub_groups(work_group& group) {
+void machine::form_sub_groups(work_group& group, int row) {
   std::vector<work_item*> order = group.all.members;
   const auto width = static_cast<std::size_t>(shape_.width);
   const bool ragged = shape_.ragged && order.size() > width;
   if (shape_.ragged) std::shuffle(order.begin(), order.end(), random_);
   std::size_t room = 0;
   for (work_item* item : order) {
-    if (room == 0) {
+    if (room == 0 || (!shape_.ragged && item->item % row == 0)) {
       const std::size_t sizes[] = {width, 1, 1 + random_() % width};
       room = sizes[ragged ? random_() % 3 : 0];
       group.sub_groups.emplace_back();
@@ -46,36 +47,40 @@ void machine::form_sub_groups(work_group& group) {
   }
 }
 
-std::unique_ptr<work_group> machine::start_group(int index, int count, int size,
-                                                 std::size_t shared_bytes) {
+std::unique_ptr<work_group> machine::start_group(int index, const launch_size& size) {
   auto group = std::make_unique<work_group>();
   group->index = index;
-  group->count = count;
-  group->shared = std::make_unique<unsigned char[]>(shared_bytes);
-  std::memset(group->shared.get(), 0xA5, shared_bytes);
-  for (int i = 0; i < size; ++i) {
+  group->count = size.groups;
+  group->shared = std::make_unique<unsigned char[]>(size.shared_bytes);
+  std::memset(group->shared.get(), 0xA5, size.shared_bytes);
+  for (int i = 0; i < size.group_size; ++i) {
     work_item* item = take_item();
     item->group = group.get();
     item->item = i;
     group->all.members.push_back(item);
   }
-  form_sub_groups(*group);
+  form_sub_groups(*group, size.row);
   group->ready = group->all.members;
   group->unfinished = group->ready.size();
   group->speed = random_() % 4 == 0 ? 4 : 16;
   return group;
 }
 
-void machine::launch(int groups, int group_size, std::size_t shared_bytes,
-                     const std::function<void(work_item&)>& kernel) {
+void machine::launch(const launch_size& size, const std::function<void(work_item&)>& kernel) {
   // With few lanes, more resident groups than lanes make a look-back take several rounds.
-  const std::size_t most_resident = shape_.width <= 8 ? 12 : 3;
+  std::size_t most_resident = shape_.width <= 8 ? 12 : 3;
+  std::vector<int> order(static_cast<std::size_t>(size.groups));
+  std::iota(order.begin(), order.end(), 0);
+  if (!shape_.forward_progress) {
+    most_resident = 1;
+    std::shuffle(order.begin(), order.end(), random_);
+  }
   constexpr std::uint64_t most_steps = 200'000'000;
   std::vector<std::unique_ptr<work_group>> resident;
   std::uint64_t steps = 0;
-  for (int started = 0; started < groups || !resident.empty();) {
-    for (; started < groups && resident.size() < most_resident; ++started) {
-      resident.push_back(start_group(started, groups, group_size, shared_bytes));
+  for (auto next = order.begin(); next != order.end() || !resident.empty();) {
+    for (; next != order.end() && resident.size() < most_resident; ++next) {
+      resident.push_back(start_group(*next, size));
       for (work_item* item : resident.back()->all.members) {
         item->stack.assign([item, &kernel] { kernel(*item); });
       }

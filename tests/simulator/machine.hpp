@@ -14,7 +14,15 @@ namespace simulator {
 
 struct machine_shape {
   int width;
-  bool ragged;  // sub-groups have any size up to the width, and any members
+  bool ragged;                   // sub-groups have any size up to the width, and any members
+  bool forward_progress = true;  // without it, groups run one at a time and in any order
+};
+
+struct launch_size {
+  int groups;
+  int group_size;
+  int row;  // sub-groups end with each row of this many work-items, as on Intel's CPU runtime
+  std::size_t shared_bytes;
 };
 
 struct work_item;
@@ -56,12 +64,11 @@ class machine {
   [[nodiscard]] machine_shape shape() const { return shape_; }
 
   // Throws if the work-items wait for each other forever.
-  void launch(int groups, int group_size, std::size_t shared_bytes,
-              const std::function<void(work_item&)>& kernel);
+  void launch(const launch_size& size, const std::function<void(work_item&)>& kernel);
 
  private:
-  std::unique_ptr<work_group> start_group(int index, int count, int size, std::size_t shared_bytes);
-  void form_sub_groups(work_group& group);
+  std::unique_ptr<work_group> start_group(int index, const launch_size& size);
+  void form_sub_groups(work_group& group, int row);
   work_item* take_item();
 
   machine_shape shape_;

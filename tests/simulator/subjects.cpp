@@ -20,6 +20,8 @@ std::vector<subject> subjects() {
       {"width_1_groups_of_2", {1, false}, {2, 0, 256}, data::on_device, 4'200},
       {"width_8_groups_of_4_few_at_once", {8, false}, {4, 5, 512}, data::shifted_async, 4'200},
       {"width_8_ragged_groups_of_19", {8, true}, {19, 0, 64}, data::on_device, 4'200},
+      {"width_64_three_passes", {64, false, false}, {}, data::shifted_async, 18'000},
+      {"width_8_ragged_three_passes", {8, true, false}, {11, 90, 32}, data::on_device, 4'200},
       {"width_32_ragged_streamed", {32, true}, {35, 2, 256}, data::streamed, 18'000},
   };
 

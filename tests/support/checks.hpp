@@ -39,6 +39,9 @@ testing::AssertionResult throws(const std::string& cause, Call call) {
 // Whether REPROSUM_TEST_REQUIRE, a list such as "avx2,cuda", names the feature.
 bool is_required(const std::string& feature);
 
+// Returns the exit status, which is 77 if all tests were skipped.
+int run_tests(int argc, char** argv);
+
 }  // namespace tests
 
 // Skips the test if `why_missing` is not empty, or fails it where the feature has to be there.

@@ -52,8 +52,7 @@ class accumulator {
   /// Adds all of the other's terms.
   REPROSUM_HOST_DEVICE accumulator& operator+=(const accumulator& other) {
     detail::check_room(state_, other.state_.terms);
-    state_.bins.merge(other.state_.bins);
-    state_.count(other.state_.terms);
+    state_.merge(other.state_);
     return *this;
   }
 
@@ -119,7 +118,7 @@ namespace detail {
 
 struct accumulator_access {
   template <class Method>
-  static counted_state<Method>& state_of(accumulator<Method>& sum) {
+  REPROSUM_FUNCTION static counted_state<Method>& state_of(accumulator<Method>& sum) {
     return sum.state_;
   }
 

@@ -18,6 +18,7 @@ struct job {
 };
 
 // Specialised for each executor, with:
+//   wait_for_turn(executor): blocks until an operation that started now could touch memory.
 //   reduce(executor, job), scan(executor, job): block; `result` and `running` are host memory.
 //   reduce_async(executor, job), scan_async(executor, job): return the executor's kind of event.
 template <class Executor>

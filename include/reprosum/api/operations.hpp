@@ -33,9 +33,12 @@ template <class Executor, class T, class Method = default_method, detail::if_exe
 /// Adds x[0..n) to an accumulator in host memory, which is unchanged if the call throws.
 template <class Executor, class Method, class T, detail::if_executor<Executor> = 0>
 void accumulate(const Executor& where, accumulator<Method>& running, const T* x, std::uint64_t n) {
-  auto& state = detail::accumulator_access::state_of(running);
-  detail::check_input(x, n, state);
+  detail::check_input<Method>(x, n);
   if (n == 0) return;
+  // Earlier work of the executor may still be adding to the accumulator.
+  detail::engine<Executor>::wait_for_turn(where);
+  auto& state = detail::accumulator_access::state_of(running);
+  detail::check_room(state, n);
   detail::engine<Executor>::reduce(where, detail::job<Method, T>{x, n, nullptr, nullptr, &state});
 }
 

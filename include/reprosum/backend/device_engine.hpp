@@ -1,15 +1,19 @@
 // Turns an operation into copies and launches. Every device back end shares this, and supplies a
 // Queue: an in-order queue that lives for one call, is made from the executor, and has
 //
+//   static constexpr bool forward_progress  see kernels/group.hpp
 //   device_limits limits(), device_tuning tuning()
 //   void* view(const void*, size_t bytes)   the address for kernels; null if they cannot reach it
 //   void copy(void* to, const void* from, size_t bytes), void zero(void*, size_t bytes)
+//   void approve<Kernel>()                  throws if the kernel's arithmetic is wrong there
 //   void launch(const Kernel&, launch_shape)
-//   u64 resident_groups(const Kernel&, launch_shape)   how many run at once; 0 if unknown
-//   workspace& scratch(), void* staging(), size_t staging_bytes(), mailbox& mail()
-//                                           the call's own memory, taken on first use
+//   u64 resident_groups(const Kernel&, launch_shape)   with forward progress: how many run at
+//                                           once, or 0 if that is unknown
+//   workspace& scratch(), void* staging(), size_t staging_bytes(), mailbox* mail()
+//                                           the call's own memory, taken on first use; the mailbox
+//                                           is null if the device cannot write to the host
 //   void will_block()                       throws if this call may not wait for the device
-//   void wait()                             for all of the call's work
+//   void wait()                             for the call's work, and all that it is ordered after
 //   detach()                                ends an async call, and returns its event, if any
 #pragma once
 
@@ -40,6 +44,21 @@ struct destinations {
 template <class Queue>
 class device_engine {
  public:
+  template <class Executor>
+  static void wait_for_turn(const Executor& where) {
+    Queue queue(where);
+    queue.will_block();
+    queue.wait();
+  }
+
+  // Throws unless the device's arithmetic is right in all kernels for these terms.
+  template <class Method, class T, class Executor>
+  static void approve(const Executor& where) {
+    Queue queue(where);
+    reduction::template approve<Method, T>(queue);
+    prefixes::template approve<Method, T>(queue);
+  }
+
   template <class Executor, class Method, class T>
   static void reduce(const Executor& where, const job<Method, T>& work) {
     run<reduction>(where, work);
@@ -72,6 +91,11 @@ class device_engine {
 
   struct reduction {
     template <class Method, class T>
+    static void approve(Queue& queue) {
+      queue.template approve<kernels::sum_kernel<Method, T>>();
+    }
+
+    template <class Method, class T>
     static launch_plan plan(Queue& queue, u64 n) {
       return plan_sum<Method, T>(n, queue.limits(), queue.tuning());
     }
@@ -89,6 +113,18 @@ class device_engine {
   };
 
   struct prefixes {
+    // board_scan_kernel has no floating-point arithmetic.
+    template <class Method, class T>
+    static void approve(Queue& queue) {
+      using kernels::scan_pass;
+      if constexpr (Queue::forward_progress) {
+        queue.template approve<kernels::scan_kernel<Method, T, scan_pass::look_back>>();
+      } else {
+        queue.template approve<kernels::scan_kernel<Method, T, scan_pass::post_totals>>();
+        queue.template approve<kernels::scan_kernel<Method, T, scan_pass::read_board>>();
+      }
+    }
+
     template <class Method, class T>
     static launch_plan plan(Queue& queue, u64 n) {
       return plan_scan<Method, T>(n, queue.limits(), queue.tuning());
@@ -96,19 +132,42 @@ class device_engine {
 
     template <class Method, class T>
     static void launch(Queue& queue, const launch_plan& plan, const part<Method, T>& work) {
-      kernels::scan_kernel<Method, T> kernel{
+      kernels::scan_arguments<Method, T> arguments{
           work.in, work.out, plan.terms, work.start, work.to.running, plan.run_shift, {}, 0};
       if (plan.shape.groups > 1) {
-        kernel.board = queue.scratch().template board<Method>(queue, plan.shape.groups);
+        arguments.board = queue.scratch().template board<Method>(queue, plan.shape.groups);
       }
-      if (plan.shape.groups > queue.limits().compute_units) {
-        const u64 tile_terms = static_cast<u64>(plan.shape.group_size) * kernels::packet<T>::size
-                               << plan.run_shift;
-        kernel.prefetch_distance = tile_terms * queue.resident_groups(kernel, plan.shape);
+      if constexpr (Queue::forward_progress) {
+        launch_one_pass(queue, plan.shape, arguments);
+      } else {
+        launch_three_passes(queue, plan.shape, arguments);
       }
-      queue.launch(kernel, plan.shape);
     }
   };
+
+  template <class Method, class T>
+  static void launch_one_pass(Queue& queue, const launch_shape& shape,
+                              const kernels::scan_arguments<Method, T>& arguments) {
+    kernels::scan_kernel<Method, T, kernels::scan_pass::look_back> kernel{arguments};
+    if (shape.groups > queue.limits().compute_units) {
+      const u64 tile_terms = u64{kernels::packet<T>::size} * static_cast<u64>(shape.group_size)
+                             << arguments.run_shift;
+      kernel.work.prefetch_distance = tile_terms * queue.resident_groups(kernel, shape);
+    }
+    queue.launch(kernel, shape);
+  }
+
+  template <class Method, class T>
+  static void launch_three_passes(Queue& queue, const launch_shape& shape,
+                                  const kernels::scan_arguments<Method, T>& arguments) {
+    using kernels::scan_pass;
+    if (shape.groups > 1) {
+      queue.launch(kernels::scan_kernel<Method, T, scan_pass::post_totals>{arguments}, shape);
+      queue.launch(kernels::board_scan_kernel<Method, T>{arguments, shape.groups},
+                   plan_board_scan<Method, T>(shape.groups, queue.limits()));
+    }
+    queue.launch(kernels::scan_kernel<Method, T, scan_pass::read_board>{arguments}, shape);
+  }
 
   template <class Operation, class Method, class T>
   static void enqueue(Queue& queue, const job<Method, T>& work, destinations<Method, T> to) {
@@ -130,8 +189,9 @@ class device_engine {
       auto* staged = copy_in || copy_out ? static_cast<bits*>(queue.staging()) : nullptr;
       part<Method, T> next{copy_in ? staged : in + done, out != nullptr ? out + done : staged,
                            start, to};
-      if (done + plan.terms < work.n)
+      if (done + plan.terms < work.n) {
         next.to = {queue.scratch().template running<Method>(), nullptr};
+      }
 
       if (copy_in) queue.copy(staged, work.in + done, bytes);
       Operation::launch(queue, plan, next);
@@ -145,10 +205,16 @@ class device_engine {
   static void run(const Executor& where, const job<Method, T>& work) {
     Queue queue(where);
     queue.will_block();
+    Operation::template approve<Method, T>(queue);
+    mailbox* mail = queue.mail();
+    if (mail == nullptr) {
+      enqueue_with_any_destinations<Operation>(queue, work);
+      return queue.wait();
+    }
     destinations<Method, T> to{};
-    if (work.result != nullptr) to.result = reinterpret_cast<bits_t<T>*>(queue.mail().result);
+    if (work.result != nullptr) to.result = reinterpret_cast<bits_t<T>*>(mail->result);
     if (work.running != nullptr) {
-      to.running = new (queue.mail().running) counted_state<Method>(*work.running);
+      to.running = new (mail->running) counted_state<Method>(*work.running);
     }
     enqueue<Operation>(queue, work, to);
     queue.wait();
@@ -158,9 +224,17 @@ class device_engine {
 
   template <class Operation, class Executor, class Method, class T>
   static auto start(const Executor& where, const job<Method, T>& work) {
-    using running_type = counted_state<Method>;
     Queue queue(where);
-    if (work.n == 0 && work.result == nullptr) return queue.detach();
+    if (work.n != 0 || work.result != nullptr) {
+      Operation::template approve<Method, T>(queue);
+      enqueue_with_any_destinations<Operation>(queue, work);
+    }
+    return queue.detach();
+  }
+
+  template <class Operation, class Method, class T>
+  static void enqueue_with_any_destinations(Queue& queue, const job<Method, T>& work) {
+    using running_type = counted_state<Method>;
     destinations<Method, T> to{view_as<running_type>(queue, work.running, 1),
                                view_as<bits_t<T>>(queue, work.result, 1)};
     const bool copy_running = work.running != nullptr && to.running == nullptr;
@@ -173,7 +247,6 @@ class device_engine {
     enqueue<Operation>(queue, work, to);
     if (copy_running) queue.copy(work.running, to.running, sizeof(running_type));
     if (copy_result) queue.copy(work.result, to.result, sizeof(T));
-    return queue.detach();
   }
 };
 

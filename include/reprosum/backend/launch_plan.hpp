@@ -94,7 +94,7 @@ launch_plan plan_sum(u64 n, const device_limits& limits, const device_tuning& tu
 
 template <class Method, class T>
 launch_plan plan_scan(u64 n, const device_limits& limits, const device_tuning& tuning) {
-  using kernel = kernels::scan_kernel<Method, T>;
+  using kernel = kernels::scan_arguments<Method, T>;
   constexpr int streaming_run_shift = 4;
   constexpr u64 packets_for_one_group = 2048;  // looking back takes as long as these do
   const u64 packets = divide_up<u64>(n, kernels::packet<T>::size);
@@ -102,10 +102,10 @@ launch_plan plan_scan(u64 n, const device_limits& limits, const device_tuning& t
 
   int size = tuning.group_size;
   if (size == 0) {
-    size = group_size_for(packets >> kernel::min_run_shift,
+    size = group_size_for(packets >> kernels::min_run_shift,
                           min(one_group ? 256 : 128, limits.max_group_size));
   }
-  int shift = kernel::min_run_shift;
+  int shift = kernels::min_run_shift;
   if (tuning.run_bytes != 0) {
     while (16 << shift < tuning.run_bytes) ++shift;
   } else {
@@ -119,7 +119,7 @@ launch_plan plan_scan(u64 n, const device_limits& limits, const device_tuning& t
     return kernel::shared_bytes(size, divide_up(size, limits.min_lanes), shift);
   };
   while (shared_bytes() > limits.shared_bytes) {
-    if (tuning.run_bytes == 0 && shift > kernel::min_run_shift) {
+    if (tuning.run_bytes == 0 && shift > kernels::min_run_shift) {
       --shift;
     } else if (tuning.group_size == 0 && size > 1) {
       size /= 2;
@@ -132,6 +132,17 @@ launch_plan plan_scan(u64 n, const device_limits& limits, const device_tuning& t
   constexpr u64 board_tiles = workspace::board_bytes / kernels::tile_board<Method>::post_bytes;
   const u64 tiles = limit_groups(min(divide_up(n, tile_terms), board_tiles), tuning);
   return {{static_cast<int>(tiles), size, shared_bytes()}, min(n, tiles * tile_terms), shift};
+}
+
+// The largest group of up to 256 work-items for the middle launch of a scan in three.
+template <class Method, class T>
+launch_shape plan_board_scan(int tiles, const device_limits& limits) {
+  for (int size = group_size_for(static_cast<u64>(tiles), min(256, limits.max_group_size));;
+       size /= 2) {
+    const std::size_t bytes =
+        kernels::board_scan_kernel<Method, T>::shared_bytes(divide_up(size, limits.min_lanes));
+    if (size == 1 || bytes <= limits.shared_bytes) return {1, size, bytes};
+  }
 }
 
 }  // namespace reprosum::detail::backend

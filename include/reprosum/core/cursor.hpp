@@ -50,7 +50,8 @@ struct cursor {
   template <class T>
   REPROSUM_FUNCTION bits_t<T> advance(bits_t<T> bits, bool scaled) {
     const auto term = convert<double>(bit_cast<T>(bits));
-    deposit(bins, folds, scaled ? multiply(term, window_type::scale_down()) : term);
+    deposit(bins, folds, scaled ? multiply(term, window_type::scale_down()) : term,
+            sizeof(T) < sizeof(double));
     return value_bits<T>(scaled);
   }
 };

@@ -1,19 +1,25 @@
 // The floating-point steps of the hot path, on one number or on a vector of them.
 // Written in the subset common to C++ and OpenCL C. The includer provides add, subtract,
-// with_last_bit and without_low_bits, and defines REPROSUM_LANE_STEP to declare the type `lane`.
+// add_grown, with_last_bit and without_low_bits, and defines REPROSUM_LANE_STEP to declare `lane`.
 //
 // Bin j is the number 1.5 * 2^(p-1) * unit + count * unit, whose last place is the bin's unit.
 // The steps need round-to-nearest and gradual underflow.
 
-REPROSUM_LANE_STEP void deposit(lane* bins, int folds, lane term) {
+// bin + term with ties away from zero. Either way, the term grows by too little to change any other
+// rounding. `widened` says that it has a float's precision in a double, which leaves room to grow
+// it within the addition.
+REPROSUM_LANE_STEP lane add_away(lane bin, lane term, bool widened) {
+  return widened ? add_grown(bin, term) : add(bin, with_last_bit(term));
+}
+
+REPROSUM_LANE_STEP void deposit(lane* bins, int folds, lane term, bool widened) {
   REPROSUM_UNROLL_BINS
   for (int j = 0; j < folds - 1; ++j) {
-    // The last bit lies below half a unit, so it only turns a tie away from zero.
-    const lane after = add(bins[j], with_last_bit(term));
+    const lane after = add_away(bins[j], term, widened);
     term = add(term, subtract(bins[j], after));
     bins[j] = after;
   }
-  bins[folds - 1] = add(bins[folds - 1], with_last_bit(term));
+  bins[folds - 1] = add_away(bins[folds - 1], term, widened);
 }
 
 // The value of bins in double lanes. Masking splits a bin into its low part and the rest, and

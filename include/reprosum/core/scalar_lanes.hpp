@@ -67,6 +67,18 @@ REPROSUM_FUNCTION Real with_last_bit(Real value) {
   return bit_cast<Real>(bit_cast<bits_t<Real>>(value) | 1U);
 }
 
+inline constexpr double just_over_one = 0x1.0000000000001p0;
+
+// bin + term * just_over_one in one rounding, or the same by other means where that would be slow.
+template <class Real>
+REPROSUM_FUNCTION Real add_grown(Real bin, Real term) {
+  REPROSUM_STRICT_ARITHMETIC
+#ifdef REPROSUM_DEVICE_PASS
+  if constexpr (sizeof(Real) == sizeof(double)) return __builtin_fma(term, just_over_one, bin);
+#endif
+  return add(bin, with_last_bit(term));
+}
+
 REPROSUM_FUNCTION double without_low_bits(double value, int count) {
   return bit_cast<double>(bit_cast<u64>(value) & ~u64{0} << count);
 }

@@ -137,6 +137,11 @@ struct counted_state {
     // Finite terms no longer matter, and which of them the bins hold depends on the order.
     if (bins.special != all_finite) bins = state<Method>{{0, bins.special}, {}, {}};
   }
+
+  REPROSUM_FUNCTION void merge(const counted_state& other) {
+    bins.merge(other.bins);
+    count(other.terms);
+  }
 };
 
 }  // namespace reprosum::detail

@@ -15,6 +15,8 @@ inline constexpr bool is_executor<on_cpu> = true;
 
 template <>
 struct engine<on_cpu> {
+  static void wait_for_turn(const on_cpu& /*where*/) {}
+
   template <class Method, class T>
   static void reduce(const on_cpu& where, const job<Method, T>& work) {
     const state<Method> sum = cpu::sum<Method>(where, work.in, work.n);

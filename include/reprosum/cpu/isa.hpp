@@ -11,7 +11,7 @@ enum class isa { best, portable, avx2, avx512, neon };
 inline bool is_supported(isa set) {
 #if defined(__x86_64__) && !defined(REPROSUM_DEVICE_PASS)
   __builtin_cpu_init();  // Static constructors may get here before the runtime has called it.
-  if (set == isa::avx2) return static_cast<bool>(__builtin_cpu_supports("avx2"));
+  if (set == isa::avx2) return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
   if (set == isa::avx512) return static_cast<bool>(__builtin_cpu_supports("avx512f"));
 #elif defined(__aarch64__)
   if (set == isa::neon) return true;

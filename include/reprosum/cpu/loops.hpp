@@ -30,12 +30,13 @@ inline constexpr int max_scan_lanes = 8;
 #ifndef REPROSUM_DEVICE_PASS
 
 inline constexpr std::size_t cache_line = 64;
-inline constexpr std::size_t prefetch_distance = 2048;
+inline constexpr std::size_t prefetch_distance = 8192;
 
+// Into the second-level cache, which can wait for more lines at once than the first.
 // The address may lie past the array's end, where a pointer may not go.
 inline __attribute__((always_inline)) void prefetch(const void* base, std::size_t offset) {
-  __builtin_prefetch(
-      reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(base) + offset));
+  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(base) + offset),
+                     0, 2);
 }
 
 template <class Element, std::size_t bytes>
@@ -47,6 +48,7 @@ struct vector_of {
 namespace portable {
 inline constexpr std::size_t vector_bytes = 16;
 inline constexpr int registers = 16;
+inline constexpr bool has_fma = false;
 #define REPROSUM_TARGET
 #include "vector_loops.inc"
 #undef REPROSUM_TARGET
@@ -57,7 +59,8 @@ inline constexpr int registers = 16;
 namespace avx2 {
 inline constexpr std::size_t vector_bytes = 32;
 inline constexpr int registers = 16;
-#define REPROSUM_TARGET __attribute__((target("avx2")))
+inline constexpr bool has_fma = true;
+#define REPROSUM_TARGET __attribute__((target("avx2,fma")))
 #include "vector_loops.inc"
 #undef REPROSUM_TARGET
 }  // namespace avx2
@@ -65,6 +68,7 @@ inline constexpr int registers = 16;
 namespace avx512 {
 inline constexpr std::size_t vector_bytes = 64;
 inline constexpr int registers = 32;
+inline constexpr bool has_fma = true;
 #define REPROSUM_TARGET __attribute__((target("avx512f")))
 #include "vector_loops.inc"
 #undef REPROSUM_TARGET
@@ -75,6 +79,7 @@ inline constexpr int registers = 32;
 namespace neon {
 inline constexpr std::size_t vector_bytes = 16;
 inline constexpr int registers = 32;
+inline constexpr bool has_fma = true;
 #define REPROSUM_TARGET
 #include "vector_loops.inc"
 #undef REPROSUM_TARGET

@@ -1,5 +1,5 @@
 // The vector loops. loops.hpp includes this once for each instruction set, in that set's namespace,
-// with `vector_bytes`, `registers` and the attribute REPROSUM_TARGET defined.
+// with `vector_bytes`, `registers`, `has_fma` and the attribute REPROSUM_TARGET defined.
 
 #define REPROSUM_VECTOR_FUNCTION REPROSUM_TARGET inline __attribute__((always_inline))
 
@@ -34,6 +34,21 @@ REPROSUM_VECTOR_FUNCTION Vector with_last_bit(Vector value) {
 }
 
 template <class Vector>
+REPROSUM_VECTOR_FUNCTION Vector add_grown(Vector bin, Vector term) {
+  if constexpr (has_fma && sizeof(element_t<Vector>) == sizeof(double)) {
+    const Vector factor = Vector{} + just_over_one;
+#ifdef __aarch64__
+    asm("fmla %0.2d, %1.2d, %2.2d" : "+w"(bin) : "w"(term), "w"(factor));
+#else
+    asm("vfmadd231pd {%2, %1, %0|%0, %1, %2}" : "+v"(bin) : "v"(term), "v"(factor));
+#endif
+    return bin;
+  } else {
+    return add(bin, with_last_bit(term));
+  }
+}
+
+template <class Vector>
 REPROSUM_VECTOR_FUNCTION Vector without_low_bits(Vector value, int count) {
   return (Vector)((vector<bits_t<element_t<Vector>>>)value & ~u64{0} << count);
 }
@@ -59,7 +74,7 @@ REPROSUM_VECTOR_FUNCTION vector<Lane> load_as(const T* from) {
   // GCC 12 splits this conversion into halves.
   if constexpr (sizeof(T) < sizeof(Lane) && vector_bytes > 16) {
     vector<Lane> wide;
-    asm("vcvtps2pd %1, %0" : "=v"(wide) : "vm"(terms));
+    asm("vcvtps2pd {%1, %0|%0, %1}" : "=v"(wide) : "vm"(terms));
     return wide;
   }
 #endif
@@ -96,7 +111,7 @@ struct vector_bins {
     for (int chain = 0; chain < chains; ++chain) {
       vector<Lane> term = load_as<Lane>(terms + chain * lanes<Lane>);
       if constexpr (scaled) term *= window<Method, Lane>::scale_down();
-      deposit(bins[chain], folds, term);
+      deposit(bins[chain], folds, term, sizeof(T) < sizeof(Lane));
     }
   }
 
@@ -249,7 +264,7 @@ REPROSUM_TARGET void scan_runs(const T* in, T* out, int run_length, const cursor
     transpose(square);
     REPROSUM_UNROLL
     for (int row = 0; row < width; ++row) {
-      deposit(bins, folds, square[row]);
+      deposit(bins, folds, square[row], sizeof(T) < sizeof(double));
       square[row] = running_value(bins, carry_bases, folds, grid_of<Method>().low_bits);
     }
     transpose(square);

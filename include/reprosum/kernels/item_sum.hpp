@@ -15,27 +15,49 @@ class item_sum {
   // One test serves the whole batch.
   template <int count>
   REPROSUM_FUNCTION void add(const packet<T> (&batch)[count]) {
-    constexpr int size = count * packet<T>::size;
+    const u32 largest = largest_key(batch);
+    if (make_room(largest, count * packet<T>::size)) {
+      add_finite(batch);
+    } else {
+      note_specials(batch);
+    }
+  }
+
+  template <int count>
+  REPROSUM_FUNCTION static u32 largest_key(const packet<T> (&batch)[count]) {
     u32 largest = 0;
     for_each(batch, [&](bits_t<T> term) { largest = max(largest, key_of<T>(term)); });
-    if (largest >= limit_ || room_ < size) {
-      if (!is_finite_key<T>(largest)) {
-        for_each(batch, [&](bits_t<T> term) { sum_.special |= special_of(format_of<T>(), term); });
-        return;
-      }
+    return largest;
+  }
+
+  // Gets the bins ready for up to terms_per_carry terms. Returns whether they are all finite.
+  REPROSUM_FUNCTION bool make_room(u32 largest_key, int terms) {
+    if (largest_key >= limit_ || room_ < terms) {
+      if (!is_finite_key<T>(largest_key)) return false;
       collect();
-      sum_.raise(level_of_key<Method, T>(largest));
+      sum_.raise(level_of_key<Method, T>(largest_key));
       restart();
     }
-    room_ -= size;
+    room_ -= terms;
+    return true;
+  }
 
+  template <int count>
+  REPROSUM_FUNCTION void note_specials(const packet<T> (&batch)[count]) {
+    for_each(batch, [&](bits_t<T> term) { sum_.special |= special_of(format_of<T>(), term); });
+  }
+
+  template <int count>
+  REPROSUM_FUNCTION void add_finite(const packet<T> (&batch)[count]) {
+    constexpr bool widened = sizeof(T) < sizeof(Lane);
     const window<Method, Lane> place{sum_.top};
     // Terms that are narrower than the bins never reach the scaled levels.
-    if (sizeof(T) < sizeof(Lane) || !place.is_scaled()) {
-      for_each(batch, [&](bits_t<T> term) { deposit(bins_, folds, widen(term)); });
+    if (widened || !place.is_scaled()) {
+      for_each(batch, [&](bits_t<T> term) { deposit(bins_, folds, widen(term), widened); });
     } else if (place.fits()) {
       const Lane scale = window<Method, Lane>::scale_down();
-      for_each(batch, [&](bits_t<T> term) { deposit(bins_, folds, multiply(widen(term), scale)); });
+      for_each(batch,
+               [&](bits_t<T> term) { deposit(bins_, folds, multiply(widen(term), scale), false); });
     } else {
       for_each(batch, [&](bits_t<T> term) {
         add_slices(grid_of<Method>(), sum_.counts, folds, sum_.top, decode(format_of<T>(), term));

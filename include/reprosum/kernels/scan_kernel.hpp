@@ -1,21 +1,20 @@
-// The cumulative sum in one pass over memory. Each group takes a tile: its work-items sum their
-// runs, learn the state before their own, and go through the run again to write each prefix.
+// The cumulative sum. Each group takes a tile: its work-items sum their runs, learn the state
+// before their own, and go through the run again to write each prefix.
 #pragma once
 
-#include "../core/cursor.hpp"
 #include "collectives.hpp"
-#include "item_sum.hpp"
+#include "run.hpp"
 #include "tile.hpp"
 #include "tile_board.hpp"
 
 namespace reprosum::detail::kernels {
 
-template <class Method, class T>
-struct scan_kernel {
-  // How many work-items should fit in a compute unit's registers.
-  static constexpr int resident_items = Method::folds <= 4 ? 768 : 256;
-  static constexpr int min_run_shift = 1;
+// With forward progress, look_back is the only launch. Without it there are three: post_totals,
+// then a board_scan_kernel, then read_board. A single tile needs only the last launch either way.
+enum class scan_pass { look_back, post_totals, read_board };
 
+template <class Method, class T>
+struct scan_arguments {
   const bits_t<T>* in;
   bits_t<T>* out;
   u64 n;
@@ -26,6 +25,7 @@ struct scan_kernel {
   tile_board<Method> board;  // for more than one group
   u64 prefetch_distance;     // in terms; 0 for none
 
+  // Shared memory holds the state before the tile, a tally for each sub-group, and the tile.
   REPROSUM_FUNCTION static constexpr std::size_t tile_offset(int sub_groups) {
     return round_up_to_packets(sizeof(state<Method>) +
                                static_cast<std::size_t>(sub_groups) * sizeof(tally<Method>));
@@ -35,54 +35,60 @@ struct scan_kernel {
     return tile_offset(sub_groups) + shared_tile<T>::bytes(items, run_shift);
   }
 
+  [[nodiscard]] REPROSUM_FUNCTION state<Method> before_first_tile() const {
+    if (start == nullptr) return {};
+    state<Method> sum = start->bins;
+    if (!start->has_room_for(n)) sum.special = not_a_number;
+    return sum;
+  }
+};
+
+template <class Method, class T, scan_pass pass>
+struct scan_kernel {
+  // How many work-items should fit in a compute unit's registers.
+  static constexpr int resident_items = Method::folds <= 4 ? 768 : 256;
+
+  scan_arguments<Method, T> work;
+
   template <class Group>
   REPROSUM_FUNCTION void operator()(Group& group) const {
-    static_assert(Group::forward_progress, "a tile waits for the tiles before it");
     auto* before_tile = static_cast<state<Method>*>(group.shared());
     void* exchange = before_tile + 1;
-    void* tile_memory = static_cast<char*>(group.shared()) + tile_offset(group.sub_groups());
-    const shared_tile<T> tile{static_cast<packet<T>*>(tile_memory), run_shift};
+    void* tile_memory = static_cast<char*>(group.shared()) + work.tile_offset(group.sub_groups());
+    const shared_tile<T> tile{static_cast<packet<T>*>(tile_memory), work.run_shift};
     const auto tile_terms = static_cast<u32>(group.size() * tile.run_terms());
     const u64 begin = u64{tile_terms} * static_cast<u32>(group.index());
-    const auto terms = static_cast<int>(min(n - begin, u64{tile_terms}));
+    const auto terms = static_cast<int>(min(work.n - begin, u64{tile_terms}));
 
-    tile.load(group, in + begin, terms);
+    tile.load(group, work.in + begin, terms);
     packet<T>* run = tile.run(rank_in_group(group, static_cast<int*>(exchange)));
     group.barrier();
 
     auto* totals = static_cast<tally<Method>*>(exchange);
-    const tally<Method> own = sum_run(run, tile.run_packets());
-    const tally<Method> before_run = scan_group(group, own, totals);
-    if (group.sub_group() == 0) link_tile(group, totals, before_tile);
-    group.barrier();
+    tally<Method> own = sum_run<Method>(run, tile.run_packets());
+    if constexpr (pass == scan_pass::post_totals) {
+      reduce_group(group, own, totals);
+      if (is_leader(group)) post_total(group, own);
+    } else {
+      const tally<Method> before_run = scan_group(group, own, totals);
+      if (group.sub_group() == 0) link_tile(group, totals, before_tile);
+      group.barrier();
+      if (is_leader(group)) prefetch_successor(group, begin, tile_terms);
 
-    // Fetching the tile of the group that will take this one's place lets that group post its total
-    // early, and the time that tiles wait for each other's totals is what limits the scan.
-    const u64 successor = begin + prefetch_distance;
-    if (prefetch_distance != 0 && successor + tile_terms <= n && is_leader(group)) {
-      group.prefetch(in + successor - terms_past_packet(in), tile_terms * sizeof(T));
+      state<Method> sum = *before_tile;
+      sum.merge(before_run);
+      scan_run(sum, own, run, tile.run_packets());
+      group.barrier();
+      tile.store(group, work.out + begin, terms);
     }
-
-    state<Method> sum = *before_tile;
-    sum.merge(before_run);
-    scan_run(sum, own, run, tile.run_packets());
-    group.barrier();
-    tile.store(group, out + begin, terms);
   }
 
  private:
-  static constexpr int batch_packets = 1 << min_run_shift;
-
-  REPROSUM_FUNCTION static tally<Method> sum_run(const packet<T>* run, int packets) {
-    item_sum<Method, T> sum;
-    REPROSUM_NO_UNROLL
-    for (int i = 0; i < packets; i += batch_packets) {
-      packet<T> batch[batch_packets];
-      REPROSUM_UNROLL
-      for (int k = 0; k < batch_packets; ++k) batch[k] = run[i + k];
-      sum.add(batch);
-    }
-    return sum.finish();
+  template <class Group>
+  REPROSUM_FUNCTION void post_total(Group& group, const tally<Method>& total) const {
+    state<Method> sum{};
+    sum.merge(total);
+    work.board.post(group, group.index(), sum, false);
   }
 
   // Finds the state before the tile, and passes on the state after it. One sub-group calls this.
@@ -95,57 +101,71 @@ struct scan_kernel {
     REPROSUM_NO_UNROLL
     for (int i = 1; i < group.sub_groups(); ++i) own.merge(totals[i]);
 
+    constexpr bool looks_back = pass == scan_pass::look_back;
     state<Method> sum{};
-    if (tile != 0) {
-      if (group.lane() == 0 && !is_last) {
-        sum.merge(own);
-        board.post(group, tile, sum, false);
+    if constexpr (looks_back) {
+      if (tile != 0) {
+        if (group.lane() == 0 && !is_last) post_total(group, own);
+        sum = work.board.look_back(group, tile);
       }
-      sum = board.look_back(group, tile);
     }
     if (group.lane() != 0) return;
-    if (tile == 0 && start != nullptr) {
-      sum = start->bins;
-      if (!start->has_room_for(n)) sum.special = not_a_number;
+    if (looks_back ? tile == 0 : group.count() == 1) {
+      sum = work.before_first_tile();
+    } else if constexpr (!looks_back) {
+      work.board.try_read(group, tile, sum);
     }
     *before_tile = sum;
     sum.merge(own);
     if (!is_last) {
-      board.post(group, tile, sum, true);
-    } else if (finish != nullptr) {
-      // The first tile has read `start` by now: its post led to `sum`.
-      counted_state<Method> after{start != nullptr ? start->terms : 0, sum};
-      after.count(n);
-      *finish = after;
+      if constexpr (looks_back) work.board.post(group, tile, sum, true);
+    } else if (work.finish != nullptr) {
+      // No other tile will read `start` now: what was read from it has led to `sum`.
+      counted_state<Method> after{work.start != nullptr ? work.start->terms : 0, sum};
+      after.count(work.n);
+      *work.finish = after;
     }
   }
 
-  REPROSUM_FUNCTION static void scan_run(state<Method>& sum, const reach& own, packet<T>* run,
-                                         int packets) {
-    // The array's very first term always moves the bins, and need not cost the slow path.
-    if (!sum.covers(own)) sum.template admit<T>(run->terms[0]);
-    const bool steady = sum.covers(own);
-    if (steady && sum.special != all_finite) {
-      packet<T> values;
-      for (auto& value : values.terms) value = quick_value_bits<T>(sum);
-      for (int i = 0; i < packets; ++i) run[i] = values;
-    } else if (steady && !window<Method, double>{sum.top}.is_scaled()) {
-      auto running = cursor<Method>::at(sum);
-      REPROSUM_NO_UNROLL
-      for (int i = 0; i < packets; i += batch_packets) {
-        REPROSUM_UNROLL
-        for (int k = 0; k < batch_packets; ++k) {
-          packet<T> values = run[i + k];
-          REPROSUM_UNROLL
-          for (int t = 0; t < packet<T>::size; ++t) {
-            values.terms[t] = running.template advance<T>(values.terms[t], false);
-          }
-          run[i + k] = values;
-        }
-      }
-    } else {
-      auto* terms = reinterpret_cast<bits_t<T>*>(run);
-      scan_serially<T>(sum, terms, terms, packets * packet<T>::size);
+  // Fetching the tile of the group that will take this one's place lets that group post its total
+  // early, and the time that tiles wait for each other's totals is what limits the scan.
+  template <class Group>
+  REPROSUM_FUNCTION void prefetch_successor(Group& group, u64 begin, u32 tile_terms) const {
+    const u64 successor = begin + work.prefetch_distance;
+    if (work.prefetch_distance == 0 || successor + tile_terms > work.n) return;
+    group.prefetch(work.in + successor - terms_past_packet(work.in), tile_terms * sizeof(T));
+  }
+};
+
+// One group replaces each tile's total on the board with the state before that tile.
+template <class Method, class T>
+struct board_scan_kernel {
+  static constexpr int resident_items = 256;
+
+  scan_arguments<Method, T> work;
+  int tiles;
+
+  static constexpr std::size_t shared_bytes(int sub_groups) {
+    return static_cast<std::size_t>(sub_groups) * sizeof(state<Method>);
+  }
+
+  template <class Group>
+  REPROSUM_FUNCTION void operator()(Group& group) const {
+    const int share = divide_up(tiles, group.size());
+    const int begin = min(tiles, share * rank_in_group(group, static_cast<int*>(group.shared())));
+    const int end = min(tiles, begin + share);
+    state<Method> own{};
+    state<Method> total{};
+    for (int tile = begin; tile < end; ++tile) {
+      work.board.try_read(group, tile, total);
+      own.merge(total);
+    }
+    state<Method> sum = scan_group(group, own, static_cast<state<Method>*>(group.shared()));
+    sum.merge(work.before_first_tile());
+    for (int tile = begin; tile < end; ++tile) {
+      work.board.try_read(group, tile, total);
+      work.board.post(group, tile, sum, false);
+      sum.merge(total);
     }
   }
 };

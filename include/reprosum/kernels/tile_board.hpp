@@ -5,7 +5,7 @@
 
 namespace reprosum::detail::kernels {
 
-// Every word of a post ends in a tag: the launch's epoch, and whether the post includes all earlier
+// Every word of a post ends in a tag: the scan's epoch, and whether the post includes all earlier
 // tiles. A reader takes a post only if its tags agree, so no fence is needed, and the board needs
 // clearing only when the epochs run out. Tag bits are in the same place for every method.
 inline constexpr int tag_bits = 10;
@@ -32,25 +32,26 @@ struct tile_board {
     }
   }
 
-  // Waits for a tile's post, and returns whether it is inclusive.
+  enum class found { nothing, total, inclusive };
+
+  // `sum` is the post, unless nothing is found. A post of an earlier launch of the call always is.
   template <class Group>
-  REPROSUM_FUNCTION bool await(Group& group, int tile, state<Method>& sum) const {
+  REPROSUM_FUNCTION found try_read(Group& group, int tile, state<Method>& sum) const {
     const word_pair* from = posts + i64{tile} * post_pairs;
-    for (;; group.back_off()) {
-      const word_pair head = group.load_pair(from);
-      const auto tag = static_cast<u32>(head.words[0]) & tag_mask;
-      auto differences = static_cast<u32>(head.words[1]) ^ tag;
-      sum.top = static_cast<int>(unpack(head.words[0]));
-      sum.special = static_cast<u32>(unpack(head.words[1]));
-      REPROSUM_UNROLL_BINS
-      for (int j = 0; j < folds; ++j) {
-        const word_pair bin = group.load_pair(from + 1 + j);
-        differences |= static_cast<u32>((bin.words[0] ^ tag) | (bin.words[1] ^ tag));
-        sum.low[j] = unpack(bin.words[0]);
-        sum.carry[j] = unpack(bin.words[1]);
-      }
-      if ((differences & tag_mask) == 0 && tag / 2 == epoch) return tag % 2 != 0;
+    const word_pair head = group.load_pair(from);
+    const auto tag = static_cast<u32>(head.words[0]) & tag_mask;
+    auto differences = static_cast<u32>(head.words[1]) ^ tag;
+    sum.top = static_cast<int>(unpack(head.words[0]));
+    sum.special = static_cast<u32>(unpack(head.words[1]));
+    REPROSUM_UNROLL_BINS
+    for (int j = 0; j < folds; ++j) {
+      const word_pair bin = group.load_pair(from + 1 + j);
+      differences |= static_cast<u32>((bin.words[0] ^ tag) | (bin.words[1] ^ tag));
+      sum.low[j] = unpack(bin.words[0]);
+      sum.carry[j] = unpack(bin.words[1]);
     }
+    if ((differences & tag_mask) != 0 || tag / 2 != epoch) return found::nothing;
+    return tag % 2 != 0 ? found::inclusive : found::total;
   }
 
   // The state of all tiles before `tile`, which is not the first, by Merrill and Garland's
@@ -60,9 +61,12 @@ struct tile_board {
     state<Method> before{};
     for (int source = tile - 1 - group.lane();; source -= group.lanes()) {
       state<Method> posted{};
-      const bool inclusive = source >= 0 && await(group, source, posted);
+      found kind = found::total;
+      while (source >= 0 && (kind = try_read(group, source, posted)) == found::nothing) {
+        group.back_off();
+      }
       const auto nearness = static_cast<u32>(group.lanes() - group.lane());
-      const u32 nearest_inclusive = group.sub_group_max(inclusive ? nearness : 0);
+      const u32 nearest_inclusive = group.sub_group_max(kind == found::inclusive ? nearness : 0);
       if (nearness >= nearest_inclusive) before.merge(posted);
       if (nearest_inclusive != 0) break;
     }

@@ -1,74 +1,99 @@
-// One call's use of a CUDA stream: the Queue that device_engine.hpp describes.
+// The Queue for CUDA: what differs from HIP, round what does not.
 #pragma once
 
+#include <cuda_runtime.h>
+
+#include <memory>
+#include <mutex>
 #include <optional>
+#include <string>
+#include <vector>
 
 #include "executor.hpp"
 #include "group.hpp"
-#include "scratch_pool.hpp"
+
+#if CUDART_VERSION < 12000
+#error "reprosum needs CUDA 12.0 or later"
+#endif
+
+#define REPROSUM_GPU(name) cuda##name
 
 namespace reprosum::detail::cuda {
 
-class queue {
+using executor = on_cuda;
+inline constexpr const char* runtime_name = "CUDA";
+inline constexpr auto compute_units_attribute = cudaDevAttrMultiProcessorCount;
+inline constexpr bool stream_ids_are_unique = true;
+inline constexpr bool graphs_can_allocate = true;
+
+#include "../gpu/checks.inc"
+
+inline u64 id_of(cudaStream_t stream) {
+  unsigned long long id = 0;
+  check(cudaStreamGetId(stream, &id), "identify the stream");
+  return id;
+}
+
+// Differs between devices, between contexts, and after cudaDeviceReset. Only the driver knows it;
+// asking through the runtime spares users a link to the driver's library.
+inline u64 current_context_id() {
+  using get_id_function = int (*)(void* context, unsigned long long* id);
+  static const auto get_id = [] {
+    void* function = nullptr;
+#if CUDART_VERSION >= 12050
+    check(cudaGetDriverEntryPointByVersion("cuCtxGetId", &function, 12000, cudaEnableDefault),
+#else
+    check(cudaGetDriverEntryPoint("cuCtxGetId", &function, cudaEnableDefault),
+#endif
+          "find cuCtxGetId");
+    if (function == nullptr) check(cudaErrorInsufficientDriver, "find cuCtxGetId");
+    return reinterpret_cast<get_id_function>(function);
+  }();
+  unsigned long long id = 0;
+  if (get_id(nullptr, &id) == 0) return id;
+  // This makes the device's primary context current on a thread that has none.
+  check(cudaFree(nullptr), "start its context");
+  check(static_cast<cudaError_t>(get_id(nullptr, &id)), "identify its context");
+  return id;
+}
+
+inline pointer_facts facts_of(const void* pointer) {
+  cudaPointerAttributes found{};
+  check(cudaPointerGetAttributes(&found, pointer), "classify a pointer");
+  pointer_facts facts{pointer_facts::plain, found.device, found.devicePointer};
+  if (found.type == cudaMemoryTypeHost) facts.kind = pointer_facts::pinned;
+  if (found.type == cudaMemoryTypeManaged) facts.kind = pointer_facts::managed;
+  if (found.type == cudaMemoryTypeDevice) facts.kind = pointer_facts::on_device;
+  return facts;
+}
+
+template <class T>
+T* allocate_pinned() {
+  const relaxed_capture_mode relaxed;
+  T* memory = nullptr;
+  check(cudaHostAlloc(&memory, sizeof(T), cudaHostAllocMapped), "allocate pinned memory");
+  return memory;
+}
+
+template <class Kernel>
+const Kernel& as_launched(const Kernel& kernel) {
+  return kernel;
+}
+
+#include "../gpu/scratch_pool.inc"
+// The queue is built on the pool.
+#include "../gpu/queue.inc"
+
+class queue : public stream_queue {
  public:
-  explicit queue(const on_cuda& where) : stream_(where.stream()), tuning_(where.tuning()) {}
+  using stream_queue::stream_queue;
 
-  queue(const queue&) = delete;
-  queue& operator=(const queue&) = delete;
+  // Blocks start in order and are never starved, which CUB's scan relies on too.
+  static constexpr bool forward_progress = true;
 
-  ~queue() {
-    // After an exception the device may still be using the mailbox or the caller's memory.
-    if (blocking_ && !waited_) waited_ = succeeded(synchronise());
-    if (pooled_ != nullptr) scratch_pool::instance().give_back(*pooled_, stream_, waited_);
-    for (void* memory : {graph_set_.space.memory(), graph_set_.staging}) {
-      if (memory != nullptr) succeeded(cudaFreeAsync(memory, stream_));
-    }
-  }
-
-  [[nodiscard]] const device_tuning& tuning() const { return tuning_; }
-
-  const backend::device_limits& limits() {
-    if (limits_.compute_units == 0) {
-      check(
-          cudaDeviceGetAttribute(&limits_.compute_units, cudaDevAttrMultiProcessorCount, device()),
-          "describe the device");
-    }
-    return limits_;
-  }
-
-  void* view(const void* pointer, std::size_t bytes) {
-    const cudaPointerAttributes found = attributes_of(pointer);
-    if (found.type == cudaMemoryTypeManaged) return found.devicePointer;
-    if (found.type == cudaMemoryTypeDevice) {
-      return found.device == device() ? found.devicePointer : nullptr;
-    }
-    if (found.type == cudaMemoryTypeHost &&
-        attributes_of(static_cast<const char*>(pointer) + bytes - 1).type == cudaMemoryTypeHost) {
-      return found.devicePointer;
-    }
-    // A copy of pageable memory may read it before the stream gets there, and returns only when it
-    // is done with it. Waiting first keeps the call in the stream's order.
-    if (is_capturing()) refuse_argument("a CUDA graph cannot capture a call on plain host memory");
-    check(synchronise(), "finish the stream's earlier work");
-    return nullptr;
-  }
-
-  void copy(void* to, const void* from, std::size_t bytes) {
-    check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream_), "copy");
-  }
-
-  void zero(void* memory, std::size_t bytes) {
-    check(cudaMemsetAsync(memory, 0, bytes, stream_), "clear memory");
-  }
-
+  // No option of nvcc changes the kernels' arithmetic: see scalar_lanes.hpp.
   template <class Kernel>
-  void launch(Kernel kernel, const backend::launch_shape& shape) {
-    void* arguments[] = {&kernel};
-    check(cudaLaunchKernel(run_kernel<Kernel>, dim3(static_cast<unsigned>(shape.groups)),
-                           dim3(static_cast<unsigned>(shape.group_size)), arguments,
-                           shape.shared_bytes, stream_),
-          "launch a kernel");
-  }
+  void approve() {}
 
   template <class Kernel>
   u64 resident_groups(const Kernel& /*kernel*/, const backend::launch_shape& shape) {
@@ -78,93 +103,8 @@ class queue {
           "describe a kernel");
     return static_cast<u64>(per_unit) * static_cast<u64>(limits().compute_units);
   }
-
-  backend::workspace& scratch() {
-    backend::workspace& space = set().space;
-    if (space.memory() == nullptr) space = backend::workspace(allocate(backend::workspace::bytes));
-    return space;
-  }
-
-  static constexpr std::size_t staging_bytes() { return std::size_t{4} << 20; }
-
-  void* staging() {
-    if (set().staging == nullptr) set().staging = allocate(staging_bytes());
-    return set().staging;
-  }
-
-  backend::mailbox& mail() {
-    backend::mailbox*& mail = set().mail;
-    if (mail == nullptr) {
-      const relaxed_capture_mode relaxed;
-      check(cudaHostAlloc(&mail, sizeof *mail, cudaHostAllocMapped), "allocate pinned memory");
-    }
-    return *mail;
-  }
-
-  void will_block() {
-    if (is_capturing()) {
-      refuse_argument("a CUDA graph cannot capture a blocking call; use its async form");
-    }
-    blocking_ = true;
-  }
-
-  void wait() {
-    check(synchronise(), "finish the work");
-    waited_ = true;
-  }
-
-  void detach() {}
-
- private:
-  static cudaPointerAttributes attributes_of(const void* pointer) {
-    cudaPointerAttributes found{};
-    check(cudaPointerGetAttributes(&found, pointer), "classify a pointer");
-    return found;
-  }
-
-  cudaError_t synchronise() {
-    const relaxed_capture_mode relaxed;
-    return cudaStreamSynchronize(stream_);
-  }
-
-  int device() {
-    if (device_ < 0) check(cudaGetDevice(&device_), "find the current device");
-    return device_;
-  }
-
-  bool is_capturing() {
-    if (!capturing_) {
-      cudaStreamCaptureStatus status{};
-      check(cudaStreamIsCapturing(stream_, &status), "use the stream");
-      capturing_ = status != cudaStreamCaptureStatusNone;
-    }
-    return *capturing_;
-  }
-
-  // A graph may run at any time and in any stream, so it owns its scratch.
-  scratch_set& set() {
-    if (is_capturing()) return graph_set_;
-    if (pooled_ == nullptr) pooled_ = &scratch_pool::instance().take(stream_);
-    return *pooled_;
-  }
-
-  void* allocate(std::size_t bytes) {
-    const relaxed_capture_mode relaxed;
-    void* memory = nullptr;
-    check(is_capturing() ? cudaMallocAsync(&memory, bytes, stream_) : cudaMalloc(&memory, bytes),
-          "allocate scratch memory");
-    return memory;
-  }
-
-  cudaStream_t stream_;
-  device_tuning tuning_;
-  backend::device_limits limits_{0, max_group_size, warp_size, std::size_t{48} << 10};
-  int device_ = -1;
-  std::optional<bool> capturing_;
-  bool blocking_ = false;
-  bool waited_ = false;
-  scratch_set* pooled_ = nullptr;
-  scratch_set graph_set_;
 };
 
 }  // namespace reprosum::detail::cuda
+
+#undef REPROSUM_GPU

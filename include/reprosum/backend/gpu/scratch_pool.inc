@@ -1,14 +1,4 @@
 // Scratch memory that is kept between calls.
-#pragma once
-
-#include <memory>
-#include <mutex>
-#include <vector>
-
-#include "../workspace.hpp"
-#include "runtime.hpp"
-
-namespace reprosum::detail::cuda {
 
 // One call holds a set at a time. The next may have it at once if it uses the same stream, which
 // keeps their work in order, and otherwise when that work has ended. So the pool grows to the
@@ -18,7 +8,7 @@ struct scratch_set {
   u64 stream = 0;
   bool held = true;
   bool in_flight = false;
-  cudaEvent_t last_use = nullptr;
+  REPROSUM_GPU(Event_t) last_use = nullptr;
   backend::workspace space{nullptr};
   void* staging = nullptr;
   backend::mailbox* mail = nullptr;
@@ -32,14 +22,17 @@ class scratch_pool {
     return *pool;
   }
 
-  scratch_set& take(cudaStream_t stream) {
-    unsigned long long stream_id = 0;
-    check(cudaStreamGetId(stream, &stream_id), "identify the stream");
+  scratch_set& take(stream_handle stream) {
+    const u64 stream_id = id_of(stream);
     const u64 context = current_context_id();
     const std::lock_guard<std::mutex> lock(mutex_);
     scratch_set* set = find_free(context, [&](scratch_set& it) { return it.stream == stream_id; });
     if (set == nullptr) set = find_free(context, is_idle);
     if (set == nullptr) set = sets_.emplace_back(std::make_unique<scratch_set>()).get();
+    // Where a new stream may have an old one's id, the order has to be asked for.
+    if (!stream_ids_are_unique && set->in_flight) {
+      check(REPROSUM_GPU(StreamWaitEvent)(stream, set->last_use, 0), "order the scratch's uses");
+    }
     set->context = context;
     set->stream = stream_id;
     set->held = true;
@@ -47,7 +40,7 @@ class scratch_pool {
   }
 
   // `waited` says that the stream has finished all of the call's work.
-  void give_back(scratch_set& set, cudaStream_t stream, bool waited) noexcept {
+  void give_back(scratch_set& set, stream_handle stream, bool waited) noexcept {
     // Without the event there is no telling when the set is free, so then it stays held.
     if (!waited && !record_use(set, stream)) return;
     const std::lock_guard<std::mutex> lock(mutex_);
@@ -66,17 +59,15 @@ class scratch_pool {
 
   static bool is_idle(scratch_set& set) {
     const relaxed_capture_mode relaxed;
-    return !set.in_flight || cudaEventQuery(set.last_use) == cudaSuccess;
+    return !set.in_flight || REPROSUM_GPU(EventQuery)(set.last_use) == REPROSUM_GPU(Success);
   }
 
-  static bool record_use(scratch_set& set, cudaStream_t stream) {
-    return (set.last_use != nullptr ||
-            succeeded(cudaEventCreateWithFlags(&set.last_use, cudaEventDisableTiming))) &&
-           succeeded(cudaEventRecord(set.last_use, stream));
+  static bool record_use(scratch_set& set, stream_handle stream) {
+    return (set.last_use != nullptr || succeeded(REPROSUM_GPU(EventCreateWithFlags)(
+                                           &set.last_use, REPROSUM_GPU(EventDisableTiming)))) &&
+           succeeded(REPROSUM_GPU(EventRecord)(set.last_use, stream));
   }
 
   std::mutex mutex_;
   std::vector<std::unique_ptr<scratch_set>> sets_;
 };
-
-}  // namespace reprosum::detail::cuda

@@ -1,0 +1,151 @@
+// One call's use of a stream: what CUDA and HIP share of the Queue in device_engine.hpp.
+
+template <class Kernel>
+void launch_in(stream_handle stream, Kernel kernel, const backend::launch_shape& shape) {
+  void* arguments[] = {&kernel};
+  check(REPROSUM_GPU(LaunchKernel)(reinterpret_cast<const void*>(run_kernel<Kernel>),
+                                   dim3(static_cast<unsigned>(shape.groups)),
+                                   dim3(static_cast<unsigned>(shape.group_size)), arguments,
+                                   shape.shared_bytes, stream),
+        "launch a kernel");
+}
+
+class stream_queue {
+ public:
+  explicit stream_queue(const executor& where) : stream_(where.stream()), tuning_(where.tuning()) {}
+
+  stream_queue(const stream_queue&) = delete;
+  stream_queue& operator=(const stream_queue&) = delete;
+
+  ~stream_queue() {
+    // After an exception the device may still be using the mailbox or the caller's memory.
+    if (blocking_ && !waited_) waited_ = succeeded(synchronise());
+    if (pooled_ != nullptr) scratch_pool::instance().give_back(*pooled_, stream_, waited_);
+    for (void* memory : {graph_set_.space.memory(), graph_set_.staging}) {
+      if (memory != nullptr) succeeded(REPROSUM_GPU(FreeAsync)(memory, stream_));
+    }
+  }
+
+  [[nodiscard]] const device_tuning& tuning() const { return tuning_; }
+
+  const backend::device_limits& limits() {
+    if (limits_.compute_units == 0) {
+      check(REPROSUM_GPU(DeviceGetAttribute)(&limits_.compute_units, compute_units_attribute,
+                                             device()),
+            "describe the device");
+    }
+    return limits_;
+  }
+
+  void* view(const void* pointer, std::size_t bytes) {
+    const pointer_facts found = facts_of(pointer);
+    if (found.kind == pointer_facts::managed) return found.device_address;
+    if (found.kind == pointer_facts::on_device) {
+      return found.device == device() ? found.device_address : nullptr;
+    }
+    if (found.kind == pointer_facts::pinned &&
+        facts_of(static_cast<const char*>(pointer) + bytes - 1).kind == pointer_facts::pinned) {
+      return found.device_address;
+    }
+    // A copy of pageable memory may read it before the stream gets there, and returns only when it
+    // is done with it. Waiting first keeps the call in the stream's order.
+    if (is_capturing()) refuse_argument("a graph cannot capture a call on plain host memory");
+    check(synchronise(), "finish the stream's earlier work");
+    return nullptr;
+  }
+
+  void copy(void* to, const void* from, std::size_t bytes) {
+    check(REPROSUM_GPU(MemcpyAsync)(to, from, bytes, REPROSUM_GPU(MemcpyDefault), stream_), "copy");
+  }
+
+  void zero(void* memory, std::size_t bytes) {
+    check(REPROSUM_GPU(MemsetAsync)(memory, 0, bytes, stream_), "clear memory");
+  }
+
+  template <class Kernel>
+  void launch(const Kernel& kernel, const backend::launch_shape& shape) {
+    launch_in(stream_, as_launched(kernel), shape);
+  }
+
+  backend::workspace& scratch() {
+    backend::workspace& space = set().space;
+    if (space.memory() == nullptr) space = backend::workspace(allocate(backend::workspace::bytes));
+    return space;
+  }
+
+  static constexpr std::size_t staging_bytes() { return backend::usual_staging_bytes; }
+
+  void* staging() {
+    if (set().staging == nullptr) set().staging = allocate(staging_bytes());
+    return set().staging;
+  }
+
+  backend::mailbox* mail() {
+    backend::mailbox*& mail = set().mail;
+    if (mail == nullptr) mail = allocate_pinned<backend::mailbox>();
+    return mail;
+  }
+
+  void will_block() {
+    if (is_capturing()) {
+      refuse_argument("a graph cannot capture a blocking call; use its async form");
+    }
+    blocking_ = true;
+  }
+
+  void wait() {
+    check(synchronise(), "finish the work");
+    waited_ = true;
+  }
+
+  void detach() {}
+
+ private:
+  status synchronise() {
+    const relaxed_capture_mode relaxed;
+    return REPROSUM_GPU(StreamSynchronize)(stream_);
+  }
+
+  int device() {
+    if (device_ < 0) device_ = current_device();
+    return device_;
+  }
+
+  bool is_capturing() {
+    if (!capturing_) {
+      REPROSUM_GPU(StreamCaptureStatus) capture{};
+      check(REPROSUM_GPU(StreamIsCapturing)(stream_, &capture), "use the stream");
+      capturing_ = capture != REPROSUM_GPU(StreamCaptureStatusNone);
+    }
+    return *capturing_;
+  }
+
+  // A graph may run at any time and in any stream, so it owns its scratch.
+  scratch_set& set() {
+    if (is_capturing()) {
+      if (!graphs_can_allocate) refuse_argument("this runtime's graphs cannot hold scratch memory");
+      return graph_set_;
+    }
+    if (pooled_ == nullptr) pooled_ = &scratch_pool::instance().take(stream_);
+    return *pooled_;
+  }
+
+  void* allocate(std::size_t bytes) {
+    const relaxed_capture_mode relaxed;
+    void* memory = nullptr;
+    check(is_capturing() ? REPROSUM_GPU(MallocAsync)(&memory, bytes, stream_)
+                         : REPROSUM_GPU(Malloc)(&memory, bytes),
+          "allocate scratch memory");
+    return memory;
+  }
+
+  stream_handle stream_;
+  device_tuning tuning_;
+  backend::device_limits limits_{0, max_group_size, 32, std::size_t{48} << 10};
+  int device_ = -1;
+  std::optional<bool> capturing_;
+  bool blocking_ = false;
+  bool waited_ = false;
+  scratch_set* pooled_ = nullptr;
+  scratch_set graph_set_;
+};

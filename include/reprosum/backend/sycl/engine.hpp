@@ -1,0 +1,111 @@
+// Runs the public operations on a SYCL queue: by the kernels, or on a CPU device by the CPU engine.
+#pragma once
+
+#include "../../cpu/engine.hpp"
+#include "../device_engine.hpp"
+#include "queue.hpp"
+
+namespace reprosum::detail {
+
+namespace sycl_backend {
+
+template <class Method, class T>
+bool suits_cpu_engine(const on_sycl& where, const device_facts& facts, const job<Method, T>& work) {
+  if (!facts.is_cpu || where.options().force_kernels) return false;
+  const auto host_reaches = [&](const void* pointer) {
+    return pointer == nullptr || facts.device_memory_is_host_memory ||
+           sycl::get_pointer_type(pointer, where.queue().get_context()) != sycl::usm::alloc::device;
+  };
+  return host_reaches(work.in) && host_reaches(work.out) && host_reaches(work.result) &&
+         host_reaches(work.running);
+}
+
+// Runs `work`, and turns the runtime's exceptions into the library's.
+template <class Work>
+auto naming_errors(Work work) {
+  try {
+    return work();
+  } catch (const sycl::exception& error) {
+    throw device_error(std::string("reprosum: SYCL reported: ") + error.what(),
+                       error.code().value());
+  }
+}
+
+// Calls use(engine) with the device engine that suits the device.
+template <class Use>
+auto with_kernels(const device_facts& facts, Use use) {
+  if (facts.forward_progress) return use(backend::device_engine<queue<true>>{});
+  return use(backend::device_engine<queue<false>>{});
+}
+
+// Calls by_kernels(engine), or by_cpu(executor).
+template <class Method, class T, class ByKernels, class ByCpu>
+auto route(const on_sycl& where, const job<Method, T>& work, ByKernels by_kernels, ByCpu by_cpu) {
+  return naming_errors([&] {
+    const device_facts facts = facts_of(where.queue().get_device());
+    if (suits_cpu_engine(where, facts, work)) return by_cpu(on_cpu(facts.limits.compute_units));
+    return with_kernels(facts, by_kernels);
+  });
+}
+
+template <class Task>
+sycl::event as_host_task(const on_sycl& where, Task task) {
+  return sycl::queue(where.queue()).submit([&](sycl::handler& commands) {
+    commands.depends_on(where.after());
+    commands.host_task(task);
+  });
+}
+
+}  // namespace sycl_backend
+
+template <>
+inline constexpr bool is_executor<on_sycl> = true;
+
+template <>
+struct engine<on_sycl> {
+  static void wait_for_turn(const on_sycl& where) {
+    sycl_backend::naming_errors([&] { sycl_backend::wait_for_turn(where.queue(), where.after()); });
+  }
+
+  template <class Method, class T>
+  static void reduce(const on_sycl& where, const job<Method, T>& work) {
+    sycl_backend::route(
+        where, work, [&](auto kernels) { kernels.reduce(where, work); },
+        [&](const on_cpu& cpu) {
+          wait_for_turn(where);
+          engine<on_cpu>::reduce(cpu, work);
+        });
+  }
+
+  template <class Method, class T>
+  static void scan(const on_sycl& where, const job<Method, T>& work) {
+    sycl_backend::route(
+        where, work, [&](auto kernels) { kernels.scan(where, work); },
+        [&](const on_cpu& cpu) {
+          wait_for_turn(where);
+          engine<on_cpu>::scan(cpu, work);
+        });
+  }
+
+  template <class Method, class T>
+  static sycl::event reduce_async(const on_sycl& where, const job<Method, T>& work) {
+    return sycl_backend::route(
+        where, work, [&](auto kernels) { return kernels.reduce_async(where, work); },
+        [&](const on_cpu& cpu) {
+          return sycl_backend::as_host_task(where,
+                                            [cpu, work] { engine<on_cpu>::reduce(cpu, work); });
+        });
+  }
+
+  template <class Method, class T>
+  static sycl::event scan_async(const on_sycl& where, const job<Method, T>& work) {
+    return sycl_backend::route(
+        where, work, [&](auto kernels) { return kernels.scan_async(where, work); },
+        [&](const on_cpu& cpu) {
+          return sycl_backend::as_host_task(where,
+                                            [cpu, work] { engine<on_cpu>::scan(cpu, work); });
+        });
+  }
+};
+
+}  // namespace reprosum::detail

@@ -1,0 +1,32 @@
+add_custom_target(tests_sycl)
+add_dependencies(tests_sycl examples_sycl)
+set(strict -fp-model=precise)
+
+other_object(SYCL subjects subjects subjects.cpp ${strict})
+add_other_test_program(SYCL sycl_conformance 1 OBJECTS ${subjects} $<TARGET_OBJECTS:conformance>)
+# Compiling kernels at run time is the cost, so the halves are split by the kernels that they use.
+add_shards(sycl_one_pass ${PROJECT_BINARY_DIR}/programs/sycl_conformance 1 sycl)
+set_property(TEST sycl_one_pass.1 APPEND PROPERTY ENVIRONMENT GTEST_FILTER=*one_pass)
+set_property(TEST sycl_conformance.1 APPEND PROPERTY ENVIRONMENT GTEST_FILTER=-*one_pass)
+
+foreach(name adn_test groups_test queues_test)
+  other_object(SYCL tests ${name} ${name}.cpp ${strict})
+endforeach()
+add_other_test_program(SYCL sycl_tests 1 OBJECTS ${tests})
+
+# A strict file and unsafe ones, linked together.
+macro(flags_build name folds)
+  other_object(SYCL flags flags_${name} flags_test.cpp -DTEST_NAME=RightOrRefusedWith${name}
+    -DOWN_FOLDS=${folds} ${ARGN})
+endmacro()
+flags_build(FlushedDenormals 4 ${strict} -fdenormal-fp-math=positive-zero -Wno-overriding-option)
+flags_build(NoSignedZeros 5 ${strict} -fno-signed-zeros -Wno-overriding-option)
+flags_build(StrictOptions 3 ${strict})
+add_other_test_program(SYCL sycl_flags 1 OBJECTS ${flags})
+add_test(NAME sycl_flags.refusal COMMAND ${PROJECT_BINARY_DIR}/programs/sycl_flags
+  --gtest_also_run_disabled_tests --gtest_filter=*IsRefused)
+set_tests_properties(sycl_flags.refusal PROPERTIES LABELS sycl SKIP_RETURN_CODE 77
+  ENVIRONMENT SYCL_PROGRAM_COMPILE_OPTIONS=-cl-denorms-are-zero)
+
+other_object(SYCL plain plain_icpx plain_icpx.cpp)
+add_other_test_program(SYCL sycl_plain_icpx 1 OBJECTS ${plain})
