@@ -62,6 +62,10 @@ def read_rows(paths: list[str]) -> list[Row]:
     )
 
 
+def target_of(row: Row) -> str:
+    return f"{row.target:.2f}" if row.target else "none"
+
+
 def table(lines: list[list[str]]) -> str:
     header, *body = lines
     return "".join(f"| {' | '.join(line)} |\n" for line in [header, ["---"] * len(header), *body])
@@ -70,7 +74,7 @@ def table(lines: list[list[str]]) -> str:
 def throughput_table(rows: list[Row]) -> str:
     lines: dict[tuple[str, str, int], list[str]] = {}
     for row in rows:
-        start = [row.operation, row.types, f"10^{len(str(row.n)) - 1}", f"{row.target:.2f}"]
+        start = [row.operation, row.types, f"10^{len(str(row.n)) - 1}", target_of(row)]
         line = lines.setdefault((row.operation, row.types, row.n), start + [""] * len(DATA))
         line[len(start) + DATA.index(row.data)] = row.cell()
     return table([["operation", "types", "n", "target", *DATA], *lines.values()])
