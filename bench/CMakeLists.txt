@@ -16,10 +16,7 @@ if(REPROSUM_HAS_CUDA)
 endif()
 
 if(REPROSUM_HAS_SYCL)
-  # The baselines get icpx's defaults, fast math included. -Bsymbolic keeps icpx's copy of ours.
-  other_object(SYCL rows bench_sycl sycl.cpp -O3)
-  other_program(SYCL libbench_sycl.so OBJECTS ${rows} FLAGS -shared -Wl,-Bsymbolic)
-  add_dependencies(bench libbench_sycl.so)
-  target_link_libraries(bench PRIVATE ${PROJECT_BINARY_DIR}/programs/libbench_sycl.so)
+  # The baselines get icpx's defaults, fast math included.
+  add_sycl_source(bench sycl.cpp -O3)
   target_compile_definitions(bench PRIVATE REPROSUM_BENCH_SYCL)
 endif()

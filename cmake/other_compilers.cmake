@@ -37,4 +37,14 @@ function(other_program kind name)
   add_custom_target(${name} DEPENDS ${program})
 endfunction()
 
+# Adds a SYCL source to a program of the main compiler, as a shared library that runs its own code.
+function(add_sycl_source target source)
+  other_object(SYCL part ${target}_sycl ${source} ${ARGN})
+  other_program(SYCL lib${target}_sycl.so OBJECTS ${part} FLAGS -shared -Wl,-Bsymbolic)
+  add_dependencies(${target} lib${target}_sycl.so)
+  target_link_libraries(${target} PRIVATE ${PROJECT_BINARY_DIR}/programs/lib${target}_sycl.so)
+  # With an older libstdc++ than its own, the SYCL runtime finds no device.
+  set_property(TARGET ${target} APPEND PROPERTY BUILD_RPATH ${sycl_bin}/../lib)
+endfunction()
+
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/programs)

@@ -19,10 +19,7 @@ if(REPROSUM_HAS_CUDA)
 endif()
 
 if(REPROSUM_HAS_SYCL)
-  other_object(SYCL rows demo_sycl demo_sycl.cpp -fp-model=precise)
-  other_program(SYCL libdemo_sycl.so OBJECTS ${rows} FLAGS -shared)
-  add_dependencies(demo libdemo_sycl.so)
-  target_link_libraries(demo PRIVATE ${PROJECT_BINARY_DIR}/programs/libdemo_sycl.so)
+  add_sycl_source(demo demo_sycl.cpp -fp-model=precise)
   target_compile_definitions(demo PRIVATE DEMO_SYCL)
 
   other_object(SYCL tour tour_sycl tour_sycl.cpp)
