@@ -106,7 +106,7 @@ def fill_section(page: str, rows: list[Row]) -> str:
 
 
 def draw_chart(rows: list[Row]) -> None:
-    places = {"cuda": "H100", "16xavx512": "16 AVX-512 cores", "1xavx2": "one AVX2 core"}
+    places = {"cuda": "H100", "16xavx512": "16 x AVX-512", "1xavx2": "1 x AVX2"}
     ratios = {
         (row.where, row.operation, row.types): row.ratio
         for row in rows
