@@ -5,13 +5,14 @@ CMAKE_FLAGS ?=
 BENCH_FLAGS ?=
 MAKEFLAGS += --no-print-directory
 CCCL := $(abspath .tools/cccl/include/cccl)
+NVIDIA_GPUS := $(shell nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null | grep "^[0-9]")
 
 configure = cmake -S . -B $(BUILD) $(CMAKE_FLAGS)
 build = cmake --build $(BUILD) --parallel $(JOBS) --target
 
 check = cd $(BUILD) && ctest --parallel $(JOBS) --output-on-failure --no-tests=error
 
-.PHONY: demo test test-sycl test-hip bench lint clean
+.PHONY: demo test test-cuda test-sycl test-hip bench lint clean
 
 demo:
 	@scripts/install.sh build
@@ -23,11 +24,11 @@ test:
 	@scripts/install.sh build test
 	$(configure)
 	$(build) tests
-	$(check) --label-exclude 'sycl|hip'
+	$(check) --label-exclude 'sycl|hip$(if $(NVIDIA_GPUS),,|cuda)'
 
-test-sycl test-hip: test-%:
+test-cuda test-sycl test-hip: test-%:
 	@scripts/install.sh build test $*
-	$(configure)
+	PATH=$$PATH:$(abspath .tools/cuda/bin) $(configure)
 	$(build) tests_$*
 	$(check) --label-regex $*
 

@@ -25,11 +25,12 @@ endfunction()
 function(other_program kind name)
   cmake_parse_arguments(ARG "" "" "OBJECTS;LIBRARIES;FLAGS" ${ARGN})
   set(program ${PROJECT_BINARY_DIR}/programs/${name})
-  set(libraries)
+  # Within one -Wl option, since hipcc takes apart any argument that names an archive.
+  set(libraries -Wl,--start-group)
   foreach(library ${ARG_LIBRARIES})
-    # Not by its path: hipcc would take the archive apart.
-    list(APPEND libraries -L$<TARGET_FILE_DIR:${library}> -l$<TARGET_FILE_BASE_NAME:${library}>)
+    string(APPEND libraries ,$<TARGET_FILE:${library}>)
   endforeach()
+  string(APPEND libraries ,--end-group)
   add_custom_command(OUTPUT ${program} DEPENDS ${ARG_OBJECTS} ${ARG_LIBRARIES}
     COMMAND ${REPROSUM_${kind}_COMPILER} ${${kind}_flags} ${${kind}_link_flags} ${ARG_OBJECTS}
             ${ARG_FLAGS} ${libraries} -pthread -o ${program}

@@ -35,13 +35,15 @@ function(add_shards name command shards label)
   endforeach()
 endfunction()
 
-# add_test_program(name SHARDS n SOURCES ... LIBRARIES ...)
+# add_test_program(name SHARDS n [LABEL label] SOURCES ... LIBRARIES ...)
+# With a label, the target tests_<label> builds the program, and `tests` does not.
 function(add_test_program name)
-  cmake_parse_arguments(ARG "" SHARDS "SOURCES;LIBRARIES" ${ARGN})
+  cmake_parse_arguments(ARG "" "SHARDS;LABEL" "SOURCES;LIBRARIES" ${ARGN})
   add_executable(${name} ${ARG_SOURCES})
   target_link_libraries(${name} PRIVATE test_support ${ARG_LIBRARIES})
-  add_dependencies(tests ${name})
-  add_shards(${name} ${name} ${ARG_SHARDS} "")
+  string(JOIN _ group tests ${ARG_LABEL})
+  add_dependencies(${group} ${name})
+  add_shards(${name} ${name} ${ARG_SHARDS} "${ARG_LABEL}")
 endfunction()
 
 # The same for SYCL or HIP. These are slow to build, so they have targets and labels of their own.
@@ -64,13 +66,18 @@ if(REPROSUM_HAS_HIP)
 endif()
 
 if(REPROSUM_HAS_CUDA)
-  add_test_program(cuda_conformance SHARDS 1 SOURCES cuda/subjects.cu LIBRARIES conformance)
+  add_custom_target(tests_cuda)
+  if(REPROSUM_NVIDIA_GPUS)
+    add_dependencies(tests tests_cuda)
+  endif()
+  add_test_program(cuda_conformance SHARDS 1 LABEL cuda LIBRARIES conformance
+    SOURCES cuda/subjects.cu)
 
   add_library(cuda_hostile_flags OBJECT cuda/flags_test.cu)
   target_link_libraries(cuda_hostile_flags PRIVATE test_support)
   target_compile_definitions(cuda_hostile_flags PRIVATE HOSTILE_FLAGS)
   target_compile_options(cuda_hostile_flags PRIVATE --use_fast_math --default-stream=per-thread)
-  add_test_program(cuda_tests SHARDS 1 LIBRARIES cuda_hostile_flags
+  add_test_program(cuda_tests SHARDS 1 LABEL cuda LIBRARIES cuda_hostile_flags
     SOURCES cuda/flags_test.cu cuda/groups_test.cu cuda/kernels_test.cu cuda/like_hip.cu
             cuda/streams_test.cu)
 endif()

@@ -27,7 +27,7 @@ TEST(Simulator, KeepsTheGroupContract) {
       check_group_contract(
           own, width, [&](const contract_kernel& kernel, int groups, group_shape shape) {
             run_kernel(where.target->processor, kernel,
-                       {groups, shape.size(), kernel.shared_bytes(shape)}, shape.x);
+                       {groups, shape.size(), contract_kernel::shared_bytes(shape)}, shape.x);
           });
     }
   }
