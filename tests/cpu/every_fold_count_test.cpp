@@ -10,6 +10,23 @@
 #include "../support/terms.hpp"
 
 namespace tests {
+
+// The scan in three launches has the same arithmetic, and would double the time to compile.
+struct in_one_pass : simulator::on_simulator {};
+
+}  // namespace tests
+
+namespace reprosum::detail {
+
+template <>
+inline constexpr bool is_executor<tests::in_one_pass> = true;
+
+template <>
+struct engine<tests::in_one_pass> : backend::device_engine<simulator::queue<true>> {};
+
+}  // namespace reprosum::detail
+
+namespace tests {
 namespace {
 
 template <class T, class Method, class Executor>
@@ -27,8 +44,8 @@ void check_on(const Executor& where, const array& terms) {
 template <class T, int K>
 void check_folds() {
   const format type = format_with(sizeof(T));
-  const simulator::on_simulator device{
-      std::make_shared<simulator::device>(simulator::machine_shape{4, false}, test_seed()), {8}};
+  const in_one_pass device{
+      {std::make_shared<simulator::device>(simulator::machine_shape{4, false}, test_seed()), {8}}};
   term_source source;
   // The whole range below each of the highest bins, where scaling decides what fits.
   for (const int below_top : {0, type.bin_width, 2 * type.bin_width, type.max_field() - 30}) {
