@@ -125,12 +125,16 @@ TEST_F(Sycl, AChainOfChunksSharesOneScratchAndEqualsTheWhole) {
   for (const auto& options : both_routes) {
     problem work(source, test_queue(), 400'000);
     shared_vector<reprosum::accumulator<>> running(1, {}, {test_queue()});
+    // Earlier tests may have left more sets than are kept, and the CPU engine frees none.
+    const std::size_t most_sets =
+        std::max(scratch_pool::instance().size(), scratch_pool::kept_sets);
     std::vector<sycl::event> after;
     for (std::size_t begin = 0; begin < 400'000; begin += 20'000) {
       after = {cumsum_async(on_sycl(test_queue(), after, options), &work.in[begin],
                             &work.out[begin], 20'000, running.data())};
     }
-    EXPECT_LE(scratch_pool::instance().size(), scratch_pool::kept_sets);
+    EXPECT_LE(scratch_pool::instance().size(),
+              options.force_kernels ? scratch_pool::kept_sets : most_sets);
     sycl::event::wait(after);
     work.out.back() = running[0].value();
     EXPECT_TRUE(work.is_solved());
