@@ -34,7 +34,8 @@ struct problem {
   }
 
   testing::AssertionResult solve(const on_sycl& where) {
-    sycl::event::wait(start(where));
+    // The runtime's own wait is not safe from many threads: see waits.hpp.
+    reprosum::detail::sycl_backend::wait_for_turn(where.queue(), start(where));
     return is_solved();
   }
 
@@ -142,10 +143,6 @@ TEST_F(Sycl, AChainOfChunksSharesOneScratchAndEqualsTheWhole) {
 }
 
 TEST_F(Sycl, ManyThreadsOnSharedQueues) {
-  if (!is_required("sycl_threads")) {
-    GTEST_SKIP() << "this can hang in Intel's CPU runtime on a loaded machine, for a cause not yet "
-                    "found; REPROSUM_TEST_REQUIRE=sycl_threads runs it";
-  }
   std::vector<problem> problems;
   for (std::size_t i = 0; i < 8; ++i)
     problems.emplace_back(source, test_queue(), 20'000 + 7001 * i);

@@ -43,7 +43,7 @@ subject subject_for(const variant& it, std::string (*why_missing)()) {
 std::string why_no_one_pass() {
   if (!why_no_sycl_device().empty()) return why_no_sycl_device();
   const auto facts = reprosum::detail::sycl_backend::facts_of(test_queue().get_device());
-  return facts.forward_progress || facts.device_memory_is_host_memory ? "" : "it could hang here";
+  return facts.forward_progress || facts.is_intel_cpu_runtime ? "" : "it could hang here";
 }
 
 }  // namespace

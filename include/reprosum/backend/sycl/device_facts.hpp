@@ -20,7 +20,7 @@ struct device_facts {
   bool is_cpu;
   bool is_sub_device;
   bool forward_progress;
-  bool device_memory_is_host_memory;
+  bool is_intel_cpu_runtime;
   bool has_host_usm;
 };
 
@@ -59,8 +59,7 @@ inline device_facts ask_for_facts(const sycl::device& device) {
                         sycl::info::partition_property::no_partition;
   facts.forward_progress = device.is_gpu() && device.get_info<info::vendor_id>() == nvidia &&
                            device.has(sycl::aspect::atomic64);
-  // SYCL does not promise this, but Intel's CPU runtime takes all USM from the process's heap.
-  facts.device_memory_is_host_memory = facts.is_cpu && runtime == "Intel(R) OpenCL";
+  facts.is_intel_cpu_runtime = facts.is_cpu && runtime == "Intel(R) OpenCL";
   facts.has_host_usm = device.has(sycl::aspect::usm_host_allocations);
   return facts;
 }

@@ -12,8 +12,9 @@ namespace sycl_backend {
 template <class Method, class T>
 bool suits_cpu_engine(const on_sycl& where, const device_facts& facts, const job<Method, T>& work) {
   if (!facts.is_cpu || where.options().force_kernels) return false;
+  // SYCL does not promise it, but Intel's CPU runtime takes all USM from the process's heap.
   const auto host_reaches = [&](const void* pointer) {
-    return pointer == nullptr || facts.device_memory_is_host_memory ||
+    return pointer == nullptr || facts.is_intel_cpu_runtime ||
            sycl::get_pointer_type(pointer, where.queue().get_context()) != sycl::usm::alloc::device;
   };
   return host_reaches(work.in) && host_reaches(work.out) && host_reaches(work.result) &&

@@ -19,12 +19,6 @@ inline void* checked_allocation(void* memory) {
                      static_cast<int>(sycl::errc::memory_allocation));
 }
 
-// Waits for all that a command submitted now would wait for.
-inline void wait_for_turn(sycl::queue queue, const std::vector<sycl::event>& after) {
-  sycl::event::wait_and_throw(after);
-  if (queue.is_in_order()) queue.wait_and_throw();
-}
-
 template <bool has_forward_progress>
 class queue {
  public:
@@ -45,8 +39,8 @@ class queue {
     // After an exception the device may still be using the mailbox or the caller's memory.
     if (submitted_ && !detached_) {
       try {
-        after_.back().wait();
-      } catch (const sycl::exception&) {
+        wait_for(after_.back(), facts_, queue_.is_in_order());
+      } catch (...) {
         // The first exception is on its way, and the set stays pending.
       }
     }
@@ -124,7 +118,7 @@ class queue {
 
   void wait() {
     if (submitted_) {
-      after_.back().wait_and_throw();
+      wait_for(after_.back(), facts_, queue_.is_in_order());
     } else {
       wait_for_turn(queue_, after_);
     }
@@ -167,7 +161,7 @@ class queue {
   // In a queue of its own, so that the probe does not wait for the caller's work.
   template <class Kernel>
   kernels::probe run_probe() {
-    sycl::queue own(queue_.get_context(), queue_.get_device());
+    sycl::queue own(queue_.get_context(), queue_.get_device(), sycl::property::queue::in_order());
     const auto release = [&](kernels::probe* memory) {
       own.wait();
       sycl::free(memory, own);

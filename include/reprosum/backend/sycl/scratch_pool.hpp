@@ -9,13 +9,9 @@
 #include <sycl/sycl.hpp>
 
 #include "../workspace.hpp"
+#include "waits.hpp"
 
 namespace reprosum::detail::sycl_backend {
-
-inline bool has_ended(const sycl::event& event) {
-  return event.get_info<sycl::info::event::command_execution_status>() ==
-         sycl::info::event_command_status::complete;
-}
 
 // It keeps its context alive, so a new context is never mistaken for it.
 struct scratch_set {
