@@ -29,6 +29,7 @@ struct comparison {
 void add(const comparison& row);
 
 void add_cpu_comparisons();
+void add_cpu_operations();
 void add_cuda_comparisons();
 void add_sycl_comparisons();
 

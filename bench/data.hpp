@@ -9,14 +9,14 @@
 
 namespace bench {
 
-enum class data { uniform, spread, rising, with_nan };
+enum class data { uniform, spread, rising, with_nan, spread_40, whole_range };
 
 inline constexpr data all_data[] = {data::uniform, data::spread, data::rising, data::with_nan};
 inline constexpr std::uint64_t large_sizes[] = {100'000'000, 1'000'000'000};
 inline constexpr std::uint64_t small_sizes[] = {1, 64, 1024, 2048, 2049, 65536};
 
 inline std::string name_of(data kind) {
-  const char* names[] = {"uniform", "spread", "rising", "nan"};
+  const char* names[] = {"uniform", "spread", "rising", "nan", "spread40", "whole-range"};
   return names[static_cast<int>(kind)];
 }
 
@@ -26,17 +26,38 @@ std::string name_of_types() {
   return sizeof(typename Method::bins_type) == 8 ? "float" : "float-float_bins";
 }
 
-template <class T>
-REPROSUM_HOST_DEVICE T element(data kind, std::uint64_t i, std::uint64_t n) {
+struct matrix {
+  std::uint64_t rows;
+  std::uint64_t columns;
+  const char* name;
+};
+
+inline constexpr matrix matrices[] = {
+    {10'000, 10'000, "square"}, {large_sizes[0] / 3, 3, "nx3"}, {large_sizes[0] / 128, 128, "nx128"}};
+
+REPROSUM_HOST_DEVICE inline std::uint64_t mixed(std::uint64_t i) {
   std::uint64_t z = (i + 1) * 0x9E3779B97F4A7C15;
   z = (z ^ z >> 30) * 0xBF58476D1CE4E5B9;
   z = (z ^ z >> 27) * 0x94D049BB133111EB;
-  z ^= z >> 31;
+  return z ^ z >> 31;
+}
+
+REPROSUM_HOST_DEVICE inline std::int32_t key(std::uint64_t i, std::uint64_t groups) {
+  return static_cast<std::int32_t>(mixed(~i) % groups);
+}
+
+template <class T>
+REPROSUM_HOST_DEVICE T element(data kind, std::uint64_t i, std::uint64_t n) {
+  constexpr int lowest = sizeof(T) == 8 ? -1074 : -149;
+  constexpr int binades = sizeof(T) == 8 ? 2098 : 277;
+  const std::uint64_t z = mixed(i);
   const double uniform = static_cast<double>(static_cast<std::int64_t>(z)) * 0x1p-63;
   if (kind == data::spread) return static_cast<T>(ldexp(uniform, static_cast<int>(z % 61) - 30));
+  if (kind == data::spread_40) return static_cast<T>(ldexp(uniform, static_cast<int>(z % 41) - 20));
+  if (kind == data::whole_range) {
+    return static_cast<T>(ldexp(uniform, lowest + static_cast<int>(z % binades)));
+  }
   if (kind == data::rising) {
-    constexpr int lowest = sizeof(T) == 8 ? -1074 : -149;
-    constexpr int binades = sizeof(T) == 8 ? 2098 : 277;
     return static_cast<T>(ldexp(uniform, lowest + static_cast<int>(i * binades / n)));
   }
   return static_cast<T>(kind == data::with_nan && i == n / 2 ? NAN : uniform);

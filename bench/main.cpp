@@ -96,6 +96,7 @@ int main(int argc, char** argv) {
   bench::add_cuda_comparisons();
 #endif
   bench::add_cpu_comparisons();
+  bench::add_cpu_operations();
 #ifdef REPROSUM_BENCH_SYCL
   bench::add_sycl_comparisons();
 #endif

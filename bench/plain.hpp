@@ -10,8 +10,9 @@
 
 namespace bench {
 
-template <class T, int bytes>
-inline __attribute__((always_inline)) T sum_in_vectors(const T* x, std::uint64_t n) {
+// The sum of x, or of x * y.
+template <class T, int bytes, bool of_products>
+inline __attribute__((always_inline)) T sum_in_vectors(const T* x, const T* y, std::uint64_t n) {
   // NOLINTNEXTLINE(modernize-use-using): GCC drops the attribute from a dependent alias
   typedef T vector __attribute__((vector_size(bytes)));
   constexpr std::uint64_t lanes = bytes / sizeof(T);
@@ -22,36 +23,46 @@ inline __attribute__((always_inline)) T sum_in_vectors(const T* x, std::uint64_t
 #pragma GCC unroll 8
     for (std::uint64_t chain = 0; chain < chains; ++chain) {
       vector terms;
+      vector factors;
       std::memcpy(&terms, x + i + chain * lanes, bytes);
-      sums[chain] += terms;
+      if (of_products) std::memcpy(&factors, y + i + chain * lanes, bytes);
+      sums[chain] += of_products ? terms * factors : terms;
     }
   }
-  T total = std::accumulate(x + i, x + n, T{});
-  for (const vector& sum : sums) {
-    for (std::uint64_t lane = 0; lane < lanes; ++lane) total += sum[lane];
-  }
+  T total{};
+  for (; i < n; ++i) total += of_products ? x[i] * y[i] : x[i];
+  for (std::uint64_t chain = 1; chain < chains; ++chain) sums[0] += sums[chain];
+  for (std::uint64_t lane = 0; lane < lanes; ++lane) total += sums[0][lane];
   return total;
 }
 
 #ifdef __x86_64__
-template <class T>
-__attribute__((target("avx2"))) T sum_avx2(const T* x, std::uint64_t n) {
-  return sum_in_vectors<T, 32>(x, n);
+template <class Work>
+__attribute__((target("avx2,fma"), flatten)) void with_avx2(const Work& work) {
+  work(std::integral_constant<int, 32>{});
 }
 
-template <class T>
-__attribute__((target("avx512f"))) T sum_avx512(const T* x, std::uint64_t n) {
-  return sum_in_vectors<T, 64>(x, n);
+template <class Work>
+__attribute__((target("avx512f"), flatten)) void with_avx512(const Work& work) {
+  work(std::integral_constant<int, 64>{});
 }
 #endif
 
-template <class T>
-T vector_sum([[maybe_unused]] reprosum::isa set, const T* x, std::uint64_t n) {
+// Calls work(vector bytes), compiled for an instruction set.
+template <class Work>
+void with_vectors([[maybe_unused]] reprosum::isa set, const Work& work) {
 #ifdef __x86_64__
-  if (set == reprosum::isa::avx512) return sum_avx512(x, n);
-  if (set == reprosum::isa::avx2) return sum_avx2(x, n);
+  if (set == reprosum::isa::avx512) return with_avx512(work);
+  if (set == reprosum::isa::avx2) return with_avx2(work);
 #endif
-  return sum_in_vectors<T, 16>(x, n);
+  work(std::integral_constant<int, 16>{});
+}
+
+template <class T>
+T vector_sum(reprosum::isa set, const T* x, std::uint64_t n) {
+  T total{};
+  with_vectors(set, [&](auto bytes) { total = sum_in_vectors<T, bytes, false>(x, x, n); });
+  return total;
 }
 
 inline int all_cores() { return reprosum::detail::cpu::affinity::of_this_thread().cores(); }

@@ -13,13 +13,14 @@ endif()
 
 add_custom_target(tests)
 
-add_library(test_support STATIC support/main.cpp support/reference.cpp support/runner.cpp
-  support/terms.cpp)
+add_library(test_support STATIC support/fixed_point.cpp support/main.cpp support/reference.cpp
+  support/runner.cpp support/statistics.cpp support/terms.cpp)
 target_link_libraries(test_support PUBLIC ${gtest} reprosum_strict)
 target_compile_definitions(test_support PRIVATE
   REPROSUM_ORACLE_DIR="${CMAKE_CURRENT_SOURCE_DIR}/oracle")
 
-add_library(conformance OBJECT conformance/known_answers.cpp conformance/properties.cpp)
+add_library(conformance OBJECT conformance/axes.cpp conformance/expected.cpp conformance/indexed.cpp
+  conformance/known_answers.cpp conformance/properties.cpp conformance/statistics.cpp)
 target_link_libraries(conformance PUBLIC test_support)
 set_target_properties(test_support conformance PROPERTIES POSITION_INDEPENDENT_CODE ON)
 

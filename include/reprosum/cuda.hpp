@@ -5,11 +5,19 @@
 #error "reprosum/cuda.hpp holds kernels: compile this file with nvcc"
 #endif
 
+#include <cuda_bf16.h>
+#include <cuda_fp16.h>
+
 #include "backend/cuda/queue.hpp"
 #include "backend/device_engine.hpp"
 #include "reprosum.hpp"
 
 namespace reprosum::detail {
+
+template <>
+struct real_of<__half> : stands_for<float16> {};
+template <>
+struct real_of<__nv_bfloat16> : stands_for<bfloat16> {};
 
 template <>
 inline constexpr bool is_executor<on_cuda> = true;

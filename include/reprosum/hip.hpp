@@ -5,11 +5,19 @@
 #error "reprosum/hip.hpp holds kernels: compile this file with hipcc"
 #endif
 
+#include <hip/hip_bfloat16.h>
+#include <hip/hip_fp16.h>
+
 #include "backend/device_engine.hpp"
 #include "backend/hip/queue.hpp"
 #include "reprosum.hpp"
 
 namespace reprosum::detail {
+
+template <>
+struct real_of<__half> : stands_for<float16> {};
+template <>
+struct real_of<hip_bfloat16> : stands_for<bfloat16> {};
 
 template <>
 inline constexpr bool is_executor<on_hip> = true;

@@ -1,8 +1,12 @@
 // Reproducible sums on the CPU. Needs the standard library and threads, nothing else.
 #pragma once
 
+#include "api/accumulate.hpp"
 #include "api/accumulator.hpp"
-#include "api/operations.hpp"
-#include "api/ranges.hpp"
-#include "cpu/engine.hpp"
+#include "api/cumsum.hpp"
+#include "api/indexed.hpp"
+#include "api/products.hpp"
+#include "api/scatter_sums.hpp"
+#include "api/statistics.hpp"
+#include "api/transform.hpp"
 #include "version.hpp"

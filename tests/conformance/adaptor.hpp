@@ -1,69 +1,14 @@
 // Makes a subject from an executor.
 #pragma once
 
-#include <gtest/gtest.h>
-
-#include <cstdlib>
 #include <stdexcept>
 
 #include <reprosum/reprosum.hpp>
 
+#include "call_adaptor.hpp"
 #include "subject.hpp"
 
 namespace tests {
-
-// A kind of memory, and how far from a well-aligned address the data lies in it.
-struct memory {
-  std::function<std::shared_ptr<void>(std::size_t)> allocate;
-  std::function<void(void*, const void*, std::size_t)> copy;
-  std::size_t element_offset = 0;
-  std::size_t byte_offset = 0;
-
-  [[nodiscard]] memory shifted(std::size_t elements, std::size_t bytes = 0) const {
-    return {allocate, copy, elements, bytes};
-  }
-};
-
-inline memory host_memory() {
-  return {[](std::size_t bytes) { return std::shared_ptr<void>(std::malloc(bytes), std::free); },
-          [](void* to, const void* from, std::size_t bytes) { std::memcpy(to, from, bytes); }};
-}
-
-// Data between two guards. The guards read as NaN, so a stray read shows as well as a stray write.
-class buffer {
- public:
-  buffer(const memory& kind, const void* data, std::size_t size, std::size_t element_size)
-      : kind_(kind),
-        front_(guard_size + kind.element_offset * element_size + kind.byte_offset),
-        size_(size),
-        block_(kind.allocate(front_ + size + guard_size)) {
-    const byte_string guard(front_, 0xFF);
-    kind.copy(block_.get(), guard.data(), front_);
-    if (size != 0) kind.copy(get<char>(), data, size);
-    kind.copy(get<char>() + size, guard.data(), guard_size);
-  }
-
-  template <class T>
-  [[nodiscard]] T* get() const {
-    return reinterpret_cast<T*>(static_cast<char*>(block_.get()) + front_);
-  }
-
-  void read(void* data) const {
-    if (size_ != 0) kind_.copy(data, get<char>(), size_);
-    byte_string guards(front_ + guard_size);
-    kind_.copy(guards.data(), block_.get(), front_);
-    kind_.copy(guards.data() + front_, get<char>() + size_, guard_size);
-    EXPECT_EQ(guards, byte_string(guards.size(), 0xFF)) << "a write went outside the output";
-  }
-
- private:
-  static constexpr std::size_t guard_size = 64;
-
-  const memory& kind_;
-  std::size_t front_;
-  std::size_t size_;
-  std::shared_ptr<void> block_;
-};
 
 template <class Executor>
 struct adaptor {
@@ -74,14 +19,15 @@ struct adaptor {
   std::function<void(const Executor&)> synchronise = {};
 
   response operator()(const request& asked) const {
-    const method& how = asked.how;
-#define DISPATCH(T, Bins, K)                                                                \
-  if (how.terms.bytes == sizeof(T) && how.bins.bytes == sizeof(Bins) && how.folds == (K)) { \
-    return run<T, reprosum::binned<Bins, (K)>>(asked);                                      \
-  }
+#define DISPATCH(T, ...) \
+  if (asked.how == method_of<T, __VA_ARGS__>()) return run<T, __VA_ARGS__>(asked);
     FOR_EACH_TESTED_METHOD(DISPATCH)
 #undef DISPATCH
     throw std::logic_error("the method is not among the tested ones");
+  }
+
+  outcome operator()(const call& it) const {
+    return call_adaptor<Executor>{executor(), input, output, synchronise, it}.run();
   }
 
  private:
@@ -139,12 +85,7 @@ struct adaptor {
       if (asked.start) return reprosum::cumsum_async(where, x, out, n, running);
       return reprosum::cumsum_async(where, x, out, n, Method{});
     };
-    if constexpr (std::is_void_v<decltype(start())>) {
-      start();
-      synchronise(where);
-    } else {
-      start().wait();
-    }
+    finish(where, synchronise, start);
   }
 };
 

@@ -17,6 +17,9 @@ TEST_P(Conformance, ShortVectors) {
     ASSERT_TRUE(same_bits(sum(it.how, it.terms), it.sum)) << "short.txt:" << it.line;
     ASSERT_TRUE(same_bits(cumsum(it.how, it.terms), reference(it.how).scan(it.terms)))
         << "short.txt:" << it.line;
+    const method exact = exactly(it.how.terms);
+    ASSERT_TRUE(same_bits(sum(exact, it.terms), it.exact_sum)) << "short.txt:" << it.line;
+    ASSERT_TRUE(same_bits(cumsum(exact, it.terms), reference(exact).scan(it.terms))) << "short.txt:" << it.line;
   }
 }
 
@@ -82,6 +85,18 @@ TEST_P(Conformance, SumsThatGoWrongElsewhere) {
       {{f64, f64, 3}, {1, NAN, 2}, NAN},
       {{f64, f64, 3}, {-0.0, -0.0}, 0},
       {{f64, f64, 3}, {1e40, 1, -1e40}, 0},
+      {exactly(f64), {0.1, 0.2, 0.3}, 0.6},
+      {exactly(f64), {1e17, 3, -1e17, 5}, 8},
+      {exactly(f64), {1.5e308, 1.5e308, -1.5e308}, 1.5e308},
+      {exactly(f64), {1e300, -5e299}, 5e299},
+      {exactly(f64), {-1.5e308, -1.5e308, HUGE_VAL}, HUGE_VAL},
+      {exactly(f64), {1, NAN, 2}, NAN},
+      {exactly(f64), {-0.0, -0.0}, 0},
+      {exactly(f64), {1e40, 1, -1e40}, 1},
+      {exactly(f64), {1.7e308, 5e-324, -1.7e308}, 5e-324},
+      // The smallest term breaks a tie, also where a double on the way would hide it.
+      {exactly(f64), {1, 0x1p-53, 5e-324}, 1 + 0x1p-52},
+      {exactly(f32), {1, 0x1p-24, 0x1p-100}, 1 + 0x1p-23},
       {{f64, f64, 2}, {1, 1}, 2},
       {{f32, f32, 2}, {1, 1}, 2},
       {{f64, f64, 16}, {1e150, -1e150, 1.25}, 1.25},
@@ -98,16 +113,18 @@ TEST_P(Conformance, SumsThatGoWrongElsewhere) {
   }
 }
 
-TEST_P(Conformance, AFloatRunningTotalDoesNotStall) {
-  const method how{f32, f64, 3};
-  const double big = 0x1p24;
-  EXPECT_TRUE(same_bits(cumsum(how, array(f32, {big, 1, 1, 1, 1})),
-                        array(f32, {big, big, big + 2, big + 4, big + 4})));
-  for (std::size_t place = 0; place < 5; ++place) {
-    for (const std::size_t stride : {std::size_t{1}, long_enough() / 5}) {
-      array terms(f32, 5 * stride);
-      for (std::size_t i = 0; i < 5; ++i) terms.set(i * stride, f32.encode(i == place ? big : 1));
-      ASSERT_TRUE(agrees(how, terms));
+TEST_P(Conformance, ARunningTotalDoesNotStall) {
+  for (const method& how : {method{f32, f64, 3}, exactly(f32), method{f16, f64, 3}, exactly(f16)}) {
+    const format type = how.terms;
+    const double big = std::ldexp(1, type.precision);
+    EXPECT_TRUE(same_bits(cumsum(how, array(type, {big, 1, 1, 1, 1})),
+                          array(type, {big, big, big + 2, big + 4, big + 4})));
+    for (std::size_t place = 0; place < 5; ++place) {
+      for (const std::size_t stride : {std::size_t{1}, long_enough() / 5}) {
+        array terms(type, 5 * stride);
+        for (std::size_t i = 0; i < 5; ++i) terms.set(i * stride, type.encode(i == place ? big : 1));
+        ASSERT_TRUE(agrees(how, terms));
+      }
     }
   }
 }
@@ -118,6 +135,7 @@ TEST_P(Conformance, SmallFloatTermsSurviveInDoubleBins) {
     std::vector<float> values(n, 0x1p-29F);
     values[place] = 0.25F;
     EXPECT_TRUE(same_bits(sum({f32, f64, 3}, array_of(values)), bits_of(0.251953125F)));
+    EXPECT_TRUE(same_bits(sum(exactly(f32), array_of(values)), bits_of(0.251953125F)));
     EXPECT_TRUE(same_bits(sum({f32, f32, 3}, array_of(values)), bits_of(0.25F)));
   }
 }

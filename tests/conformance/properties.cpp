@@ -16,7 +16,7 @@ TEST_P(Conformance, NoTermsGivePlusZeroAndKeepTheState) {
 TEST_P(Conformance, EveryPrefixOverTheWholeExponentRange) {
   for (const method& how : tested_methods()) {
     const std::size_t longest = long_enough() / (how.folds > 6 ? 16 : 1);
-    for (int round = 0; round < (how.folds == 3 ? 40 : 12); ++round) {
+    for (int round = 0; round < (how.folds % 3 == 0 && how.folds < 6 && how.terms.bytes > 2 ? 40 : 12); ++round) {
       const std::size_t n = 1 + source.below(round % 4 == 0 ? longest : 700);
       ASSERT_TRUE(agrees(how, source.anything(how.terms, n))) << "round " << round;
     }
@@ -171,6 +171,43 @@ TEST_P(Conformance, TheLargestCarriesSurvive) {
     reference start(how, terms.slice(0, 1));
     start.repeat(9'223'372'036'854'773'760U - terms.size());
     ASSERT_TRUE(agrees_from(start, how, terms)) << term;
+  }
+}
+
+// Each tile then starts from a sum with bits far below its window, and often comes back to them.
+TEST_P(Conformance, ExactPrefixesKeepWhatLiesBelowTheirWindow) {
+  for (const format type : {f64, f32}) {
+    for (int round = 0; round < 8; ++round) {
+      array terms = source.window(type, long_enough() / 4, type.max_exponent + 20, 1 + 12 * round);
+      for (std::size_t i = 1; i < terms.size(); i += 2) {
+        if (round % 2 == 0) terms.set(i, terms[i - 1] ^ type.sign());
+      }
+      const int below = round < 4 ? 125 : 60 + static_cast<int>(source.below(30));
+      const reference start(exactly(type), source.window(type, 3, type.max_exponent - below, 2));
+      ASSERT_TRUE(agrees_from(start, exactly(type), terms)) << "round " << round;
+    }
+  }
+}
+
+TEST_P(Conformance, AnExactCumsumOfNonNegativeTermsNeverGoesDown) {
+  array terms = source.window(f64, long_enough(), 1100, 200);
+  for (std::size_t i = 0; i < terms.size(); ++i) terms.set(i, terms[i] & ~f64.sign());
+  const std::vector<double> sums = cumsum(exactly(f64), terms).values();
+  EXPECT_TRUE(std::is_sorted(sums.begin(), sums.end()));
+  EXPECT_GT(sums.back(), sums.front());
+}
+
+TEST_P(Conformance, EveryHalfAndBfloat16) {
+  for (const method& how : {method{f16, f64, 3}, method{bf16, f32, 3}}) {
+    // A step of 1 is for the fast subjects. Pairs cancel, so each value shows in a prefix.
+    const u64 step = 65536 / long_enough() | 1;
+    std::vector<u64> patterns;
+    for (u64 bits = 0; bits < how.terms.infinity(); bits += step) {
+      patterns.insert(patterns.end(), {bits | how.terms.sign(), bits});
+    }
+    const array terms = array::of_bits(how.terms, patterns);
+    ASSERT_TRUE(agrees(how, terms));
+    ASSERT_TRUE(agrees(how, terms.slice(1, 2048 / step)));
   }
 }
 

@@ -6,7 +6,7 @@
 #include <optional>
 #include <string>
 
-#include "../support/array.hpp"
+#include "call.hpp"
 
 namespace tests {
 
@@ -28,7 +28,13 @@ struct subject {
   std::string name;
   std::string feature;  // for REPROSUM_TEST_REQUIRE
   std::function<std::string()> why_missing;
-  std::function<response(const request&)> run;
+  struct runner {
+    template <class Adaptor>
+    runner(const Adaptor& both) : on_array(both), on_call(both) {}
+
+    std::function<response(const request&)> on_array;
+    std::function<outcome(const call&)> on_call;
+  } run;
   // Cumulative sums longer than this would make the suite slow.
   std::size_t longest_scan;
 
@@ -38,22 +44,30 @@ struct subject {
 // Each back end's test program defines this.
 std::vector<subject> subjects();
 
-// Terms, bins and folds. Every fold count of the test vectors is here.
+// Terms and methods. Every fold count of the test vectors is here.
 // clang-format off
-#define FOR_EACH_TESTED_METHOD(X)                                  \
-  X(double, double, 3)  X(float, double, 3)   X(float, float, 3)   \
-  X(double, double, 2)  X(double, double, 4)  X(double, double, 6) \
-  X(float, float, 2)    X(float, float, 4)    X(float, float, 6)   \
-  X(double, double, 16) X(double, double, 32)                      \
-  X(double, double, 52) X(float, float, 21)
+#define FOR_EACH_TESTED_METHOD(X)                                                     \
+  X(double, reprosum::binned<double, 3>)  X(float, reprosum::binned<double, 3>)       \
+  X(float, reprosum::binned<float, 3>)                                                \
+  X(double, reprosum::exact)              X(float, reprosum::exact)                   \
+  X(reprosum::float16, reprosum::binned<double, 3>)                                   \
+  X(reprosum::bfloat16, reprosum::binned<float, 3>)                                   \
+  X(reprosum::float16, reprosum::exact)                                               \
+  X(double, reprosum::binned<double, 2>)  X(float, reprosum::binned<float, 2>)        \
+  X(double, reprosum::binned<double, 4>)  X(float, reprosum::binned<float, 4>)        \
+  X(double, reprosum::binned<double, 6>)  X(float, reprosum::binned<float, 6>)        \
+  X(double, reprosum::binned<double, 16>) X(double, reprosum::binned<double, 32>)     \
+  X(double, reprosum::binned<double, 52>) X(float, reprosum::binned<float, 21>)
 // clang-format on
 
 inline std::vector<method> tested_methods() {
-#define LIST(T, Bins, K) {format_with(sizeof(T)), format_with(sizeof(Bins)), K},
+#define LIST(T, ...) method_of<T, __VA_ARGS__>(),
   return {FOR_EACH_TESTED_METHOD(LIST)};
 #undef LIST
 }
 
-inline std::vector<method> usual_methods() { return {{f64, f64, 3}, {f32, f64, 3}, {f32, f32, 3}}; }
+inline std::vector<method> usual_methods() {
+  return {{f64, f64, 3}, {f32, f64, 3}, {f32, f32, 3}, exactly(f64)};
+}
 
 }  // namespace tests

@@ -12,7 +12,7 @@ class Conformance : public testing::TestWithParam<subject> {
  protected:
   void SetUp() override { SKIP_IF_MISSING(GetParam().feature, GetParam().why_missing()) }
 
-  static response run(const request& asked) { return GetParam().run(asked); }
+  static response run(const request& asked) { return GetParam().run.on_array(asked); }
 
   static u64 sum(const method& how, const array& terms) {
     return run({operation::sum, how, terms}).values[0];

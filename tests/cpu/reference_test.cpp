@@ -3,6 +3,7 @@
 
 #include "../support/checks.hpp"
 #include "../support/reference.hpp"
+#include "../support/statistics.hpp"
 #include "../support/terms.hpp"
 
 namespace tests {
@@ -11,6 +12,7 @@ namespace {
 TEST(Reference, GivesTheTestVectors) {
   for (const short_vector& it : short_vectors()) {
     ASSERT_TRUE(same_bits(reference(it.how, it.terms).value(), it.sum)) << "short.txt:" << it.line;
+    ASSERT_TRUE(same_bits(reference(exactly(it.how.terms), it.terms).value(), it.exact_sum)) << it.line;
   }
   for (const long_vector& input : long_vectors()) {
     if (input.n > 5000) continue;
@@ -30,10 +32,42 @@ array read_array(std::FILE* file, format type, std::size_t n) {
   return result;
 }
 
+constexpr int cases = 3000;
+
+std::string command_for(const std::string& script) {
+  return "python3 -B '" + oracle_path(script) + "' " + std::to_string(test_seed()) + " " +
+         std::to_string(cases);
+}
+
+TEST(Reference, AgreesWithTheOracleOnEveryOperation) {
+  const std::string command = command_for("random_operations.py");
+  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> oracle(popen(command.c_str(), "r"), pclose);
+  ASSERT_NE(oracle, nullptr);
+  const auto number = [&] {
+    int value = 0;
+    EXPECT_EQ(std::fscanf(oracle.get(), "%d", &value), 1) << command;
+    return value;
+  };
+  const auto type = [&] {
+    const int precision = number();
+    return precision == 53 ? f64 : precision == 24 ? f32 : precision == 11 ? f16 : bf16;
+  };
+  for (int i = 0; i < cases && !HasFailure(); ++i) {
+    question asked{static_cast<statistic>(number()), {type(), type(), 0}, type()};
+    asked.how.folds = number();
+    asked.parts = static_cast<std::size_t>(number());
+    asked.ddof = static_cast<u64>(number());
+    const auto n = static_cast<std::size_t>(number());
+    const std::vector<double> x = read_array(oracle.get(), asked.how.terms, n).values();
+    const std::vector<double> y = read_array(oracle.get(), asked.how.terms, n).values();
+    ASSERT_TRUE(same_bits(array::of_bits(asked.out, asked.answer(x, y)),
+                          read_array(oracle.get(), asked.out, asked.result_parts())))
+        << "line " << i + 1 << " of " << command;
+  }
+}
+
 TEST(Reference, AgreesWithTheOracleOnEveryPrefix) {
-  constexpr int cases = 3000;
-  const std::string command = "python3 -B '" + oracle_path("random_cases.py") + "' " +
-                              std::to_string(test_seed()) + " " + std::to_string(cases);
+  const std::string command = command_for("random_cases.py");
   const std::unique_ptr<std::FILE, int (*)(std::FILE*)> oracle(popen(command.c_str(), "r"), pclose);
   ASSERT_NE(oracle, nullptr);
   for (int i = 0; i < cases; ++i) {

@@ -14,7 +14,7 @@ from oracle import F32, F64, Format, binned_cumsum
 
 def random_terms(fmt: Format, rng: random.Random) -> list[int]:
     fields = 2 * fmt.max_exp - 1
-    top = rng.choice([rng.randrange(fields), rng.randrange(60), fields - 1])
+    top = rng.choice([rng.randrange(fields), rng.randrange(min(60, fields)), fields - 1])
     spread = rng.choice([1, 30, 200, fields])
     terms: list[int] = []
     for _ in range(rng.randrange(1, 12)):

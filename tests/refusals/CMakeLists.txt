@@ -11,10 +11,19 @@ add_refusal(one_fold "${failed}K from 2 to 52" "sum(doubles, binned<double, 1>{}
 add_refusal(too_many_folds "${failed}K from 2 to 52" "sum(doubles, binned<double, 53>{})")
 add_refusal(too_many_float_folds "${failed}K from 2 to 21" "accumulator<binned<float, 22>>().value()")
 add_refusal(integer_bins "${failed}must be float or double" "sum(doubles, binned<int, 3>{})")
-add_refusal(integer_terms "${failed}terms must be float or double" "sum(integers)")
+add_refusal(integer_terms "${failed}terms must be float, double" "sum(integers)")
 add_refusal(no_method "${failed}method must be" "accumulator<double>().count()")
 add_refusal(narrowed_array "${failed}would narrow" "sum(doubles, binned<float, 3>{})")
 add_refusal(narrowed_term "${failed}would narrow" "(accumulator<binned<float>>() += 0.1).value()")
+
+add_refusal(narrowed_dot "${failed}would narrow" "dot(doubles, doubles, binned<float>{})")
+add_refusal(float_bins_norm "${failed}need exact or double bins" "norm(floats, binned<float>{})")
+add_refusal(two_bins_variance "${failed}need 3 bins" "variance(doubles, binned<double, 2>{})")
+add_refusal(stray_option "${failed}ddof is only for" "mean(doubles, ddof{1})")
+add_refusal(two_methods "${failed}given twice" "sum(doubles, exact{}, binned<>{})")
+add_refusal(complex_result "${failed}must be complex if" "sum<std::complex<float>>(doubles).real()")
+add_refusal(integer_function "${failed}terms must be float, double"
+            "transform_sum<double>(doubles, std::negate<int>{})")
 
 set(unsafe "reprosum needs IEEE arithmetic")
 add_refusal(fast_math "${unsafe}" "sum(doubles)" -ffast-math)

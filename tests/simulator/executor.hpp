@@ -98,12 +98,18 @@ class queue {
   }
 
   backend::workspace& scratch() { return device_.scratch; }
+  // Fresh and of the exact size, for AddressSanitizer; and not zero, for the kernels that assume so.
+  void* temporary(backend::temporary use, std::size_t bytes) {
+    auto& block = temporaries_[use];
+    block = std::make_unique<char[]>(bytes);
+    return std::memset(block.get(), 0x5A, bytes);
+  }
   void* staging() { return device_.staging.data(); }
   static std::size_t staging_bytes() { return device::staging_bytes; }
   // The devices without forward progress also stand for those that cannot write to the host.
   backend::mailbox* mail() { return forward_progress ? &device_.mail : nullptr; }
   template <class Kernel>
-  void approve() {}
+  void approve(const Kernel& /*kernel*/) {}
   void will_block() {}
   void wait() {}
   void detach() {}
@@ -111,6 +117,7 @@ class queue {
  private:
   device& device_;
   reprosum::device_tuning tuning_;
+  std::map<backend::temporary, std::unique_ptr<char[]>> temporaries_;
 };
 
 }  // namespace simulator
@@ -136,6 +143,8 @@ struct engine<simulator::on_simulator> {
   SIMULATOR_ROUTE(scan)
   SIMULATOR_ROUTE(reduce_async)
   SIMULATOR_ROUTE(scan_async)
+  SIMULATOR_ROUTE(perform)
+  SIMULATOR_ROUTE(perform_async)
 #undef SIMULATOR_ROUTE
 };
 

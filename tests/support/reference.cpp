@@ -43,15 +43,25 @@ std::pair<std::int64_t, std::int64_t> reference::carry_and_low(int fold) const {
   return {static_cast<std::int64_t>((total - low) / weight), static_cast<std::int64_t>(low)};
 }
 
-void reference::add(u64 term) {
+void reference::add_product(double a, double b) {
+  if (how_.folds != 0 || !std::isfinite(a) || !std::isfinite(b)) {
+    const volatile double product = a * b;
+    return add_value(how_.bins.decode(how_.bins.encode(product)));
+  }
   ++terms_;
-  double rest = how_.terms.decode(term);
+  exact_total_.add_product(a, b);
+}
+
+void reference::add_value(double term) {
+  ++terms_;
+  double rest = term;
   if (!std::isfinite(rest)) {
     plus_infinity_ |= !(rest < 0);
     minus_infinity_ |= !(rest > 0);
     return;
   }
   if (rest == 0) return;
+  if (how_.folds == 0) return exact_total_.add(rest);
   int exponent = 0;
   std::frexp(rest, &exponent);
   const format& bins = how_.bins;
@@ -80,12 +90,32 @@ array reference::scan(const array& terms) {
 
 void reference::repeat(u64 times) {
   terms_ *= times;
+  exact_total_.multiply(times);
   for (count& bin : counts_) bin *= static_cast<count>(times);
 }
 
 u64 reference::value(format out) const {
   if (plus_infinity_ && minus_infinity_) return out.nan();
   if (plus_infinity_ || minus_infinity_) return out.infinity() | (minus_infinity_ ? out.sign() : 0);
+  if (how_.folds == 0) return exact_total_.round(out);
+  const auto [fraction, exponent] = binned_value();
+  return out.encode(std::ldexp(fraction, exponent));
+}
+
+fixed_point reference::total() const {
+  fixed_point sum = exact_total_;
+  for (int j = 0; j < how_.folds; ++j) sum.add(counts_[first_ + j], unit_exponent(first_ + j));
+  return sum;
+}
+
+fixed_point reference::unlimited_value() const {
+  fixed_point sum = exact_total_;
+  const auto [fraction, exponent] = binned_value();
+  sum.add(static_cast<std::int64_t>(fraction * 0x1p53), exponent - 53);
+  return sum;
+}
+
+std::pair<double, int> reference::binned_value() const {
   unlimited total;
   for (int j = 0; j <= how_.folds; ++j) {
     if (j < how_.folds) {
@@ -93,17 +123,24 @@ u64 reference::value(format out) const {
     }
     if (j > 0) total.add(carry_and_low(j - 1).second, unit_exponent(first_ + j - 1));
   }
-  return out.encode(std::ldexp(total.fraction, total.exponent));
+  return {total.fraction, total.exponent};
 }
 
 byte_string reference::to_bytes() const {
-  const bool finite = !plus_infinity_ && !minus_infinity_;
-  byte_string out{'R', 'S', 'U', 'M', 1, 1};
-  for (const int field : {how_.bins.bytes, how_.folds, finite ? first_ : how_.bins.last_bin,
+  const bool finite = is_finite();
+  const bool is_exact = how_.folds == 0;
+  constexpr int digits = 68;
+  byte_string out{'R', 'S', 'U', 'M', 1};
+  for (const int field : {is_exact ? 2 : 1, how_.bins.bytes, is_exact ? digits : how_.folds,
+                          is_exact ? 0 : finite ? first_ : how_.bins.last_bin,
                           (plus_infinity_ ? 1 : 0) + (minus_infinity_ ? 2 : 0)}) {
     append(out, static_cast<u64>(field), 1);
   }
   append(out, terms_, 8);
+  fixed_point rest = finite ? exact_total_ : fixed_point{};
+  for (int i = 0; i < digits && is_exact; ++i) {
+    append(out, static_cast<u64>(rest.take_digit(32 * i - 1074)), 4);
+  }
   for (int j = 0; j < how_.folds; ++j) {
     append(out, finite ? static_cast<u64>(carry_and_low(j).first) : 0, 8);
     append(out, finite ? static_cast<u64>(carry_and_low(j).second) : 0, 8);

@@ -2,7 +2,7 @@
 // with the library, and reference_test.cpp holds it to the oracle.
 #pragma once
 
-#include "array.hpp"
+#include "fixed_point.hpp"
 
 namespace tests {
 
@@ -11,7 +11,9 @@ class reference {
   explicit reference(const method& how) : how_(how), first_(how.bins.last_bin) {}
   reference(const method& how, const array& terms) : reference(how) { add(terms); }
 
-  void add(u64 term);
+  void add(u64 term) { add_value(how_.terms.decode(term)); }
+  void add_value(double term);
+  void add_product(double a, double b);
   void add(const array& terms);
   // Adds the terms, and returns the value after each.
   array scan(const array& terms);
@@ -22,9 +24,16 @@ class reference {
   [[nodiscard]] u64 value(format out) const;
   [[nodiscard]] byte_string to_bytes() const;
 
+  [[nodiscard]] bool is_finite() const { return !plus_infinity_ && !minus_infinity_; }
+  // All that a finite state holds, and its value before the rounding to an output type.
+  [[nodiscard]] fixed_point total() const;
+  [[nodiscard]] fixed_point unlimited_value() const;
+
  private:
   using count = __int128_t;
 
+  // The value as a fraction and an exponent.
+  [[nodiscard]] std::pair<double, int> binned_value() const;
   [[nodiscard]] int unit_exponent(int index) const;
   [[nodiscard]] std::pair<std::int64_t, std::int64_t> carry_and_low(int fold) const;
 
@@ -34,6 +43,7 @@ class reference {
   bool plus_infinity_ = false;
   bool minus_infinity_ = false;
   count counts_[104] = {};  // by the bin's own index
+  fixed_point exact_total_;
 };
 
 // Appends the CRC-32 that ends a serialised accumulator.

@@ -68,7 +68,7 @@ array term_source::anything(format type, std::size_t n) {
                       static_cast<int>(below(u64(highest))), static_cast<int>(below(u64(highest)))};
   const int spreads[] = {1, 3, 30, 3 * type.bin_width, 200, highest};
   if (below(8) == 0) return rising(type, n);
-  const int top = tops[below(4)];
+  const int top = std::min(tops[below(4)], highest);
   array terms = window(type, n, top, std::min(spreads[below(6)], top + type.precision));
   const std::size_t style = below(4);
   for (std::size_t i = 0; i < n; ++i) {
@@ -117,7 +117,7 @@ std::vector<short_vector> short_vectors() {
     words >> exact_sum;
     std::vector<u64> patterns;
     for (u64 pattern = 0; words >> pattern;) patterns.push_back(pattern);
-    vectors.push_back({line, how, sum, array::of_bits(how.terms, patterns)});
+    vectors.push_back({line, how, sum, exact_sum, array::of_bits(how.terms, patterns)});
   });
   return vectors;
 }

@@ -39,6 +39,7 @@ struct short_vector {
   int line;
   method how;
   u64 sum;
+  u64 exact_sum;
   array terms;
 };
 

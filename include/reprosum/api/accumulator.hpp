@@ -6,7 +6,7 @@
 #include <type_traits>
 #include <vector>
 
-#include "../core/state.hpp"
+#include "../core/exact_state.hpp"
 #include "bytes.hpp"
 #include "checks.hpp"
 
@@ -25,22 +25,22 @@ struct accumulator_access;
 /// marks the accumulator instead: its value is then NaN there, and using it on the host throws.
 template <class Method = default_method>
 class accumulator {
-  static_assert(detail::is_method<Method>, "reprosum: the method must be a binned<Bins, K>");
+  static_assert(detail::is_method<Method>, "reprosum: the method must be exact or a binned<Bins, K>");
 
  public:
   using method_type = Method;
-  using value_type = typename Method::bins_type;
+  using value_type = std::conditional_t<detail::has_float_bins<Method>, float, double>;
 
   accumulator() = default;
 
   /// Holds one term.
-  template <class T, std::enable_if_t<std::is_arithmetic_v<T>, int> = 0>
+  template <class T, std::enable_if_t<std::is_arithmetic_v<T> || detail::is_real<T>, int> = 0>
   REPROSUM_HOST_DEVICE explicit accumulator(T term) {
     *this += term;
   }
 
   /// Adds one term.
-  template <class T, std::enable_if_t<std::is_arithmetic_v<T>, int> = 0>
+  template <class T, std::enable_if_t<std::is_arithmetic_v<T> || detail::is_real<T>, int> = 0>
   REPROSUM_HOST_DEVICE accumulator& operator+=(T term) {
     static_assert(term_is_legal<T>);
     detail::check_room(state_, 1);
@@ -62,13 +62,7 @@ class accumulator {
 
   /// Equal accumulators have the same state and the same count of terms.
   friend REPROSUM_HOST_DEVICE bool operator==(const accumulator& a, const accumulator& b) {
-    const auto& left = a.state_.bins;
-    const auto& right = b.state_.bins;
-    bool same = a.count() == b.count() && left.top == right.top && left.special == right.special;
-    for (int j = 0; j < Method::folds; ++j) {
-      same = same && left.low[j] == right.low[j] && left.carry[j] == right.carry[j];
-    }
-    return same;
+    return a.count() == b.count() && a.state_.bins == b.state_.bins;
   }
 
   friend REPROSUM_HOST_DEVICE bool operator!=(const accumulator& a, const accumulator& b) {
@@ -78,9 +72,9 @@ class accumulator {
   /// The sum, rounded to `Out`.
   template <class Out = value_type>
   [[nodiscard]] REPROSUM_HOST_DEVICE Out value() const {
-    static_assert(detail::is_real<Out>, "reprosum: a value must be float or double");
+    static_assert(detail::is_real<Out>, "reprosum: a value must be float, double, half or bfloat16");
     detail::check_room(state_, 0);
-    return detail::bit_cast<Out>(state_.bins.template value_bits<Out>());
+    return detail::bit_cast<Out>(detail::value_bits<Out>(state_.bins));
   }
 
   /// How many terms went in.

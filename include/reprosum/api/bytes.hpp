@@ -6,15 +6,17 @@
 #include <string>
 #include <vector>
 
-#include "../core/state.hpp"
+#include "../core/exact_state.hpp"
 
 namespace reprosum::detail::bytes {
 
 inline constexpr unsigned char magic[] = {'R', 'S', 'U', 'M'};
 inline constexpr unsigned version = 1;
 inline constexpr unsigned binned_kind = 1;
+inline constexpr unsigned exact_kind = 2;
 inline constexpr std::size_t header_size = 18;
 inline constexpr std::size_t bin_size = 16;
+inline constexpr std::size_t digit_size = 4;
 inline constexpr std::size_t checksum_size = 4;
 
 // The CRC-32 of zlib and PNG.
@@ -41,31 +43,52 @@ inline u64 take(const unsigned char*& in, std::size_t size) {
   throw std::invalid_argument("reprosum: cannot read the accumulator: " + cause);
 }
 
-inline std::string method_name(std::size_t bins_size, std::size_t folds) {
-  return std::string("binned<") + (bins_size == 4 ? "float" : "double") + ", " +
-         std::to_string(folds) + ">";
-}
+// The three bytes that name a method.
+struct method_tag {
+  u64 kind;
+  u64 type_size;
+  u64 count;  // of bins or digits
+
+  template <class Method>
+  static constexpr method_tag of() {
+    if constexpr (is_exact<Method>) {
+      return {exact_kind, sizeof(double), decltype(state<Method>::total)::size};
+    } else {
+      return {binned_kind, sizeof(typename Method::bins_type), Method::folds};
+    }
+  }
+
+  [[nodiscard]] bool is_known() const {
+    if (kind == exact_kind) return type_size == sizeof(double) && count == of<exact>().count;
+    return kind == binned_kind && (type_size == sizeof(float) || type_size == sizeof(double));
+  }
+
+  [[nodiscard]] std::size_t body_size() const {
+    return header_size + static_cast<std::size_t>(count) * (kind == exact_kind ? digit_size : bin_size);
+  }
+
+  [[nodiscard]] std::string name() const {
+    if (kind == exact_kind) return "exact";
+    return std::string("binned<") + (type_size == 4 ? "float" : "double") + ", " +
+           std::to_string(count) + ">";
+  }
+};
 
 // Checks all but the state itself, and returns where that starts.
-inline const unsigned char* open(const unsigned char* data, std::size_t size, std::size_t bins_size,
-                                 std::size_t folds) {
+inline const unsigned char* open(const unsigned char* data, std::size_t size, method_tag wanted) {
   if (data == nullptr && size != 0) refuse("the pointer is null");
   if (size != 0 && std::memcmp(data, magic, min(size, sizeof magic)) != 0) {
     refuse("the bytes are foreign: they do not start with \"RSUM\"");
   }
   if (size < header_size) refuse("it is truncated at " + std::to_string(size) + " bytes");
   const unsigned char* in = data + sizeof magic;
-  if (const u64 found = take(in, 1); found != version) {
-    refuse("it has format version " + std::to_string(found) + ", and this release reads version " +
+  if (const u64 written = take(in, 1); written != version) {
+    refuse("it has format version " + std::to_string(written) + ", and this release reads version " +
            std::to_string(version));
   }
-  const u64 kind = take(in, 1);
-  const auto found_bins_size = static_cast<std::size_t>(take(in, 1));
-  const auto found_folds = static_cast<std::size_t>(take(in, 1));
-  if (kind != binned_kind || (found_bins_size != 4 && found_bins_size != 8)) {
-    refuse("its method is unknown");
-  }
-  const std::size_t body_size = header_size + found_folds * bin_size;
+  const method_tag found{take(in, 1), take(in, 1), take(in, 1)};
+  if (!found.is_known()) refuse("its method is unknown");
+  const std::size_t body_size = found.body_size();
   if (size != body_size + checksum_size) {
     refuse((size < body_size + checksum_size ? "it is truncated: " : "it has extra bytes: ") +
            std::to_string(size) + " bytes instead of " + std::to_string(body_size + checksum_size));
@@ -74,9 +97,8 @@ inline const unsigned char* open(const unsigned char* data, std::size_t size, st
   if (take(stored_checksum, checksum_size) != checksum(data, body_size)) {
     refuse("it is damaged: the checksum is wrong");
   }
-  if (found_bins_size != bins_size || found_folds != folds) {
-    refuse("its method is " + method_name(found_bins_size, found_folds) + ", not " +
-           method_name(bins_size, folds));
+  if (found.kind != wanted.kind || found.type_size != wanted.type_size || found.count != wanted.count) {
+    refuse("its method is " + found.name() + ", not " + wanted.name());
   }
   return in;
 }
@@ -94,21 +116,45 @@ bool is_possible_count(i64 carry, i64 low, u64 terms) {
   return carry < most_carry && carry >= -most_carry;
 }
 
+// Whether that many terms can make this total, as each is under 2^1024.
+inline bool is_possible_total(const state<exact>& sum, u64 terms) {
+  const int leading = sum.total.leading_digit();
+  if (leading < 0) return true;
+  auto margin = sum.total;
+  if (sum.total.digits[leading] > 0) {
+    for (i64& digit : margin.digits) digit = -digit;
+  }
+  constexpr int largest_term = 1024 - state<exact>::unit;
+  margin.add_lazily(static_cast<i64>(terms), largest_term);
+  margin.add_lazily(-1, 0);
+  margin.normalise();
+  const int rest = margin.leading_digit();
+  return rest < 0 || margin.digits[rest] > 0;
+}
+
+template <class Method>
+inline constexpr int last_bin = grid_of<Method>().last_bin;
+template <>
+inline constexpr int last_bin<exact> = 0;
+
 template <class Method>
 std::vector<unsigned char> write(const counted_state<Method>& sum) {
+  constexpr method_tag tag = method_tag::of<Method>();
   std::vector<unsigned char> out;
-  out.reserve(header_size + Method::folds * bin_size + checksum_size);
+  out.reserve(tag.body_size() + checksum_size);
   for (const unsigned char letter : magic) put(out, letter, 1);
-  put(out, version, 1);
-  put(out, binned_kind, 1);
-  put(out, sizeof(typename Method::bins_type), 1);
-  put(out, Method::folds, 1);
-  put(out, static_cast<u64>(grid_of<Method>().last_bin - sum.bins.top), 1);
-  put(out, sum.bins.special, 1);
+  for (const u64 byte : {u64{version}, tag.kind, tag.type_size, tag.count,
+                         static_cast<u64>(last_bin<Method> - sum.bins.top), u64{sum.bins.special}}) {
+    put(out, byte, 1);
+  }
   put(out, sum.terms, 8);
-  for (int j = 0; j < Method::folds; ++j) {
-    put(out, static_cast<u64>(sum.bins.carry[j]), 8);
-    put(out, static_cast<u64>(sum.bins.low[j]), 8);
+  if constexpr (is_exact<Method>) {
+    for (const i64 digit : sum.bins.total.digits) put(out, static_cast<u64>(digit), digit_size);
+  } else {
+    for (int j = 0; j < Method::folds; ++j) {
+      put(out, static_cast<u64>(sum.bins.carry[j]), 8);
+      put(out, static_cast<u64>(sum.bins.low[j]), 8);
+    }
   }
   put(out, checksum(out.data(), out.size()), checksum_size);
   return out;
@@ -116,24 +162,29 @@ std::vector<unsigned char> write(const counted_state<Method>& sum) {
 
 template <class Method>
 counted_state<Method> read(const unsigned char* data, std::size_t size) {
-  const unsigned char* in = open(data, size, sizeof(typename Method::bins_type), Method::folds);
+  const unsigned char* in = open(data, size, method_tag::of<Method>());
   counted_state<Method> sum{};
-  sum.bins.top = grid_of<Method>().last_bin - static_cast<int>(take(in, 1));
+  sum.bins.top = last_bin<Method> - static_cast<int>(take(in, 1));
   sum.bins.special = static_cast<u32>(take(in, 1));
   sum.terms = take(in, 8);
   if (sum.terms > Method::capacity) refuse("it is damaged: it has more terms than the capacity");
-  const u64 binned_terms = sum.bins.special == all_finite ? sum.terms : 0;
+  const u64 held_terms = sum.bins.special == all_finite ? sum.terms : 0;
   if (sum.bins.special > not_a_number || (sum.bins.special != all_finite && sum.terms == 0)) {
     refuse("it is damaged: its non-finite flags are impossible");
   }
-  if (sum.bins.top < 0 || (sum.bins.top > 0 && binned_terms == 0)) {
+  if (sum.bins.top < 0 || (sum.bins.top > 0 && held_terms == 0)) {
     refuse("it is damaged: its first bin is impossible");
   }
-  for (int j = 0; j < Method::folds; ++j) {
-    sum.bins.carry[j] = static_cast<i64>(take(in, 8));
-    sum.bins.low[j] = static_cast<i64>(take(in, 8));
-    if (!is_possible_count<Method>(sum.bins.carry[j], sum.bins.low[j], binned_terms)) {
-      refuse("it is damaged: the count of bin " + std::to_string(j) + " is impossible");
+  if constexpr (is_exact<Method>) {
+    for (i64& digit : sum.bins.total.digits) digit = static_cast<i32>(take(in, digit_size));
+    if (!is_possible_total(sum.bins, held_terms)) refuse("it is damaged: its total is impossible");
+  } else {
+    for (int j = 0; j < Method::folds; ++j) {
+      sum.bins.carry[j] = static_cast<i64>(take(in, 8));
+      sum.bins.low[j] = static_cast<i64>(take(in, 8));
+      if (!is_possible_count<Method>(sum.bins.carry[j], sum.bins.low[j], held_terms)) {
+        refuse("it is damaged: the count of bin " + std::to_string(j) + " is impossible");
+      }
     }
   }
   return sum;

@@ -5,7 +5,7 @@
 #include <stdexcept>
 #include <string>
 
-#include "../core/state.hpp"
+#include "../core/tasks.hpp"
 
 namespace reprosum::detail {
 
@@ -29,6 +29,16 @@ REPROSUM_FUNCTION void check_room([[maybe_unused]] const counted_state<Method>& 
 #ifndef REPROSUM_DEVICE_PASS
   if (!sum.has_room_for(more)) refuse_count(sum.terms, more, Method::capacity);
 #endif
+}
+
+// A product that fits a signed 64-bit integer.
+inline u64 checked_product(u64 a, u64 b, const char* what) {
+  u64 product = 0;
+  if (__builtin_mul_overflow(a, b, &product) || product > static_cast<u64>(PTRDIFF_MAX)) {
+    throw std::length_error(std::string("reprosum: the number of ") + what + " overflows: " +
+                            std::to_string(a) + " times " + std::to_string(b));
+  }
+  return product;
 }
 
 inline void check_not_null(const void* pointer, const char* name) {

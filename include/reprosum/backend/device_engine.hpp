@@ -5,13 +5,14 @@
 //   device_limits limits(), device_tuning tuning()
 //   void* view(const void*, size_t bytes)   the address for kernels; null if they cannot reach it
 //   void copy(void* to, const void* from, size_t bytes), void zero(void*, size_t bytes)
-//   void approve<Kernel>()                  throws if the kernel's arithmetic is wrong there
+//   void approve(const Kernel&)             throws if the kernel's arithmetic is wrong there
 //   void launch(const Kernel&, launch_shape)
 //   u64 resident_groups(const Kernel&, launch_shape)   with forward progress: how many run at
 //                                           once, or 0 if that is unknown
 //   workspace& scratch(), void* staging(), size_t staging_bytes(), mailbox* mail()
 //                                           the call's own memory, taken on first use; the mailbox
 //                                           is null if the device cannot write to the host
+//   void* temporary(temporary, size_t bytes)    likewise, but of any size
 //   void will_block()                       throws if this call may not wait for the device
 //   void wait()                             for the call's work, and all that it is ordered after
 //   detach()                                ends an async call, and returns its event, if any
@@ -21,24 +22,22 @@
 #include <new>
 
 #include "../api/engine.hpp"
-#include "launch_plan.hpp"
+#include "task_arrays.hpp"
+#include "task_launches.hpp"
 
 namespace reprosum::detail::backend {
 
-// The pointer as kernels may use it, or null if its data must be copied.
-template <class Target, class Queue, class Given>
-Target* view_as(Queue& queue, Given* pointer, u64 count) {
-  if (pointer == nullptr || count == 0) return nullptr;
-  void* view = queue.view(pointer, static_cast<std::size_t>(count) * sizeof(Target));
-  const bool aligned = reinterpret_cast<std::uintptr_t>(view) % alignof(Target) == 0;
-  return aligned ? static_cast<Target*>(view) : nullptr;
+template <class Target, class Queue>
+Target* view_as(Queue& queue, const void* pointer, u64 count) {
+  const std::size_t bytes = static_cast<std::size_t>(count) * sizeof(Target);
+  return static_cast<Target*>(view_of(queue, pointer, bytes, alignof(Target)));
 }
 
 // Where a call's last launch leaves what it found, in memory that kernels can reach.
-template <class Method, class T>
+template <class Method>
 struct destinations {
   counted_state<Method>* running;
-  bits_t<T>* result;
+  output_array result;
 };
 
 template <class Queue>
@@ -61,38 +60,61 @@ class device_engine {
 
   template <class Executor, class Method, class T>
   static void reduce(const Executor& where, const job<Method, T>& work) {
-    run<reduction>(where, work);
+    run<reduction_for<Method>>(where, work);
   }
 
   template <class Executor, class Method, class T>
   static void scan(const Executor& where, const job<Method, T>& work) {
-    run<prefixes>(where, work);
+    run<prefixes_for<Method, T>>(where, work);
   }
 
   template <class Executor, class Method, class T>
   static auto reduce_async(const Executor& where, const job<Method, T>& work) {
-    return start<reduction>(where, work);
+    return start<reduction_for<Method>>(where, work);
   }
 
   template <class Executor, class Method, class T>
   static auto scan_async(const Executor& where, const job<Method, T>& work) {
-    return start<prefixes>(where, work);
+    return start<prefixes_for<Method, T>>(where, work);
+  }
+
+  template <class Executor, class Task>
+  static void perform(const Executor& where, const Task& task) {
+    Queue queue(where);
+    queue.will_block();
+    enqueue_task(queue, task);
+    queue.wait();
+  }
+
+  template <class Executor, class Task>
+  static auto perform_async(const Executor& where, const Task& task) {
+    Queue queue(where);
+    enqueue_task(queue, task);
+    return queue.detach();
   }
 
  private:
+  template <class Task>
+  static void enqueue_task(Queue& queue, Task task) {
+    if (!has_results(task)) return;
+    task_arrays<Queue> arrays(queue, task);
+    launch_task(queue, task);
+    arrays.copy_results_back();
+  }
+
   // The part of a job that one launch does.
   template <class Method, class T>
   struct part {
     const bits_t<T>* in;
     bits_t<T>* out;
     const counted_state<Method>* start;
-    destinations<Method, T> to;
+    destinations<Method> to;
   };
 
   struct reduction {
     template <class Method, class T>
     static void approve(Queue& queue) {
-      queue.template approve<kernels::sum_kernel<Method, T>>();
+      queue.approve(kernels::sum_kernel<Method, T>{});
     }
 
     template <class Method, class T>
@@ -118,10 +140,10 @@ class device_engine {
     static void approve(Queue& queue) {
       using kernels::scan_pass;
       if constexpr (Queue::forward_progress) {
-        queue.template approve<kernels::scan_kernel<Method, T, scan_pass::look_back>>();
+        queue.approve(kernels::scan_kernel<Method, T, scan_pass::look_back>{});
       } else {
-        queue.template approve<kernels::scan_kernel<Method, T, scan_pass::post_totals>>();
-        queue.template approve<kernels::scan_kernel<Method, T, scan_pass::read_board>>();
+        queue.approve(kernels::scan_kernel<Method, T, scan_pass::post_totals>{});
+        queue.approve(kernels::scan_kernel<Method, T, scan_pass::read_board>{});
       }
     }
 
@@ -133,7 +155,7 @@ class device_engine {
     template <class Method, class T>
     static void launch(Queue& queue, const launch_plan& plan, const part<Method, T>& work) {
       kernels::scan_arguments<Method, T> arguments{
-          work.in, work.out, plan.terms, work.start, work.to.running, plan.run_shift, {}, 0};
+          work.in, work.out, plan.terms, {work.start, work.to.running}, plan.run_shift, {}, 0};
       if (plan.shape.groups > 1) {
         arguments.board = queue.scratch().template board<Method>(queue, plan.shape.groups);
       }
@@ -144,6 +166,38 @@ class device_engine {
       }
     }
   };
+
+  // An operation by the kernels of tasks.
+  template <bool is_scan>
+  struct by_task {
+    template <class Method, class T>
+    static void approve(Queue& /*queue*/) {}
+
+    template <class Method, class T>
+    static launch_plan plan(Queue& /*queue*/, u64 n) {
+      return {{}, n, 0};
+    }
+
+    template <class Method, class T>
+    static void launch(Queue& queue, const launch_plan& plan, const part<Method, T>& work) {
+      const job<Method, T> whole{reinterpret_cast<const T*>(work.in), plan.terms,
+                                 reinterpret_cast<T*>(work.out), work.to.result, nullptr};
+      auto task = [&] {
+        if constexpr (is_scan) {
+          return as_scan(whole);
+        } else {
+          return as_reduction(whole);
+        }
+      }();
+      task.running = {work.start, work.to.running};
+      launch_task(queue, task);
+    }
+  };
+
+  template <class Method>
+  using reduction_for = std::conditional_t<is_exact<Method>, by_task<false>, reduction>;
+  template <class Method, class T>
+  using prefixes_for = std::conditional_t<has_own_loops<Method, T>, prefixes, by_task<true>>;
 
   template <class Method, class T>
   static void launch_one_pass(Queue& queue, const launch_shape& shape,
@@ -170,7 +224,7 @@ class device_engine {
   }
 
   template <class Operation, class Method, class T>
-  static void enqueue(Queue& queue, const job<Method, T>& work, destinations<Method, T> to) {
+  static void enqueue(Queue& queue, const job<Method, T>& work, destinations<Method> to) {
     using bits = bits_t<T>;
     const auto* in = view_as<const bits>(queue, work.in, work.n);
     auto* out =
@@ -190,7 +244,7 @@ class device_engine {
       part<Method, T> next{copy_in ? staged : in + done, out != nullptr ? out + done : staged,
                            start, to};
       if (done + plan.terms < work.n) {
-        next.to = {queue.scratch().template running<Method>(), nullptr};
+        next.to = {queue.scratch().template running<Method>(), {}};
       }
 
       if (copy_in) queue.copy(staged, work.in + done, bytes);
@@ -211,21 +265,21 @@ class device_engine {
       enqueue_with_any_destinations<Operation>(queue, work);
       return queue.wait();
     }
-    destinations<Method, T> to{};
-    if (work.result != nullptr) to.result = reinterpret_cast<bits_t<T>*>(mail->result);
+    destinations<Method> to{};
+    if (work.result.data != nullptr) to.result = {mail->result, work.result.type};
     if (work.running != nullptr) {
       to.running = new (mail->running) counted_state<Method>(*work.running);
     }
     enqueue<Operation>(queue, work, to);
     queue.wait();
-    if (work.result != nullptr) std::memcpy(work.result, to.result, sizeof(T));
+    if (work.result.data != nullptr) std::memcpy(work.result.data, mail->result, size_of(work.result.type));
     if (work.running != nullptr) *work.running = *to.running;
   }
 
   template <class Operation, class Executor, class Method, class T>
   static auto start(const Executor& where, const job<Method, T>& work) {
     Queue queue(where);
-    if (work.n != 0 || work.result != nullptr) {
+    if (work.n != 0 || work.result.data != nullptr) {
       Operation::template approve<Method, T>(queue);
       enqueue_with_any_destinations<Operation>(queue, work);
     }
@@ -235,18 +289,18 @@ class device_engine {
   template <class Operation, class Method, class T>
   static void enqueue_with_any_destinations(Queue& queue, const job<Method, T>& work) {
     using running_type = counted_state<Method>;
-    destinations<Method, T> to{view_as<running_type>(queue, work.running, 1),
-                               view_as<bits_t<T>>(queue, work.result, 1)};
+    destinations<Method> to{view_as<running_type>(queue, work.running, 1), work.result};
+    to.result.data = view_of(queue, work.result.data, size_of(to.result.type), size_of(to.result.type));
     const bool copy_running = work.running != nullptr && to.running == nullptr;
-    const bool copy_result = work.result != nullptr && to.result == nullptr;
-    if (copy_result) to.result = queue.scratch().template result<bits_t<T>>();
+    const bool copy_result = work.result.data != nullptr && to.result.data == nullptr;
+    if (copy_result) to.result.data = queue.scratch().result();
     if (copy_running) {
       to.running = queue.scratch().template running<Method>();
       queue.copy(to.running, work.running, sizeof(running_type));
     }
     enqueue<Operation>(queue, work, to);
     if (copy_running) queue.copy(work.running, to.running, sizeof(running_type));
-    if (copy_result) queue.copy(work.result, to.result, sizeof(T));
+    if (copy_result) queue.copy(work.result.data, to.result.data, size_of(to.result.type));
   }
 };
 

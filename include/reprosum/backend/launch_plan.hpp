@@ -16,6 +16,7 @@ struct device_limits {
   int max_group_size;
   int min_lanes;  // a group of n work-items has no more than n / min_lanes sub-groups, rounded up
   std::size_t shared_bytes;
+  bool has_atomic64 = true;
 };
 
 struct launch_shape {

@@ -27,10 +27,7 @@ class workspace {
   }
 
   // Stands in for a result that kernels cannot write to.
-  template <class Bits>
-  [[nodiscard]] Bits* result() const {
-    return at<Bits>(state_bytes);
-  }
+  [[nodiscard]] void* result() const { return at<void>(state_bytes); }
 
   template <class Method>
   [[nodiscard]] tally<Method>* shares() const {

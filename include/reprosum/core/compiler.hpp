@@ -35,6 +35,11 @@
 // registers.
 #define REPROSUM_FUNCTION REPROSUM_HOST_DEVICE inline __attribute__((always_inline))
 
+#define REPROSUM_LAMBDA __attribute__((always_inline))
+
+// For long code off the hot path, which would otherwise take its registers and time to compile.
+#define REPROSUM_COLD_FUNCTION REPROSUM_HOST_DEVICE __attribute__((noinline))
+
 // REPROSUM_UNROLL is for loops of up to 8 turns. REPROSUM_UNROLL_BINS unrolls a loop over a few
 // bins too, but keeps the code for many of them short.
 #if defined(__CUDA_ARCH__)
@@ -57,6 +62,13 @@
 #define REPROSUM_NO_UNROLL
 #endif
 
+// For a work-item's batch of terms, which must stay in registers. The host vectorises these loops.
+#ifdef REPROSUM_DEVICE_PASS
+#define REPROSUM_UNROLL_BATCH REPROSUM_UNROLL
+#else
+#define REPROSUM_UNROLL_BATCH
+#endif
+
 // For the device code of Clang's relatives that turn fast math on with no sign of it, as icpx does.
 #if defined(__clang__) && __clang_major__ >= 11 && !defined(__NVCC__)
 #define REPROSUM_STRICT_ARITHMETIC _Pragma("clang fp reassociate(off) contract(off)")
@@ -74,6 +86,12 @@
 #endif
 
 namespace reprosum::detail {
+
+#ifdef REPROSUM_DEVICE_PASS
+inline constexpr bool is_device_pass = true;
+#else
+inline constexpr bool is_device_pass = false;
+#endif
 
 using i32 = std::int32_t;
 using i64 = std::int64_t;

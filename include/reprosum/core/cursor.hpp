@@ -56,14 +56,14 @@ struct cursor {
   }
 };
 
-// state::value_bits in fewer steps, for callers whose floating-point mode is the default one.
+// value_bits in fewer steps, for callers whose floating-point mode is the default one.
 template <class Out, class Method>
 REPROSUM_FUNCTION bits_t<Out> quick_value_bits(const state<Method>& sum) {
   if (sum.special != all_finite) {
     return static_cast<bits_t<Out>>(special_bits(format_of<Out>(), sum.special));
   }
   const window<Method, double> place{sum.top};
-  if (!place.fits()) return sum.template value_bits<Out>();
+  if (!place.fits()) return value_bits<Out>(sum);
   return cursor<Method>::at(sum).template value_bits<Out>(place.is_scaled());
 }
 
@@ -78,7 +78,7 @@ REPROSUM_FUNCTION void scan_serially(state<Method>& sum, const Stored* in, Store
       store_bits(out + i++, quick_value_bits<T>(sum));
     } else if (!place.fits()) {
       sum.template add<T>(term);
-      store_bits(out + i++, sum.template value_bits<T>());
+      store_bits(out + i++, value_bits<T>(sum));
     } else {
       const u32 limit = key_limit<Method, T>(sum.top);
       const int end = i + min(n - i, int{cursor<Method>::max_terms});

@@ -1,26 +1,14 @@
-// Brings the integer arithmetic into C++, and ties formats and grids to types.
+// Brings the bins' integer arithmetic into C++, and ties grids to methods.
 #pragma once
 
 #include <type_traits>
 
-#include "compiler.hpp"
 #include "method.hpp"
+#include "numbers.hpp"
 
 namespace reprosum::detail {
 
-// In this order: the bins are built on the numbers.
-#include "ieee.inc"
-
 #include "bins.inc"
-
-// Terms travel as bit patterns until they are known to be finite.
-template <class T>
-using bits_t = std::conditional_t<sizeof(T) == 8, u64, u32>;
-
-template <class T>
-REPROSUM_FUNCTION constexpr ieee_format format_of() {
-  return sizeof(T) == 8 ? ieee_format{53, 1024} : ieee_format{24, 128};
-}
 
 template <class Method>
 REPROSUM_FUNCTION constexpr bin_grid grid_of() {
@@ -32,27 +20,6 @@ REPROSUM_FUNCTION constexpr bin_grid grid_of() {
 template <class Method>
 inline constexpr int terms_per_carry =
     1 << (grid_of<Method>().low_bits - grid_of<Method>().bin_width + 1);
-
-// Arrays of floats may have any alignment; arrays of bit patterns have their own.
-template <class Stored>
-REPROSUM_FUNCTION bits_t<Stored> load_bits(const Stored* from) {
-  if constexpr (std::is_integral_v<Stored>) {
-    return *from;
-  } else {
-    bits_t<Stored> bits;
-    __builtin_memcpy(&bits, reinterpret_cast<const char*>(from), sizeof bits);
-    return bits;
-  }
-}
-
-template <class Stored>
-REPROSUM_FUNCTION void store_bits(Stored* to, bits_t<Stored> bits) {
-  if constexpr (std::is_integral_v<Stored>) {
-    *to = bits;
-  } else {
-    __builtin_memcpy(reinterpret_cast<char*>(to), &bits, sizeof bits);
-  }
-}
 
 // A term's key is the top 32 bits of its magnitude. The largest key of a block tells which level
 // the block reaches and whether it is all finite.

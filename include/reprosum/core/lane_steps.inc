@@ -22,6 +22,17 @@ REPROSUM_LANE_STEP void deposit(lane* bins, int folds, lane term, bool widened) 
   bins[folds - 1] = add_away(bins[folds - 1], term, widened);
 }
 
+// Deposits with any rounding, and returns what is left below the last bin.
+REPROSUM_LANE_STEP lane deposit_exactly(lane* bins, int folds, lane term) {
+  REPROSUM_UNROLL_BINS
+  for (int j = 0; j < folds; ++j) {
+    const lane after = add(bins[j], term);
+    term = add(term, subtract(bins[j], after));
+    bins[j] = after;
+  }
+  return term;
+}
+
 // The value of bins in double lanes. Masking splits a bin into its low part and the rest, and
 // carry_bases[j] turns that rest into the bin's carry part. Both are exact.
 REPROSUM_LANE_STEP lane running_value(const lane* bins, const lane* carry_bases, int folds,

@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <type_traits>
 
+#include "numbers.hpp"
+
 namespace reprosum {
 
 /// The binned sum that keeps `K` bins of type `Bins`, counted down from the largest term.
@@ -23,6 +25,11 @@ struct binned {
       std::is_same_v<Bins, double> ? 9'223'372'036'854'773'760U : 4'294'966'784U;
 };
 
+/// The true result, rounded once.
+struct exact {
+  static constexpr std::uint64_t capacity = binned<>::capacity;
+};
+
 using default_method = binned<double, 3>;
 
 namespace detail {
@@ -32,18 +39,27 @@ inline constexpr bool is_method = false;
 template <class Bins, int K>
 inline constexpr bool is_method<binned<Bins, K>> = true;
 
-template <class T>
-inline constexpr bool is_real = std::is_same_v<T, float> || std::is_same_v<T, double>;
+template <>
+inline constexpr bool is_method<exact> = true;
+
+// Products of doubles span twice the range.
+struct exact_products : exact {};
+
+template <class Method>
+inline constexpr bool is_exact = std::is_base_of_v<exact, Method>;
+
+template <class Method>
+inline constexpr bool has_float_bins = false;
+template <int K>
+inline constexpr bool has_float_bins<binned<float, K>> = true;
 
 // True, or a static_assert that says why Method cannot sum terms of type T.
 template <class Method, class T>
 constexpr bool check_term_type() {
-  static_assert(is_method<Method>, "reprosum: the method must be a binned<Bins, K>");
-  static_assert(is_real<T>, "reprosum: terms must be float or double");
-  if constexpr (is_method<Method> && is_real<T>) {
-    static_assert(sizeof(T) <= sizeof(typename Method::bins_type),
-                  "reprosum: float bins would narrow double terms; use binned<double, K>");
-  }
+  static_assert(is_method<Method>, "reprosum: the method must be exact or a binned<Bins, K>");
+  static_assert(is_real<T>, "reprosum: terms must be float, double, half or bfloat16");
+  static_assert(!is_real<T> || !has_float_bins<Method> || sizeof(T) <= sizeof(float),
+                "reprosum: float bins would narrow double terms; use binned<double, K>");
   return true;
 }
 

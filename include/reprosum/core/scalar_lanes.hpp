@@ -29,7 +29,14 @@ REPROSUM_FUNCTION Real multiply(Real a, Real b) {
 
 template <class To, class From>
 REPROSUM_FUNCTION To convert(From value) {
+  REPROSUM_STRICT_ARITHMETIC
   return static_cast<To>(value);
+}
+
+// a * b + c in one rounding.
+REPROSUM_FUNCTION double multiply_add(double a, double b, double c) {
+  REPROSUM_STRICT_ARITHMETIC
+  return __builtin_fma(a, b, c);
 }
 
 #ifdef __CUDA_ARCH__
@@ -45,6 +52,17 @@ template <>
 REPROSUM_FUNCTION float subtract(float a, float b) {
   asm("sub.rn.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
   return a;
+}
+
+// Nor may a term that is a product be fused with the addition that follows.
+template <>
+REPROSUM_FUNCTION double add(double a, double b) {
+  return __dadd_rn(a, b);
+}
+
+template <>
+REPROSUM_FUNCTION double subtract(double a, double b) {
+  return __dsub_rn(a, b);
 }
 
 template <>
@@ -74,7 +92,7 @@ template <class Real>
 REPROSUM_FUNCTION Real add_grown(Real bin, Real term) {
   REPROSUM_STRICT_ARITHMETIC
 #ifdef REPROSUM_DEVICE_PASS
-  if constexpr (sizeof(Real) == sizeof(double)) return __builtin_fma(term, just_over_one, bin);
+  if constexpr (sizeof(Real) == sizeof(double)) return multiply_add(term, just_over_one, bin);
 #endif
   return add(bin, with_last_bit(term));
 }
@@ -95,6 +113,14 @@ REPROSUM_FUNCTION Real power_of_two(int exponent) {
   constexpr ieee_format format = format_of<Real>();
   return bit_cast<Real>(static_cast<bits_t<Real>>(exponent + format.max_exponent - 1)
                         << (format.precision - 1));
+}
+
+// A bin at count 0. Adding a count to these bits gives the bin at that count.
+template <class Lane>
+REPROSUM_FUNCTION bits_t<Lane> empty_bin(int unit) {
+  constexpr int precision = format_of<Lane>().precision;
+  return bit_cast<bits_t<Lane>>(power_of_two<Lane>(unit + precision - 1)) |
+         bits_t<Lane>{1} << (precision - 2);
 }
 
 }  // namespace reprosum::detail

@@ -44,9 +44,13 @@ struct tally : reach {
   }
 };
 
-// The state of any number of terms: bin j counts carry[j] * 2^low_bits + low[j].
+// The state of any number of terms. exact_state.hpp has that of the exact method.
+template <class Method, bool = is_exact<Method>>
+struct state;
+
+// Bin j counts carry[j] * 2^low_bits + low[j].
 template <class Method>
-struct state : reach {
+struct state<Method, false> : reach {
   static constexpr int folds = Method::folds;
 
   i64 low[folds];
@@ -94,12 +98,25 @@ struct state : reach {
     normalise();
   }
 
-  template <class Out>
-  [[nodiscard]] REPROSUM_FUNCTION bits_t<Out> value_bits() const {
-    return static_cast<bits_t<Out>>(
-        special != all_finite
-            ? special_bits(format_of<Out>(), special)
-            : encode(format_of<Out>(), binned_value(grid_of<Method>(), low, carry, folds, top)));
+  // Of a finite state.
+  [[nodiscard]] REPROSUM_FUNCTION dyadic value() const {
+    return binned_value(grid_of<Method>(), low, carry, folds, top);
+  }
+
+  // Calls visit(word) for each integer that merging states of one `top` adds up.
+  template <class Visit>
+  REPROSUM_FUNCTION void for_each_word(Visit visit) {
+    REPROSUM_NO_UNROLL
+    for (int j = 0; j < folds; ++j) {
+      visit(low[j]);
+      visit(carry[j]);
+    }
+  }
+
+  friend REPROSUM_FUNCTION bool operator==(const state& a, const state& b) {
+    bool same = a.top == b.top && a.special == b.special;
+    for (int j = 0; j < folds; ++j) same = same && a.low[j] == b.low[j] && a.carry[j] == b.carry[j];
+    return same;
   }
 
  private:
@@ -112,6 +129,18 @@ struct state : reach {
     special |= other.special;
   }
 };
+
+// In integers alone.
+template <class Method>
+REPROSUM_FUNCTION u64 value_bits(ieee_format format, const state<Method>& sum) {
+  return sum.special != all_finite ? special_bits(format, sum.special)
+                                   : encode(format, sum.value());
+}
+
+template <class Out, class Method>
+REPROSUM_FUNCTION bits_t<Out> value_bits(const state<Method>& sum) {
+  return static_cast<bits_t<Out>>(value_bits(format_of<Out>(), sum));
+}
 
 // What an accumulator holds. It is canonical: the same terms give the same bytes in any order.
 template <class Method>
@@ -135,7 +164,11 @@ struct counted_state {
       bins.special = not_a_number;
     }
     // Finite terms no longer matter, and which of them the bins hold depends on the order.
-    if (bins.special != all_finite) bins = state<Method>{{0, bins.special}, {}, {}};
+    if (bins.special != all_finite) {
+      const u32 special = bins.special;
+      bins = {};
+      bins.special = special;
+    }
   }
 
   REPROSUM_FUNCTION void merge(const counted_state& other) {

@@ -39,11 +39,8 @@ struct window {
     return unit_exponent(grid_of<Method>(), top - j - (is_scaled() ? scaled_levels : 0));
   }
 
-  // Bin j at count 0. Adding a count to these bits gives the bin at that count.
   [[nodiscard]] REPROSUM_FUNCTION bits_t<Lane> empty_bits(int j) const {
-    constexpr int precision = format_of<Lane>().precision;
-    return bit_cast<bits_t<Lane>>(power_of_two<Lane>(unit(j) + precision - 1)) |
-           bits_t<Lane>{1} << (precision - 2);
+    return empty_bin<Lane>(unit(j));
   }
 
   [[nodiscard]] REPROSUM_FUNCTION i64 count_in(int j, Lane bin) const {

@@ -5,7 +5,10 @@
 
 #include "../api/engine.hpp"
 #include "executor.hpp"
+#include "groups.hpp"
+#include "rows.hpp"
 #include "scan.hpp"
+#include "segments.hpp"
 #include "sum.hpp"
 
 namespace reprosum::detail {
@@ -19,20 +22,35 @@ struct engine<on_cpu> {
 
   template <class Method, class T>
   static void reduce(const on_cpu& where, const job<Method, T>& work) {
-    const state<Method> sum = cpu::sum<Method>(where, work.in, work.n);
-    if (work.result != nullptr) store_bits(work.result, sum.template value_bits<T>());
-    if (work.running == nullptr) return;
-    work.running->bins.merge(sum);
-    work.running->count(work.n);
+    if constexpr (has_own_loops<Method, T>) {
+      const state<Method> sum = cpu::sum<Method>(where, work.in, work.n);
+      if (work.result.data != nullptr) work.result.store(0, value_bits(format_of(work.result.type), sum));
+      if (work.running == nullptr) return;
+      work.running->bins.merge(sum);
+      work.running->count(work.n);
+    } else {
+      perform(where, as_reduction(work));
+    }
   }
 
   template <class Method, class T>
   static void scan(const on_cpu& where, const job<Method, T>& work) {
-    counted_state<Method> fresh{};
-    counted_state<Method>& running = work.running != nullptr ? *work.running : fresh;
-    if (!running.has_room_for(work.n)) running.bins.special = not_a_number;
-    running.bins = cpu::scan(where, running.bins, work.in, work.out, work.n);
-    running.count(work.n);
+    if constexpr (has_own_loops<Method, T>) {
+      const running_states<Method> running{work.running, work.running};
+      running.leave(cpu::scan(where, running.before(work.n), work.in, work.out, work.n), work.n);
+    } else {
+      perform(where, as_scan(work));
+    }
+  }
+
+  template <class Task>
+  static void perform(const on_cpu& where, const Task& task) {
+    if (has_results(task)) cpu::perform(where, task);
+  }
+
+  template <class Task>
+  static auto perform_async(const on_cpu& where, const Task& task) {
+    return std::async(std::launch::async, [where, task] { perform(where, task); });
   }
 
   template <class Method, class T>

@@ -6,7 +6,9 @@
 #include <type_traits>
 #include <utility>
 
+#include "../core/conversions.hpp"
 #include "../core/cursor.hpp"
+#include "../core/exact_window.hpp"
 #include "isa.hpp"
 
 namespace reprosum::detail::cpu {
@@ -26,8 +28,54 @@ struct scan_loop {
 inline constexpr int max_block_terms = 8192;
 inline constexpr int max_scan_lanes = 8;
 
-// Device compilers parse host code too, and reject its vector types and attributes.
-#ifndef REPROSUM_DEVICE_PASS
+struct exact_outcome {
+  i64 counts[exact_window::folds];
+  u32 largest;  // the key of a double
+  bool has_rests;
+};
+
+inline constexpr int exact_step = 16;
+
+template <class T>
+struct exact_loop {
+  exact_outcome (*deposit)(const T* terms, int n, exact_window place, double* rests);
+};
+
+inline constexpr int column_step = 8;
+inline constexpr int max_columns = 512;
+
+template <class Method>
+struct column_sums {
+  // A column's value as a double, or its top. The upper word is all ones if the column has terms
+  // that are not finite or need scaling, and then nothing else of it is right.
+  alignas(64) u64 heads[max_columns];
+  i64 counts[Method::folds][max_columns];
+  bool as_values;
+};
+
+template <class Method, class T>
+struct column_loop {
+  void (*sum)(const T* terms, std::ptrdiff_t pitch, int steps, int width, column_sums<Method>& sums);
+};
+
+// Zero bytes take no term.
+template <class Method>
+struct alignas(Method::folds == 3 ? 32 : 8) group_bins {
+  double bins[Method::folds];
+  u32 limit;  // of the keys of terms
+  int room;
+};
+
+struct key_range {
+  u64 first;
+  u64 count;
+  u64 limit;  // keys from here on are bad; others outside the range are another thread's
+};
+
+template <class Method, class Key>
+struct scatter_loop {
+  int (*add)(const Key* keys, const u64* terms, int n, key_range own_keys, group_bins<Method>* table);
+};
 
 inline constexpr std::size_t cache_line = 64;
 inline constexpr std::size_t prefetch_distance = 8192;
@@ -38,6 +86,9 @@ inline __attribute__((always_inline)) void prefetch(const void* base, std::size_
   __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(base) + offset),
                      0, 2);
 }
+
+// Device compilers parse host code too, and reject its vector types and attributes.
+#ifndef REPROSUM_DEVICE_PASS
 
 template <class Element, std::size_t bytes>
 struct vector_of {
@@ -50,7 +101,7 @@ inline constexpr std::size_t vector_bytes = 16;
 inline constexpr int registers = 16;
 inline constexpr bool has_fma = false;
 #define REPROSUM_TARGET
-#include "vector_loops.inc"
+#include "all_loops.inc"
 #undef REPROSUM_TARGET
 }  // namespace portable
 
@@ -61,7 +112,7 @@ inline constexpr std::size_t vector_bytes = 32;
 inline constexpr int registers = 16;
 inline constexpr bool has_fma = true;
 #define REPROSUM_TARGET __attribute__((target("avx2,fma")))
-#include "vector_loops.inc"
+#include "all_loops.inc"
 #undef REPROSUM_TARGET
 }  // namespace avx2
 
@@ -70,7 +121,7 @@ inline constexpr std::size_t vector_bytes = 64;
 inline constexpr int registers = 32;
 inline constexpr bool has_fma = true;
 #define REPROSUM_TARGET __attribute__((target("avx512f")))
-#include "vector_loops.inc"
+#include "all_loops.inc"
 #undef REPROSUM_TARGET
 }  // namespace avx512
 
@@ -81,39 +132,27 @@ inline constexpr std::size_t vector_bytes = 16;
 inline constexpr int registers = 32;
 inline constexpr bool has_fma = true;
 #define REPROSUM_TARGET
-#include "vector_loops.inc"
+#include "all_loops.inc"
 #undef REPROSUM_TARGET
 }  // namespace neon
 
 #endif
 #endif
 
-// Returns pick(loops) for the `loops` of a supported instruction set.
-template <class Loop, class Pick>
-Loop pick_loop([[maybe_unused]] isa set, [[maybe_unused]] Pick pick) {
-#ifdef REPROSUM_DEVICE_PASS
-  return {};
-#else
+// The loop of this type for a supported instruction set.
+template <class Loop>
+Loop loop_for([[maybe_unused]] isa set) {
+  Loop loop{};
+#ifndef REPROSUM_DEVICE_PASS
+  portable::loops::pick(loop);
 #if defined(__x86_64__)
-  if (set == isa::avx512) return pick(avx512::loops{});
-  if (set == isa::avx2) return pick(avx2::loops{});
+  if (set == isa::avx512) avx512::loops::pick(loop);
+  if (set == isa::avx2) avx2::loops::pick(loop);
 #elif defined(__aarch64__)
-  if (set == isa::neon) return pick(neon::loops{});
+  if (set == isa::neon) neon::loops::pick(loop);
 #endif
-  return pick(portable::loops{});
 #endif
-}
-
-template <class Method, class T>
-sum_loop<Method, T> sum_loop_for(isa set) {
-  return pick_loop<sum_loop<Method, T>>(
-      set, [](auto loops) { return decltype(loops)::template for_sum<Method, T>(); });
-}
-
-template <class Method, class T>
-scan_loop<Method, T> scan_loop_for(isa set) {
-  return pick_loop<scan_loop<Method, T>>(
-      set, [](auto loops) { return decltype(loops)::template for_scan<Method, T>(); });
+  return loop;
 }
 
 }  // namespace reprosum::detail::cpu

@@ -43,7 +43,7 @@ state<Method> sum(const on_cpu& where, const T* terms, u64 n) {
   // Prefetching starts cold in each task, so a long array gets long ones.
   const u64 task_size = max(u64{1}, min(n >> 24, u64{8})) << 16;
   const sharing plan{u64{1} << 17, task_size};
-  const auto loop = sum_loop_for<Method, T>(where.instruction_set());
+  const auto loop = loop_for<sum_loop<Method, T>>(where.instruction_set());
   const auto block_terms = static_cast<u64>(loop.block_terms);
   state<Method> total{};
   std::mutex total_mutex;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <exception>
 
 #include "executor.hpp"
 #include "float_mode.hpp"
@@ -25,6 +26,14 @@ class task_queue {
     return {begin, begin < n_ ? min(task_size_, n_ - begin) : 0};
   }
 
+  // Calls visit(i) for each index of the tasks that this thread takes.
+  template <class Visit>
+  void for_each(Visit visit) {
+    for (task own = claim(); own.size != 0; own = claim()) {
+      for (u64 i = own.begin; i < own.begin + own.size; ++i) visit(i);
+    }
+  }
+
  private:
   u64 n_;
   u64 task_size_;
@@ -36,24 +45,47 @@ struct sharing {
   u64 task_size;
 };
 
-// Calls work(tasks) on each thread of the team, in the default floating-point mode.
+inline sharing tuned(const on_cpu& where, sharing plan) {
+  const u64 terms = where.tuning().terms_per_thread;
+  return terms == 0 ? plan : sharing{terms, min(terms, plan.task_size)};
+}
+
+inline int team_size(const on_cpu& where, u64 terms, sharing plan) {
+  constexpr u64 most_threads = 4096;
+  const auto worthwhile = static_cast<int>(min(terms / plan.terms_per_thread, most_threads));
+  if (worthwhile < 2) return 1;
+  return min(worthwhile,
+             where.threads() != 0 ? where.threads() : affinity::of_this_thread().cores());
+}
+
+// Calls work(tasks) on each thread, in the default floating-point mode. The first exception goes on
+// to the caller once all have ended.
+template <class Work>
+void run_jobs(int threads, u64 n, u64 task_size, const Work& work) {
+  task_queue tasks(n, task_size);
+  std::atomic<bool> failed{false};
+  std::exception_ptr failure;
+  auto member = [&]() noexcept {
+    try {
+      const default_float_mode mode;
+      work(tasks);
+    } catch (...) {
+      if (!failed.exchange(true)) failure = std::current_exception();
+    }
+  };
+  if (threads == 1) {
+    member();
+  } else {
+    shared_pool().run(threads - 1, affinity::of_this_thread(), member);
+  }
+  if (failure) std::rethrow_exception(failure);
+}
+
+// The same for an array's terms, on as many threads as they are worth.
 template <class Work>
 void run_team(const on_cpu& where, u64 n, sharing plan, const Work& work) {
-  constexpr u64 most_threads = 4096;
-  if (const u64 tuned = where.tuning().terms_per_thread; tuned != 0) {
-    plan = {tuned, min(tuned, plan.task_size)};
-  }
-  task_queue tasks(n, plan.task_size);
-  auto member = [&]() noexcept {
-    const default_float_mode mode;
-    work(tasks);
-  };
-  const auto worthwhile = static_cast<int>(min(n / plan.terms_per_thread, most_threads));
-  if (worthwhile < 2 || where.threads() == 1) return member();
-  const affinity cores = affinity::of_this_thread();
-  const int threads = min(worthwhile, where.threads() != 0 ? where.threads() : cores.cores());
-  if (threads == 1) return member();
-  shared_pool().run(threads - 1, cores, member);
+  plan = tuned(where, plan);
+  run_jobs(team_size(where, n, plan), n, plan.task_size, work);
 }
 
 }  // namespace reprosum::detail::cpu

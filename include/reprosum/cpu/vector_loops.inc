@@ -1,7 +1,4 @@
-// The vector loops. loops.hpp includes this once for each instruction set, in that set's namespace,
-// with `vector_bytes`, `registers`, `has_fma` and the attribute REPROSUM_TARGET defined.
-
-#define REPROSUM_VECTOR_FUNCTION REPROSUM_TARGET inline __attribute__((always_inline))
+// Vectors, and the loops of a plain sum and a plain cumulative sum.
 
 template <class Element>
 using vector = typename vector_of<Element, vector_bytes>::type;
@@ -30,7 +27,8 @@ REPROSUM_VECTOR_FUNCTION Vector subtract(Vector a, Vector b) {
 
 template <class Vector>
 REPROSUM_VECTOR_FUNCTION Vector with_last_bit(Vector value) {
-  return (Vector)((vector<bits_t<element_t<Vector>>>)value | 1U);
+  using bits = typename vector_of<bits_t<element_t<Vector>>, sizeof(Vector)>::type;
+  return (Vector)((bits)value | 1U);
 }
 
 template <class Vector>
@@ -88,6 +86,30 @@ REPROSUM_VECTOR_FUNCTION void store_as(T* to, Vector values) {
   __builtin_memcpy(reinterpret_cast<char*>(to), &converted, sizeof converted);
 }
 
+template <int count, class T>
+REPROSUM_VECTOR_FUNCTION void note_keys(vector<i32>& largest, const T* terms) {
+  constexpr bits_t<T> key_mask = bits_t<T>{0x7FFFFFFF} << key_shift<T>;
+  REPROSUM_UNROLL
+  for (int i = 0; i < count; i += lanes<T>) {
+    const auto key = (vector<i32>)(load<vector<bits_t<T>>>(terms + i) & key_mask);
+    largest = key > largest ? key : largest;
+  }
+}
+
+template <class Vector>
+REPROSUM_VECTOR_FUNCTION u32 largest_of(Vector keys) {
+  i32 largest = 0;
+  for (int lane = 0; lane < lanes<i32>; ++lane) largest = max<i32>(largest, keys[lane]);
+  return static_cast<u32>(largest);
+}
+
+template <class Vector>
+REPROSUM_VECTOR_FUNCTION element_t<Vector> sum_of_lanes(Vector values) {
+  element_t<Vector> sum = 0;
+  for (int lane = 0; lane < lanes<element_t<Vector>>; ++lane) sum += values[lane];
+  return sum;
+}
+
 // The floating-point bins of a block, in several chains so that additions need not wait.
 template <class Method, class T, class Lane>
 struct vector_bins {
@@ -101,12 +123,7 @@ struct vector_bins {
 
   template <bool scaled>
   REPROSUM_VECTOR_FUNCTION void step(const T* terms) {
-    constexpr bits_t<T> key_mask = bits_t<T>{0x7FFFFFFF} << key_shift<T>;
-    REPROSUM_UNROLL
-    for (int i = 0; i < step_terms; i += lanes<T>) {
-      const auto key = (keys)(load<vector<bits_t<T>>>(terms + i) & key_mask);
-      largest = key > largest ? key : largest;
-    }
+    note_keys<step_terms>(largest, terms);
     REPROSUM_UNROLL
     for (int chain = 0; chain < chains; ++chain) {
       vector<Lane> term = load_as<Lane>(terms + chain * lanes<Lane>);
@@ -172,19 +189,18 @@ REPROSUM_TARGET u32 deposit_in_lanes(const T* terms, int n, tally<Method>& block
     for (int chain = 0; chain < block_bins::chains; ++chain) {
       counts += (bits)running.bins[chain][j] - place.empty_bits(j);
     }
-    bits_t<Lane> count = 0;
-    for (int lane = 0; lane < lanes<Lane>; ++lane) count += counts[lane];
-    block.counts[j] = static_cast<std::make_signed_t<bits_t<Lane>>>(count);
+    block.counts[j] = static_cast<std::make_signed_t<bits_t<Lane>>>(sum_of_lanes(counts));
   }
-  const auto keys = running.largest;
-  i32 largest = 0;
-  for (int lane = 0; lane < lanes<i32>; ++lane) largest = max<i32>(largest, keys[lane]);
-  return static_cast<u32>(largest);
+  return largest_of(running.largest);
 }
+
+// Float bins also take floats that have been widened.
+template <class Method, class T>
+using lane_for = std::conditional_t<has_float_bins<Method>, T, double>;
 
 template <class Method, class T>
 u32 deposit_block(const T* terms, int n, tally<Method>& block) {
-  using Bins = typename Method::bins_type;
+  using Bins = lane_for<Method, T>;
   // Near either end of their range, float bins are kept in doubles: at the top they would need
   // scaling, and at the bottom Intel's cores take a microcode assist for each subnormal result.
   constexpr int highest_level_near_subnormals = 4;
@@ -272,18 +288,3 @@ REPROSUM_TARGET void scan_runs(const T* in, T* out, int run_length, const cursor
     for (int row = 0; row < width; ++row) store_as(out + row * stride + i, square[row]);
   }
 }
-
-struct loops {
-  template <class Method, class T>
-  static sum_loop<Method, T> for_sum() {
-    constexpr int step_terms = vector_bins<Method, T, typename Method::bins_type>::step_terms;
-    return {&deposit_block<Method, T>, min(step_terms * terms_per_carry<Method>, max_block_terms)};
-  }
-
-  template <class Method, class T>
-  static scan_loop<Method, T> for_scan() {
-    return {&scan_runs<Method, T>, lanes<double>};
-  }
-};
-
-#undef REPROSUM_VECTOR_FUNCTION

@@ -11,11 +11,7 @@ namespace reprosum::detail::kernels {
 // Adds up, with `sum`, states whose bins are lined up already.
 template <class Method, class Sum>
 REPROSUM_FUNCTION void sum_bins(state<Method>& bins, Sum sum) {
-  REPROSUM_NO_UNROLL
-  for (int j = 0; j < Method::folds; ++j) {
-    bins.low[j] = static_cast<i64>(sum(static_cast<u64>(bins.low[j])));
-    bins.carry[j] = static_cast<i64>(sum(static_cast<u64>(bins.carry[j])));
-  }
+  bins.for_each_word([&](i64& word) { word = static_cast<i64>(sum(static_cast<u64>(word))); });
 }
 
 // The state with these summed bins, and the term counts and the non-finite terms of the group.

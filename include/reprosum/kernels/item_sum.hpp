@@ -7,24 +7,25 @@
 
 namespace reprosum::detail::kernels {
 
-template <class Method, class T>
+// A batch is an array of packets, or of single terms.
+template <class Method, class T, class Lane = typename Method::bins_type>
 class item_sum {
  public:
   REPROSUM_FUNCTION item_sum() { restart(); }
 
   // One test serves the whole batch.
-  template <int count>
-  REPROSUM_FUNCTION void add(const packet<T> (&batch)[count]) {
+  template <class Batch>
+  REPROSUM_FUNCTION void add(const Batch& batch) {
     const u32 largest = largest_key(batch);
-    if (make_room(largest, count * packet<T>::size)) {
+    if (make_room(largest, int{sizeof batch / sizeof(T)})) {
       add_finite(batch);
     } else {
       note_specials(batch);
     }
   }
 
-  template <int count>
-  REPROSUM_FUNCTION static u32 largest_key(const packet<T> (&batch)[count]) {
+  template <class Batch>
+  REPROSUM_FUNCTION static u32 largest_key(const Batch& batch) {
     u32 largest = 0;
     for_each(batch, [&](bits_t<T> term) { largest = max(largest, key_of<T>(term)); });
     return largest;
@@ -42,13 +43,13 @@ class item_sum {
     return true;
   }
 
-  template <int count>
-  REPROSUM_FUNCTION void note_specials(const packet<T> (&batch)[count]) {
+  template <class Batch>
+  REPROSUM_FUNCTION void note_specials(const Batch& batch) {
     for_each(batch, [&](bits_t<T> term) { sum_.special |= special_of(format_of<T>(), term); });
   }
 
-  template <int count>
-  REPROSUM_FUNCTION void add_finite(const packet<T> (&batch)[count]) {
+  template <class Batch>
+  REPROSUM_FUNCTION void add_finite(const Batch& batch) {
     constexpr bool widened = sizeof(T) < sizeof(Lane);
     const window<Method, Lane> place{sum_.top};
     // Terms that are narrower than the bins never reach the scaled levels.
@@ -71,7 +72,6 @@ class item_sum {
   }
 
  private:
-  using Lane = typename Method::bins_type;
   static constexpr int folds = Method::folds;
 
   template <int count, class Visit>
@@ -81,6 +81,12 @@ class item_sum {
       REPROSUM_UNROLL
       for (int k = 0; k < packet<T>::size; ++k) visit(batch[i].terms[k]);
     }
+  }
+
+  template <int count, class Visit>
+  REPROSUM_FUNCTION static void for_each(const bits_t<T> (&batch)[count], Visit visit) {
+    REPROSUM_UNROLL
+    for (int k = 0; k < count; ++k) visit(batch[k]);
   }
 
   REPROSUM_FUNCTION static Lane widen(bits_t<T> term) { return convert<Lane>(bit_cast<T>(term)); }

@@ -2,6 +2,7 @@
 // before their own, and go through the run again to write each prefix.
 #pragma once
 
+#include "../core/tasks.hpp"
 #include "collectives.hpp"
 #include "run.hpp"
 #include "tile.hpp"
@@ -18,9 +19,7 @@ struct scan_arguments {
   const bits_t<T>* in;
   bits_t<T>* out;
   u64 n;
-  // Either may be null, and `finish` may be `start`.
-  const counted_state<Method>* start;
-  counted_state<Method>* finish;
+  running_states<Method> running;
   int run_shift;
   tile_board<Method> board;  // for more than one group
   u64 prefetch_distance;     // in terms; 0 for none
@@ -33,13 +32,6 @@ struct scan_arguments {
 
   static constexpr std::size_t shared_bytes(int items, int sub_groups, int run_shift) {
     return tile_offset(sub_groups) + shared_tile<T>::bytes(items, run_shift);
-  }
-
-  [[nodiscard]] REPROSUM_FUNCTION state<Method> before_first_tile() const {
-    if (start == nullptr) return {};
-    state<Method> sum = start->bins;
-    if (!start->has_room_for(n)) sum.special = not_a_number;
-    return sum;
   }
 };
 
@@ -111,7 +103,7 @@ struct scan_kernel {
     }
     if (group.lane() != 0) return;
     if (looks_back ? tile == 0 : group.count() == 1) {
-      sum = work.before_first_tile();
+      sum = work.running.before(work.n);
     } else if constexpr (!looks_back) {
       work.board.try_read(group, tile, sum);
     }
@@ -119,11 +111,9 @@ struct scan_kernel {
     sum.merge(own);
     if (!is_last) {
       if constexpr (looks_back) work.board.post(group, tile, sum, true);
-    } else if (work.finish != nullptr) {
+    } else {
       // No other tile will read `start` now: what was read from it has led to `sum`.
-      counted_state<Method> after{work.start != nullptr ? work.start->terms : 0, sum};
-      after.count(work.n);
-      *work.finish = after;
+      work.running.leave(sum, work.n);
     }
   }
 
@@ -136,6 +126,11 @@ struct scan_kernel {
     group.prefetch(work.in + successor - terms_past_packet(work.in), tile_terms * sizeof(T));
   }
 };
+
+template <class Kernel>
+inline constexpr bool looks_back = false;
+template <class Method, class T>
+inline constexpr bool looks_back<scan_kernel<Method, T, scan_pass::look_back>> = true;
 
 // One group replaces each tile's total on the board with the state before that tile.
 template <class Method, class T>
@@ -161,7 +156,7 @@ struct board_scan_kernel {
       own.merge(total);
     }
     state<Method> sum = scan_group(group, own, static_cast<state<Method>*>(group.shared()));
-    sum.merge(work.before_first_tile());
+    sum.merge(work.running.before(work.n));
     for (int tile = begin; tile < end; ++tile) {
       work.board.try_read(group, tile, total);
       work.board.post(group, tile, sum, false);

@@ -1,7 +1,7 @@
 // The sum in one launch: each group folds its share, and the last group to finish combines them.
 #pragma once
 
-#include "../core/cursor.hpp"
+#include "../core/statistic.hpp"
 #include "collectives.hpp"
 #include "item_sum.hpp"
 
@@ -19,7 +19,7 @@ struct sum_kernel {
   // Any of these may be null, and `finish` may be `start`.
   const counted_state<Method>* start;
   counted_state<Method>* finish;
-  bits_t<T>* result;
+  output_array result;
   // For more than one group: a tally for each, and a counter that is 0 before and after.
   tally<Method>* shares;
   u32* finished_groups;
@@ -61,7 +61,7 @@ struct sum_kernel {
     const i64 item_offset = i64{group.item()} * packet<T>::size;
     const int packet_stride = group.size() * packet<T>::size;
     const auto end = static_cast<i64>(n);
-    item_sum<Method, T> sum;
+    item_sum<Method, std::conditional_t<sizeof(T) == 2, float, T>> sum;
     for (i64 begin = group.index() * tile_terms - terms_past_packet(in); begin < end;
          begin += group.count() * tile_terms) {
       packet<T> batch[batch_packets];
@@ -79,13 +79,30 @@ struct sum_kernel {
           REPROSUM_UNROLL
           for (int k = 0; k < packet<T>::size; ++k) {
             const int at = i * packet_stride + k;
-            batch[i].terms[k] = at >= lowest && at < highest ? in[first + at] : 0;
+            batch[i].terms[k] = at >= lowest && at < highest ? in[first + at] : bits_t<T>{0};
           }
         }
       }
-      sum.add(batch);
+      add_batch(sum, batch);
     }
     return sum.finish();
+  }
+
+  template <class Sum>
+  REPROSUM_FUNCTION static void add_batch(Sum& sum, const packet<T> (&batch)[batch_packets]) {
+    if constexpr (sizeof(T) == 2) {
+      REPROSUM_UNROLL
+      for (int i = 0; i < batch_packets; i += 2) {
+        u32 floats[2 * packet<T>::size];
+        REPROSUM_UNROLL
+        for (int k = 0; k < 2 * packet<T>::size; ++k) {
+          floats[k] = to_float_bits<T>(batch[i + k / packet<T>::size].terms[k % packet<T>::size]);
+        }
+        sum.add(floats);
+      }
+    } else {
+      sum.add(batch);
+    }
   }
 
   REPROSUM_FUNCTION void deliver(const state<Method>& total) const {
@@ -96,7 +113,7 @@ struct sum_kernel {
     }
     sum.count(n);
     if (finish != nullptr) *finish = sum;
-    if (result != nullptr) *result = quick_value_bits<T>(sum.bins);
+    if (result.data != nullptr) result.store(0, value_in(result.type, sum.bins));
   }
 };
 

@@ -124,7 +124,7 @@ inline constexpr int max_group_size = 256;
 // Asking for that many resident blocks caps the registers of a thread.
 template <class Kernel>
 __global__ void __launch_bounds__(max_group_size, Kernel::resident_items / max_group_size)
-    run_kernel(const Kernel kernel) {
+    run_kernel(const __grid_constant__ Kernel kernel) {
   extern __shared__ uint4 reprosum_shared_memory[];
   group<1> block{{reprosum_shared_memory}};
   kernel(block);

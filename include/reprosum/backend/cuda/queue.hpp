@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "../temporaries.hpp"
 #include "executor.hpp"
 #include "group.hpp"
 
@@ -93,7 +94,7 @@ class queue : public stream_queue {
 
   // No option of nvcc changes the kernels' arithmetic: see scalar_lanes.hpp.
   template <class Kernel>
-  void approve() {}
+  void approve(const Kernel& /*kernel*/) {}
 
   template <class Kernel>
   u64 resident_groups(const Kernel& /*kernel*/, const backend::launch_shape& shape) {

@@ -20,9 +20,14 @@ class stream_queue {
   ~stream_queue() {
     // After an exception the device may still be using the mailbox or the caller's memory.
     if (blocking_ && !waited_) waited_ = succeeded(synchronise());
-    if (pooled_ != nullptr) scratch_pool::instance().give_back(*pooled_, stream_, waited_);
+    const auto release = [&](void* memory) { release_in_order(memory); };
+    if (pooled_ != nullptr) {
+      pooled_->temporaries.keep_up_to(backend::temporaries::largest_kept, release);
+      scratch_pool::instance().give_back(*pooled_, stream_, waited_);
+    }
+    graph_set_.temporaries.keep_up_to(0, release);
     for (void* memory : {graph_set_.space.memory(), graph_set_.staging}) {
-      if (memory != nullptr) succeeded(REPROSUM_GPU(FreeAsync)(memory, stream_));
+      if (memory != nullptr) release(memory);
     }
   }
 
@@ -80,6 +85,12 @@ class stream_queue {
     return set().staging;
   }
 
+  void* temporary(backend::temporary use, std::size_t bytes) {
+    return set().temporaries.get(
+        use, bytes, [&](std::size_t size) { return allocate(size, true); },
+        [&](void* memory) { release_in_order(memory); });
+  }
+
   backend::mailbox* mail() {
     backend::mailbox*& mail = set().mail;
     if (mail == nullptr) mail = allocate_pinned<backend::mailbox>();
@@ -130,10 +141,15 @@ class stream_queue {
     return *pooled_;
   }
 
-  void* allocate(std::size_t bytes) {
+  void release_in_order(void* memory) {
+    const relaxed_capture_mode relaxed;
+    succeeded(REPROSUM_GPU(FreeAsync)(memory, stream_));
+  }
+
+  void* allocate(std::size_t bytes, bool in_order = false) {
     const relaxed_capture_mode relaxed;
     void* memory = nullptr;
-    check(is_capturing() ? REPROSUM_GPU(MallocAsync)(&memory, bytes, stream_)
+    check(in_order || is_capturing() ? REPROSUM_GPU(MallocAsync)(&memory, bytes, stream_)
                          : REPROSUM_GPU(Malloc)(&memory, bytes),
           "allocate scratch memory");
     return memory;

@@ -12,6 +12,7 @@ struct scratch_set {
   backend::workspace space{nullptr};
   void* staging = nullptr;
   backend::mailbox* mail = nullptr;
+  backend::temporaries temporaries;
 };
 
 class scratch_pool {

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "../probe_record.hpp"
+#include "../temporaries.hpp"
 #include "executor.hpp"
 #include "group.hpp"
 
@@ -67,7 +68,7 @@ kernels::probed<Kernel> as_launched(const Kernel& kernel) {
 
 // In a stream of its own, so that the probe neither waits for the caller's work nor is captured.
 template <class Kernel>
-kernels::probe run_probe() {
+kernels::probe run_probe(const Kernel& kernel) {
   const relaxed_capture_mode relaxed;
   // Never freed, as freeing waits for the whole device. vouch_for's lock guards it.
   static auto* const sheets = allocate_pinned<kernels::probe>();
@@ -76,7 +77,7 @@ kernels::probe run_probe() {
   check(hipStreamCreateWithFlags(&handle, hipStreamNonBlocking), "create a stream");
   const std::unique_ptr<std::remove_pointer_t<hipStream_t>, hipError_t (*)(hipStream_t)> stream(
       handle, hipStreamDestroy);
-  launch_in(handle, kernels::probed<Kernel>{{}, sheets}, {1, 1, 0});
+  launch_in(handle, kernels::probed<Kernel>{kernel, sheets}, {1, 1, 0});
   check(hipStreamSynchronize(handle), "check its arithmetic");
   return *sheets;
 }
@@ -89,8 +90,8 @@ class queue : public stream_queue {
   static constexpr bool forward_progress = false;
 
   template <class Kernel>
-  void approve() {
-    backend::vouch_for<Kernel>(current_device(), run_probe<Kernel>);
+  void approve(const Kernel& kernel) {
+    backend::vouch_for<Kernel>(current_device(), [&] { return run_probe(kernel); });
   }
 };
 

@@ -9,16 +9,31 @@ namespace reprosum::detail {
 
 namespace sycl_backend {
 
-template <class Method, class T>
-bool suits_cpu_engine(const on_sycl& where, const device_facts& facts, const job<Method, T>& work) {
+template <class Method, class T, class Visit>
+void for_each_pointer(const job<Method, T>& work, Visit visit) {
+  for (const void* pointer : std::initializer_list<const void*>{work.in, work.out, work.result.data,
+                                                                work.running}) {
+    visit(pointer);
+  }
+}
+
+template <class Task, class Visit>
+void for_each_pointer(Task task, Visit visit) {
+  for_each_region(task, [&](const void* pointer, const region&) { visit(pointer); });
+}
+
+template <class Work>
+bool suits_cpu_engine(const on_sycl& where, const device_facts& facts, const Work& work) {
   if (!facts.is_cpu || where.options().force_kernels) return false;
   // SYCL does not promise it, but Intel's CPU runtime takes all USM from the process's heap.
-  const auto host_reaches = [&](const void* pointer) {
-    return pointer == nullptr || facts.is_intel_cpu_runtime ||
-           sycl::get_pointer_type(pointer, where.queue().get_context()) != sycl::usm::alloc::device;
-  };
-  return host_reaches(work.in) && host_reaches(work.out) && host_reaches(work.result) &&
-         host_reaches(work.running);
+  if (facts.is_intel_cpu_runtime) return true;
+  bool host_reaches = true;
+  for_each_pointer(work, [&](const void* pointer) {
+    host_reaches = host_reaches &&
+                   (pointer == nullptr || sycl::get_pointer_type(pointer, where.queue().get_context()) !=
+                                              sycl::usm::alloc::device);
+  });
+  return host_reaches;
 }
 
 // Runs `work`, and turns the runtime's exceptions into the library's.
@@ -40,8 +55,8 @@ auto with_kernels(const device_facts& facts, Use use) {
 }
 
 // Calls by_kernels(engine), or by_cpu(executor).
-template <class Method, class T, class ByKernels, class ByCpu>
-auto route(const on_sycl& where, const job<Method, T>& work, ByKernels by_kernels, ByCpu by_cpu) {
+template <class Work, class ByKernels, class ByCpu>
+auto route(const on_sycl& where, const Work& work, ByKernels by_kernels, ByCpu by_cpu) {
   return naming_errors([&] {
     const device_facts facts = facts_of(where.queue().get_device());
     if (suits_cpu_engine(where, facts, work)) return by_cpu(on_cpu(facts.limits.compute_units));
@@ -58,6 +73,9 @@ sycl::event as_host_task(const on_sycl& where, Task task) {
 }
 
 }  // namespace sycl_backend
+
+template <>
+struct real_of<sycl::half> : stands_for<float16> {};
 
 template <>
 inline constexpr bool is_executor<on_sycl> = true;
@@ -105,6 +123,26 @@ struct engine<on_sycl> {
         [&](const on_cpu& cpu) {
           return sycl_backend::as_host_task(where,
                                             [cpu, work] { engine<on_cpu>::scan(cpu, work); });
+        });
+  }
+
+  template <class Task>
+  static void perform(const on_sycl& where, const Task& task) {
+    sycl_backend::route(
+        where, task, [&](auto kernels) { kernels.perform(where, task); },
+        [&](const on_cpu& cpu) {
+          wait_for_turn(where);
+          engine<on_cpu>::perform(cpu, task);
+        });
+  }
+
+  template <class Task>
+  static sycl::event perform_async(const on_sycl& where, const Task& task) {
+    return sycl_backend::route(
+        where, task, [&](auto kernels) { return kernels.perform_async(where, task); },
+        [&](const on_cpu& cpu) {
+          return sycl_backend::as_host_task(where,
+                                            [cpu, task] { engine<on_cpu>::perform(cpu, task); });
         });
   }
 };

@@ -7,7 +7,7 @@
 
 namespace reprosum::detail::sycl_backend {
 
-// Atomic pairs need the atomic64 aspect, so only devices with forward progress get them.
+// Atomic pairs need the atomic64 aspect, so only the kernels that look back get them.
 template <int dimensions, bool atomic_pairs>
 class group : public kernels::plain_accesses {
  public:

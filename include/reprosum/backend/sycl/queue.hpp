@@ -46,7 +46,7 @@ class queue {
     }
     if (lease_.empty()) return;
     if (submitted_) lease_.front().pending = scratch_set::use{queue_, after_.back()};
-    if (waited_) lease_.front().pending.reset();
+    if (waited_) lease_.front().become_idle();
     scratch_pool::instance().give_back(lease_);
   }
 
@@ -73,17 +73,17 @@ class queue {
   template <class Kernel>
   void launch(const Kernel& kernel, const backend::launch_shape& shape) {
     submit([&](sycl::handler& commands) {
-      add_launch<forward_progress>(commands, kernels::probed<Kernel>{kernel, nullptr},
+      add_launch<kernels::looks_back<Kernel>>(commands, kernels::probed<Kernel>{kernel, nullptr},
                                    range_of(shape), shape.shared_bytes);
     });
   }
 
   // Throws unless the kernel's arithmetic is right on this device.
   template <class Kernel>
-  void approve() {
-    const auto run = [&] { return run_probe<Kernel>(); };
+  void approve(const Kernel& kernel) {
+    const auto run = [&] { return run_probe(kernel); };
     if (facts_.is_sub_device) return backend::judge(run());
-    backend::vouch_for<kernel_entry<Kernel, 1, forward_progress>>(queue_.get_device(), run);
+    backend::vouch_for<kernel_entry<Kernel, 1, kernels::looks_back<Kernel>>>(queue_.get_device(), run);
   }
 
   template <class Kernel>
@@ -102,6 +102,13 @@ class queue {
   void* staging() {
     if (set().staging == nullptr) set().staging = allocate(staging_bytes());
     return set().staging;
+  }
+
+  void* temporary(backend::temporary use, std::size_t bytes) {
+    scratch_set& own = set();
+    return own.temporaries.get(
+        use, bytes, [&](std::size_t size) { return allocate(size); },
+        [&](void* memory) { own.retired.push_back(memory); });
   }
 
   // Without host USM, results come back by a copy.
@@ -160,7 +167,7 @@ class queue {
 
   // In a queue of its own, so that the probe does not wait for the caller's work.
   template <class Kernel>
-  kernels::probe run_probe() {
+  kernels::probe run_probe(const Kernel& kernel) {
     sycl::queue own(queue_.get_context(), queue_.get_device(), sycl::property::queue::in_order());
     const auto release = [&](kernels::probe* memory) {
       own.wait();
@@ -171,7 +178,7 @@ class queue {
     kernels::probe sheets;
     own.memcpy(on_device.get(), &sheets, sizeof sheets).wait();
     own.submit([&](sycl::handler& commands) {
-         add_launch<forward_progress>(commands, kernels::probed<Kernel>{{}, on_device.get()},
+         add_launch<kernels::looks_back<Kernel>>(commands, kernels::probed<Kernel>{kernel, on_device.get()},
                                       range_of({1, 1, 0}), 0);
        })
         .wait();
@@ -189,7 +196,7 @@ class queue {
   }
 
   void* allocate(std::size_t bytes) {
-    return checked_allocation(sycl::aligned_alloc_device(16, bytes, queue_));
+    return checked_allocation(sycl::aligned_alloc_device(64, bytes, queue_));
   }
 
   sycl::queue queue_;

@@ -8,6 +8,7 @@
 
 #include <sycl/sycl.hpp>
 
+#include "../temporaries.hpp"
 #include "../workspace.hpp"
 #include "waits.hpp"
 
@@ -27,13 +28,22 @@ struct scratch_set {
 
   // The set must be idle.
   ~scratch_set() {
+    become_idle(0);
     for (void* memory : {space.memory(), staging, static_cast<void*>(mail)}) {
       if (memory != nullptr) sycl::free(memory, context);
     }
   }
 
+  void become_idle(std::size_t largest_kept = backend::temporaries::largest_kept) {
+    pending.reset();
+    const auto release = [&](void* memory) { sycl::free(memory, context); };
+    temporaries.keep_up_to(largest_kept, release);
+    std::for_each(retired.begin(), retired.end(), release);
+    retired.clear();
+  }
+
   bool is_idle() {
-    if (pending && has_ended(pending->end)) pending.reset();
+    if (pending && has_ended(pending->end)) become_idle();
     return !pending;
   }
 
@@ -43,6 +53,8 @@ struct scratch_set {
   backend::workspace space{nullptr};
   void* staging = nullptr;
   backend::mailbox* mail = nullptr;
+  backend::temporaries temporaries;
+  std::vector<void*> retired;  // outgrown temporaries, which the pending use may still need
 };
 
 // A call takes a set out of the pool. It takes one that is still in use if it is ordered after that

@@ -1,0 +1,263 @@
+// The CUDA benchmarks of all but the plain sum and cumulative sum.
+#include <benchmark/benchmark.h>
+#include <thrust/iterator/counting_iterator.h>
+#include <thrust/iterator/transform_iterator.h>
+
+#include <cstdio>
+#include <cub/device/device_reduce.cuh>
+#include <cub/device/device_scan.cuh>
+#include <cub/device/device_segmented_reduce.cuh>
+#include <map>
+
+#ifdef REPROSUM_BENCH_CUBLAS
+#include <cublas_v2.h>
+#endif
+
+#include "cuda_device.hpp"
+
+namespace bench::cuda_rows {
+
+using reprosum::array_view;
+using reprosum::exact;
+using u64 = std::uint64_t;
+
+constexpr u64 n = large_sizes[0];
+constexpr int count = static_cast<int>(n);
+
+template <class T>
+const std::string type_name = sizeof(T) == 8              ? "double"
+                              : sizeof(T) == 4            ? "float"
+                              : std::is_same_v<T, __half> ? "half"
+                                                          : "bfloat16";
+
+template <class T, class Work>
+timed_run timed(Work work) {
+  return [=] {
+    return gpu.device_seconds([&] { work(static_cast<const T*>(gpu.in), static_cast<T*>(gpu.out)); });
+  };
+}
+
+template <class T, class Ours>
+void add_row(const std::string& operation, data kind, const char* baseline_name, double target,
+             Ours ours, timed_run baseline, std::function<void()> make_second = [] {}) {
+  const auto prepare = [=] {
+    gpu.make_input<T>(kind, n);
+    make_second();
+    return contestants{timed<T>(ours), baseline};
+  };
+  add({"cuda/" + operation + "/" + type_name<T> + "/" + name_of(kind), n, baseline_name, target, 9, prepare});
+}
+
+template <class Call>
+void with_scratch(Call call) {
+  std::size_t bytes = device::scratch_bytes;
+  check(call(gpu.scratch, bytes), "run CUB");
+}
+
+template <class T>
+timed_run cub_sum() {
+  return timed<T>([](const T* x, T* out) {
+    with_scratch([&](void* scratch, std::size_t& bytes) {
+      return cub::DeviceReduce::Sum(scratch, bytes, x, out, count, gpu.stream);
+    });
+  });
+}
+
+template <class T>
+timed_run cub_scan() {
+  return timed<T>([](const T* x, T* out) {
+    with_scratch([&](void* scratch, std::size_t& bytes) {
+      return cub::DeviceScan::InclusiveSum(scratch, bytes, x, out, count, gpu.stream);
+    });
+  });
+}
+
+template <class T>
+void add_one_array_rows(const reprosum::on_cuda& where) {
+  for (const data kind : {data::uniform, data::spread_40, data::whole_range}) {
+    add_row<T>("exact-sum", kind, "cub::DeviceReduce::Sum", kind == data::whole_range ? 0.2 : 0.85,
+               [=](const T* x, T* out) { sum_async(where, x, n, out, exact{}); }, cub_sum<T>());
+  }
+  for (const data kind : {data::uniform, data::whole_range}) {
+    add_row<T>("exact-cumsum", kind, "cub::DeviceScan::InclusiveSum", kind == data::uniform ? 0.4 : 0,
+               [=](const T* x, T* out) { cumsum_async(where, x, out, n, exact{}); }, cub_scan<T>());
+  }
+  add_row<T>("reversed-cumsum", data::uniform, "cub::DeviceScan::InclusiveSum", 0,
+             [=](const T* x, T* out) { cumsum_async(where, x, out, n, reprosum::prefix::reversed); },
+             cub_scan<T>());
+  add_row<T>("variance", data::uniform, "cub::DeviceReduce::Sum", 0,
+             [=](const T* x, T* out) { variance_async(where, x, n, out); }, cub_sum<T>());
+}
+
+struct add_in_float {
+  __device__ float operator()(float a, float b) const { return a + b; }
+};
+
+template <class T>
+void add_half_row(const reprosum::on_cuda& where) {
+  add_row<T>(
+      "half-sum", data::uniform, "cub::DeviceReduce::Reduce", 0.7,
+      [=](const T* x, T* out) { sum_async(where, x, n, reinterpret_cast<float*>(out)); },
+      timed<T>([](const T* x, T* out) {
+        with_scratch([&](void* scratch, std::size_t& bytes) {
+          return cub::DeviceReduce::Reduce(scratch, bytes, x, reinterpret_cast<float*>(out), count,
+                                           add_in_float{}, 0.0F, gpu.stream);
+        });
+      }));
+}
+
+#ifdef REPROSUM_BENCH_CUBLAS
+cublasHandle_t cublas() {
+  static const cublasHandle_t handle = [] {
+    cublasHandle_t made = nullptr;
+    if (cublasCreate(&made) != CUBLAS_STATUS_SUCCESS) throw std::runtime_error("cuBLAS did not start");
+    cublasSetStream(made, gpu.stream);
+    cublasSetPointerMode(made, CUBLAS_POINTER_MODE_DEVICE);
+    return made;
+  }();
+  return handle;
+}
+
+template <class T, class Dot, class Norm>
+void add_blas_rows(const reprosum::on_cuda& where, Dot their_dot, Norm their_norm) {
+  const auto y = [] { return static_cast<T*>(gpu.second); };
+  add_row<T>(
+      "dot", data::uniform, "cuBLAS", 0.9, [=](const T* x, T* out) { dot_async(where, x, y(), n, out); },
+      timed<T>([=](const T* x, T* out) { their_dot(cublas(), count, x, 1, y(), 1, out); }),
+      [=] { fill<<<2048, 256, 0, gpu.stream>>>(y(), data::uniform, n); });
+  add_row<T>(
+      "norm", data::uniform, "cuBLAS", 0.9, [=](const T* x, T* out) { norm_async(where, x, n, out); },
+      timed<T>([=](const T* x, T* out) { their_norm(cublas(), count, x, 1, out); }));
+}
+#endif
+
+std::string case_name(const std::string& type, matrix shape, int axis) {
+  return type + ":" + std::to_string(shape.rows) + ":" + std::to_string(shape.columns) + ":" +
+         std::to_string(axis);
+}
+
+// Infinite where PyTorch is missing, or the benchmark does not run in the project's folder.
+double torch_seconds(const std::string& name) {
+  static const auto all = [] {
+    std::map<std::string, double> found;
+    for (const matrix shape : matrices) {
+      for (const char* type : {"double", "float"}) {
+        for (const int axis : {0, 1}) found[case_name(type, shape, axis)] = HUGE_VAL;
+      }
+    }
+    std::string command = "python3 bench/torch_sums.py";
+    for (const auto& it : found) command += " " + it.first;
+    const std::unique_ptr<std::FILE, int (*)(std::FILE*)> lines(popen(command.c_str(), "r"), pclose);
+    for (auto& it : found) {
+      if (lines == nullptr || std::fscanf(lines.get(), "%lf", &it.second) != 1) {
+        std::fprintf(stderr, "No torch.sum for %s: the baseline is CUB alone\n", it.first.c_str());
+      }
+    }
+    return found;
+  }();
+  return all.at(name);
+}
+
+struct times {
+  int factor;
+  __host__ __device__ int operator()(int i) const { return i * factor; }
+};
+
+template <class T>
+struct transposed {
+  const T* x;
+  int rows;
+  int columns;
+  __host__ __device__ T operator()(int i) const { return x[i % rows * columns + i / rows]; }
+};
+
+template <class Terms, class T, class Offsets>
+void cub_segment_sums(Terms x, T* out, int segments, Offsets offsets) {
+  with_scratch([&](void* scratch, std::size_t& bytes) {
+    return cub::DeviceSegmentedReduce::Sum(scratch, bytes, x, out, segments, offsets, offsets + 1, gpu.stream);
+  });
+}
+
+template <class T>
+void add_axis_row(const reprosum::on_cuda& where, matrix shape, int axis) {
+  const timed_run by_cub = timed<T>([=](const T* x, T* out) {
+    const thrust::counting_iterator<int> index(0);
+    const auto rows = static_cast<int>(shape.rows);
+    const auto columns = static_cast<int>(shape.columns);
+    if (axis == 1) return cub_segment_sums(x, out, rows, thrust::make_transform_iterator(index, times{columns}));
+    cub_segment_sums(thrust::make_transform_iterator(index, transposed<T>{x, rows, columns}), out,
+                     columns, thrust::make_transform_iterator(index, times{rows}));
+  });
+  add_row<T>(
+      "axis" + std::to_string(axis) + "-" + shape.name, data::uniform,
+      "the faster of torch.sum and CUB", 0.7,
+      [=](const T* x, T* out) {
+        sum_async(where, array_view(x, {shape.rows, shape.columns}), axis,
+                  array_view(out, axis == 0 ? shape.columns : shape.rows));
+      },
+      [=] { return std::min(by_cub(), torch_seconds(case_name(type_name<T>, shape, axis))); });
+}
+
+__global__ void fill_keys(std::int32_t* keys, u64 groups) {
+  for (u64 i = blockIdx.x * blockDim.x + threadIdx.x; i < n; i += gridDim.x * blockDim.x) {
+    keys[i] = key(i, groups);
+  }
+}
+
+// Lengths that fall from a tenth of the array to almost nothing.
+__global__ void fill_offsets(std::int32_t* offsets, u64 segments) {
+  for (u64 i = blockIdx.x * blockDim.x + threadIdx.x; i <= segments; i += gridDim.x * blockDim.x) {
+    offsets[i] = static_cast<std::int32_t>(n * pow(static_cast<double>(i) / segments, 1.0 / 6));
+  }
+}
+
+template <class T>
+__global__ void add_atomically(const T* x, const std::int32_t* keys, T* out) {
+  const u64 i = u64{blockIdx.x} * blockDim.x + threadIdx.x;
+  if (i < n) atomicAdd(out + keys[i], x[i]);
+}
+
+template <class T>
+void add_indexed_rows(const reprosum::on_cuda& where) {
+  const auto indices = [] { return static_cast<std::int32_t*>(gpu.second); };
+  auto* bad = static_cast<u64*>(gpu.scratch);
+  for (const u64 groups : {16U, 10'000U, 10'000'000U}) {
+    add_row<T>(
+        "group-sum-" + std::to_string(groups), data::uniform, "atomicAdd", groups == 16 ? 1.0 : 0.35,
+        [=](const T* x, T* out) { group_sum_async(where, x, n, indices(), groups, out, bad); },
+        timed<T>([=](const T* x, T* out) {
+          cudaMemsetAsync(out, 0, groups * sizeof(T), gpu.stream);
+          add_atomically<<<(n + 255) / 256, 256, 0, gpu.stream>>>(x, indices(), out);
+        }),
+        [=] { fill_keys<<<2048, 256, 0, gpu.stream>>>(indices(), groups); });
+  }
+  constexpr int segments = 1'000'000;
+  add_row<T>(
+      "skewed-segments", data::uniform, "cub::DeviceSegmentedReduce::Sum", 0,
+      [=](const T* x, T* out) { segment_sum_async(where, x, n, indices(), segments, out, bad); },
+      timed<T>([=](const T* x, T* out) { cub_segment_sums(x, out, segments, indices()); }),
+      [=] { fill_offsets<<<2048, 256, 0, gpu.stream>>>(indices(), segments); });
+}
+
+template <class T>
+void add_rows(const reprosum::on_cuda& where) {
+  add_one_array_rows<T>(where);
+  for (const matrix shape : matrices) {
+    for (const int axis : {0, 1}) add_axis_row<T>(where, shape, axis);
+  }
+  add_indexed_rows<T>(where);
+}
+
+void add_operations() {
+  const reprosum::on_cuda where(gpu.stream);
+  add_rows<double>(where);
+  add_rows<float>(where);
+#ifdef REPROSUM_BENCH_CUBLAS
+  add_blas_rows<double>(where, cublasDdot, cublasDnrm2);
+  add_blas_rows<float>(where, cublasSdot, cublasSnrm2);
+#endif
+  add_half_row<__half>(where);
+  add_half_row<__nv_bfloat16>(where);
+}
+
+}  // namespace bench::cuda_rows

@@ -1,0 +1,177 @@
+// The launches of each task, whose arrays kernels can reach.
+#pragma once
+
+#include "../kernels/group_kernels.hpp"
+#include "../kernels/scan_rows_kernel.hpp"
+#include "task_plan.hpp"
+#include "temporaries.hpp"
+
+namespace reprosum::detail::backend {
+
+template <class T, class Queue>
+T* temporary_array(Queue& queue, temporary use, u64 count) {
+  return static_cast<T*>(queue.temporary(use, checked_product(count, sizeof(T), "bytes")));
+}
+
+template <class T, class Queue>
+T* zeroed_array(Queue& queue, temporary use, u64 count) {
+  T* array = temporary_array<T>(queue, use, count);
+  queue.zero(array, static_cast<std::size_t>(count) * sizeof(T));
+  return array;
+}
+
+template <class Queue, class Kernel>
+void launch_checked(Queue& queue, const Kernel& kernel, const launch_shape& shape) {
+  check_fits(shape, queue.limits());
+  queue.approve(kernel);
+  queue.launch(kernel, shape);
+}
+
+template <class Queue>
+row_needs needs_of(Queue& queue, const row_layout& layout, int batch, int resident_items) {
+  return {layout.rows.size,
+          layout.terms.dimensions[0].extent,
+          layout.terms.size,
+          layout.rows_interleave(),
+          batch,
+          most_items(queue.limits(), queue.tuning()),
+          resident_items};
+}
+
+template <class Queue, class Method, class Source>
+void launch_task(Queue& queue, const reduction_task<Method, Source>& task) {
+  using kernel = kernels::rows_kernel<Method, Source>;
+  const device_limits limits = queue.limits();
+  const int stages = task.what.most_stages();
+  const auto shared_bytes = [&](const kernels::team_shape& teams) {
+    return kernel::shared_bytes(teams, stages);
+  };
+  const row_needs needs = needs_of(queue, task.layout, Source::batch, kernel::resident_items);
+  const auto split = split_rows(needs, plan_teams(needs, limits, shared_bytes), limits);
+  const launch_shape shape = shape_for(split, shared_bytes(split.teams), limits, queue.tuning());
+  if (split.parts == 1) return launch_checked(queue, kernel{task, split, nullptr, nullptr}, shape);
+
+  const auto merge_bytes = kernels::team_sum<Method>::shared_bytes;
+  const u64 words = split.parts * (is_exact<Method> ? 64 : 1);
+  const kernels::team_shape teams = plan_teams(
+      {needs.rows, words, words, false, 2, needs.max_items, kernel::resident_items}, limits, merge_bytes);
+  kernels::merge_rows_kernel<Method> merge{
+      task,
+      {teams, divide_up(needs.rows, static_cast<u64>(teams.rows)), 1, 0},
+      nullptr,
+      split.parts,
+      stages > 1 ? temporary_array<stage>(queue, temporary::stages, needs.rows) : nullptr,
+      true};
+  auto* partials = temporary_array<kernels::partial_t<Method>>(queue, temporary::partials,
+                                                               needs.rows * split.parts);
+  merge.partials = partials;
+  for (int i = 0; i < stages; ++i, merge.is_first_stage = false) {
+    launch_checked(queue, kernel{task, split, partials, i != 0 ? merge.stages : nullptr}, shape);
+    launch_checked(queue, merge, shape_for(merge.split, merge_bytes(teams), limits, queue.tuning()));
+  }
+}
+
+template <class Queue, class Method>
+void launch_task(Queue& queue, scan_task<Method> task) {
+  using kernel = kernels::scan_rows_kernel<Method>;
+  using summer = kernels::rows_kernel<Method, array_terms<false>>;
+  const device_limits limits = queue.limits();
+  row_needs needs = needs_of(queue, task.layout, kernel::run_terms, kernel::resident_items);
+  needs.max_items = min(needs.max_items, int{kernel::max_lanes});
+  const auto split = split_rows(needs, plan_teams(needs, limits, kernel::shared_bytes), limits);
+  const auto shape = [&](std::size_t bytes) {
+    return shape_for(split, bytes, limits, queue.tuning());
+  };
+  kernels::partial_t<Method>* partials = nullptr;
+  if (split.parts > 1) {
+    partials = temporary_array<kernels::partial_t<Method>>(queue, temporary::partials,
+                                                           needs.rows * split.parts);
+    const summer sums{{{task.layout, formula{}, {}, {}}, {task.x}}, split, partials, nullptr};
+    launch_checked(queue, sums, shape(summer::shared_bytes(split.teams, 1)));
+    if (task.running.start != nullptr && task.running.start == task.running.finish) {
+      auto* copy = temporary_array<counted_state<Method>>(queue, temporary::start, 1);
+      queue.copy(copy, task.running.start, sizeof *copy);
+      task.running.start = copy;
+    }
+  }
+  launch_checked(queue, kernel{task, split, partials}, shape(kernel::shared_bytes(split.teams)));
+}
+
+template <class Queue>
+kernels::fault_word cleared_fault(Queue& queue) {
+  if (!queue.limits().has_atomic64) {
+    throw std::runtime_error("reprosum: sums by offsets or keys need 64-bit atomics on the device");
+  }
+  return kernels::fault_word{zeroed_array<u64>(queue, temporary::fault, 1)};
+}
+
+template <class Queue>
+launch_shape shape_for_items(Queue& queue, u64 items) {
+  const int size = most_items(queue.limits(), queue.tuning());
+  return {groups_for(divide_up(items, static_cast<u64>(size)), queue.limits(), queue.tuning()), size,
+          0};
+}
+
+template <class Queue, class Method>
+void launch_task(Queue& queue, const segment_task<Method>& task) {
+  using kernel = kernels::segments_kernel<Method>;
+  const device_limits limits = queue.limits();
+  const kernels::fault_word fault = cleared_fault(queue);
+  launch_checked(queue, kernels::check_offsets_kernel{task, fault},
+                 shape_for_items(queue, task.results + 1));
+
+  int size = power_of_two_up_to(most_items(limits, queue.tuning()));
+  while (size > 1 && kernel::shared_bytes(size, 1) > limits.shared_bytes) size /= 2;
+  int rows = size;
+  while (rows > 1 && kernel::shared_bytes(size, rows) > limits.shared_bytes) rows /= 2;
+  const u64 places = task.n + task.results + 1;
+  const auto wanted = static_cast<u64>(
+      min(groups_for(divide_up(places, 16 * static_cast<u64>(size)), limits, queue.tuning()),
+          12 * limits.compute_units));
+  const u64 share = min(divide_up(places, wanted), max_tally_terms);
+  const u64 groups = divide_up(places, share);
+  const launch_shape shape{static_cast<int>(groups), size, kernel::shared_bytes(size, rows)};
+  for (int part = 0; part < task.parts; ++part) {
+    const kernels::segment_work<Method> shares{
+        {task, part, share}, fault,
+        zeroed_array<kernels::partial_t<Method>>(queue, temporary::partials, 2 * groups)};
+    queue.approve(kernels::open_segments_kernel<Method>{shares});
+    launch_checked(queue, kernel{shares, rows}, shape);
+    queue.launch(kernels::open_segments_kernel<Method>{shares}, shape);
+  }
+}
+
+template <class Queue, class Method>
+void launch_task(Queue& queue, const group_task<Method>& task) {
+  using adder = kernels::add_groups_kernel<Method>;
+  using table = scatter_table<Method>;
+  const device_limits limits = queue.limits();
+  const u64 terms = task.n * static_cast<u64>(task.parts);
+  // With no groups every key is bad, and a bad key's term goes to the first group as a zero.
+  const u64 groups = max(task.results, u64{1}) * static_cast<u64>(task.parts);
+  checked_product(groups, table::bytes(32), "bytes");
+  const kernels::fault_word fault = cleared_fault(queue);
+  const kernels::keyed_terms<Method> work{
+      task, {zeroed_array<char>(queue, temporary::partials, table::bytes(groups)), groups}, fault};
+
+  launch_shape shape = shape_for_items(queue, divide_up<u64>(terms, adder::batch));
+  launch_checked(queue, kernels::raise_groups_kernel<Method>{work}, shape);
+
+  const u64 private_bytes = groups * adder::words * sizeof(u64);
+  const int private_groups = min(shape.groups, 4 * limits.compute_units);
+  const u64 share = divide_up(terms, static_cast<u64>(private_groups));
+  const bool is_private = private_bytes <= limits.shared_bytes && share >= groups * adder::words &&
+                          share <= max_tally_terms / 2;
+  if (is_private) {
+    shape = {private_groups, shape.group_size, static_cast<std::size_t>(private_bytes)};
+  } else {
+    while (adder::shared_bytes(shape.group_size) > limits.shared_bytes && shape.group_size > 1) {
+      shape.group_size /= 2;
+    }
+    shape.shared_bytes = adder::shared_bytes(shape.group_size);
+  }
+  launch_checked(queue, adder{work, is_private}, shape);
+  launch_checked(queue, kernels::group_values_kernel<Method>{work}, shape_for_items(queue, groups));
+}
+
+}  // namespace reprosum::detail::backend

@@ -1,0 +1,50 @@
+// Device memory whose size depends on the call. It is kept with the rest of the scratch.
+#pragma once
+
+#include <cstddef>
+
+namespace reprosum::detail::backend {
+
+// A call has one block for each use.
+enum class temporary { x, y, out, start, bad_position, fault, partials, stages };
+
+struct temporaries {
+  struct block {
+    void* memory = nullptr;
+    std::size_t bytes = 0;
+  };
+
+  // A larger block is let go when its call has ended.
+  static constexpr std::size_t largest_kept = std::size_t{1} << 30;
+
+  block blocks[static_cast<int>(temporary::stages) + 1];
+
+  // release(memory) must keep the memory for work that is under way.
+  template <class Allocate, class Release>
+  void* get(temporary use, std::size_t bytes, Allocate allocate, Release release) {
+    block& held = blocks[static_cast<int>(use)];
+    if (held.memory == nullptr || held.bytes < bytes) {
+      constexpr std::size_t smallest = std::size_t{64} << 10;
+      drop(held, release);
+      bytes = bytes < smallest ? smallest : bytes;
+      held = {allocate(bytes), bytes};
+    }
+    return held.memory;
+  }
+
+  template <class Release>
+  void keep_up_to(std::size_t bytes, Release release) {
+    for (block& held : blocks) {
+      if (held.bytes > bytes) drop(held, release);
+    }
+  }
+
+ private:
+  template <class Release>
+  static void drop(block& held, Release release) {
+    if (held.memory != nullptr) release(held.memory);
+    held = {};
+  }
+};
+
+}  // namespace reprosum::detail::backend

@@ -1,0 +1,60 @@
+// Between double and the narrower types, by the hardware. The floating-point mode is the default.
+#pragma once
+
+#include "scalar_lanes.hpp"
+
+namespace reprosum::detail {
+
+// A half or a bfloat16 as a float.
+template <class T>
+REPROSUM_FUNCTION u32 to_float_bits(std::uint16_t bits) {
+  if constexpr (type_of<T> == number_type::bf16) {
+    return u32{bits} << 16;
+  } else {
+#ifdef __CUDA_ARCH__
+    float wide;
+    asm("cvt.f32.f16 %0, %1;" : "=f"(wide) : "h"(bits));
+    return bit_cast<u32>(wide);
+#else
+    constexpr u32 bias_change = (127 - 15) << 23;
+    const i32 magnitude = bits & 0x7FFF;
+    const auto subnormal = bit_cast<u32>(static_cast<float>(magnitude) * 0x1p-24F);
+    const u32 normal =
+        (static_cast<u32>(magnitude) << 13) + bias_change + (magnitude >= 0x7C00 ? bias_change : 0);
+    // A mask, since compilers do not vectorise a branch round arithmetic.
+    const u32 is_normal = magnitude >= 0x400 ? ~0U : 0;
+    return (normal & is_normal) | (subnormal & ~is_normal) | (u32{bits} & 0x8000) << 16;
+#endif
+  }
+}
+
+// Any T as a double.
+template <class T>
+REPROSUM_FUNCTION u64 widen(bits_t<T> bits) {
+  if constexpr (sizeof(T) == 8) {
+    return bits;
+  } else if constexpr (sizeof(T) == 4) {
+    return bit_cast<u64>(convert<double>(bit_cast<float>(bits)));
+  } else {
+    return widen<float>(to_float_bits<T>(bits));
+  }
+}
+
+// A double in another type. A NaN is the canonical one.
+REPROSUM_FUNCTION u64 narrow(number_type type, u64 bits) {
+  if (type == number_type::f64) return bits;
+  if (type == number_type::f32 && is_finite_key<double>(key_of<double>(bits))) {
+    return bit_cast<u32>(convert<float>(bit_cast<double>(bits)));
+  }
+  return recode(format_of<double>(), format_of(type), bits);
+}
+
+// Calls use(out), in a way that makes the usual types constants within it.
+template <class Use>
+REPROSUM_FUNCTION void with_output_type(const output_array& out, Use use) {
+  if (out.type == number_type::f64) return use(output_array{out.data, number_type::f64});
+  if (out.type == number_type::f32) return use(output_array{out.data, number_type::f32});
+  use(out);
+}
+
+}  // namespace reprosum::detail

@@ -1,0 +1,60 @@
+// The state of an exact sum: one integer that spans the whole range.
+#pragma once
+
+#include "state.hpp"
+#include "wide_integer.hpp"
+
+namespace reprosum::detail {
+
+// Its `top` is always 0.
+template <class Method>
+struct state<Method, true> : reach {
+  static constexpr bool of_products = std::is_same_v<Method, exact_products>;
+  static constexpr int unit = of_products ? -2148 : -1074;
+
+  // From the smallest term to 2^63 of the largest.
+  wide_integer<of_products ? 134 : 68> total;
+
+  REPROSUM_FUNCTION void raise(int /*level*/) {}
+  REPROSUM_FUNCTION void normalise() { total.normalise(); }
+
+  REPROSUM_FUNCTION void merge(const state& other) {
+    special |= other.special;
+    REPROSUM_UNROLL_BINS
+    for (int i = 0; i < total.size; ++i) total.digits[i] += other.total.digits[i];
+    normalise();
+  }
+
+  REPROSUM_FUNCTION void add(dyadic term) { total.add(term.mantissa, term.exponent - unit); }
+
+  REPROSUM_FUNCTION void add_lazily(dyadic term) {
+    total.add_lazily(term.mantissa, term.exponent - unit);
+  }
+
+  template <class T>
+  REPROSUM_FUNCTION void add(bits_t<T> term) {
+    special |= special_of(format_of<T>(), term);
+    if (special == all_finite) add(decode(format_of<T>(), term));
+  }
+
+  // Not yet rounded: see wide_integer::leading_bits. No digit above `highest` may be in use.
+  [[nodiscard]] REPROSUM_COLD_FUNCTION dyadic value(int highest = decltype(total)::size - 1) const {
+    const dyadic bits = total.leading_bits(total.leading_digit(highest));
+    return {bits.mantissa, bits.exponent + unit};
+  }
+
+  // Calls visit(word) for each integer that merging states of one `top` adds up.
+  template <class Visit>
+  REPROSUM_FUNCTION void for_each_word(Visit visit) {
+    REPROSUM_NO_UNROLL
+    for (i64& digit : total.digits) visit(digit);
+  }
+
+  friend REPROSUM_FUNCTION bool operator==(const state& a, const state& b) {
+    bool same = a.special == b.special;
+    for (int i = 0; i < a.total.size; ++i) same = same && a.total.digits[i] == b.total.digits[i];
+    return same;
+  }
+};
+
+}  // namespace reprosum::detail

@@ -1,0 +1,134 @@
+// The states of many sums, to which any thread may add any term. Zero bytes are an empty table.
+//
+// A binned table takes each term twice. First all terms raise their groups' tops; then, with the
+// bins in place, all add their counts. Maxima and integer sums do not depend on the order.
+#pragma once
+
+#include "atomics.hpp"
+#include "exact_state.hpp"
+
+namespace reprosum::detail {
+
+// A byte for each group holds its top and its non-finite terms, so that many fit in a cache.
+class reach_table {
+ public:
+  REPROSUM_FUNCTION explicit reach_table(void* memory) : words_(static_cast<u32*>(memory)) {}
+
+  REPROSUM_FUNCTION static constexpr u64 bytes(u64 groups) { return divide_up<u64>(groups, 32) * 32; }
+
+  REPROSUM_FUNCTION reach operator[](u64 group) const {
+    return unpack(load_cached(words_ + group / 4), group);
+  }
+
+  // `known` is what the table has held for the group at some time.
+  REPROSUM_FUNCTION void raise(u64 group, reach known, reach term) const {
+    if (term.top <= known.top && (term.special & ~known.special) == 0) return;
+    update_atomically(words_ + group / 4, [&](u32 word) {
+      const reach old = unpack(word, group);
+      const u32 byte = static_cast<u32>(max(old.top, term.top)) | (old.special | term.special) << 6;
+      return (word & ~(0xFFU << shift(group))) | byte << shift(group);
+    });
+  }
+
+ private:
+  REPROSUM_FUNCTION static u32 shift(u64 group) { return static_cast<u32>(group) % 4 * 8; }
+
+  REPROSUM_FUNCTION static reach unpack(u32 word, u64 group) {
+    return {static_cast<int>(word >> shift(group) & 63), word >> shift(group) >> 6 & 3};
+  }
+
+  u32* words_;
+};
+
+template <class Method>
+struct scatter_table {
+  // The integers of one group. Three bins take four, which keeps them in one sector of a cache.
+  static constexpr int words = [] {
+    if constexpr (is_exact<Method>) {
+      return decltype(state<Method>::total)::size;
+    } else {
+      return Method::folds == 3 ? 4 : Method::folds;
+    }
+  }();
+
+  void* memory;
+  u64 groups;
+
+  // The reaches, each group's integers, and how often each of those has wrapped round.
+  REPROSUM_FUNCTION static constexpr u64 bytes(u64 groups) {
+    return reach_table::bytes(groups) + 2 * groups * words * sizeof(u64);
+  }
+
+  [[nodiscard]] REPROSUM_FUNCTION reach_table reaches() const { return reach_table(memory); }
+
+  template <class T>
+  REPROSUM_FUNCTION static reach reach_of(bits_t<T> term) {
+    const u32 special = special_of(format_of<T>(), term);
+    if constexpr (!is_exact<Method>) {
+      if (special == all_finite) return {level_of(grid_of<Method>(), decode(format_of<T>(), term)), 0};
+    }
+    return {0, special};
+  }
+
+  // An addition in two steps, so that a thread can have several under way.
+  [[nodiscard]] REPROSUM_FUNCTION u64 start_adding(u64 word, i64 count) const {
+    return fetch_add(counts() + word, static_cast<u64>(count));
+  }
+
+  REPROSUM_FUNCTION void finish_adding(u64 word, i64 count, u64 before) const {
+    const u64 after = before + static_cast<u64>(count);
+    if (static_cast<i64>((before ^ after) & (static_cast<u64>(count) ^ after)) < 0) {
+      fetch_add(wraps() + word, count < 0 ? ~u64{0} : 1);
+    }
+  }
+
+  REPROSUM_FUNCTION void add_count(u64 word, i64 count) const {
+    if (count != 0) finish_adding(word, count, start_adding(word, count));
+  }
+
+  // Calls add(word, count) for what a finite term adds to a group with this top, which covers it.
+  template <class Add>
+  REPROSUM_FUNCTION static void for_each_count(dyadic term, [[maybe_unused]] int top, Add add) {
+    if constexpr (is_exact<Method>) {
+      for_each_piece(term.mantissa, term.exponent - state<Method>::unit, add);
+    } else {
+      i64 slices[Method::folds] = {};
+      add_slices(grid_of<Method>(), slices, Method::folds, top, term);
+      REPROSUM_UNROLL_BINS
+      for (int j = 0; j < Method::folds; ++j) add(j, slices[j]);
+    }
+  }
+
+  // When all additions are done.
+  [[nodiscard]] REPROSUM_FUNCTION state<Method> state_of(u64 group) const {
+    const auto* count = reinterpret_cast<const i64*>(counts()) + group * words;
+    const auto* wrapped = reinterpret_cast<const i64*>(wraps()) + group * words;
+    state<Method> sum{};
+    static_cast<reach&>(sum) = reaches()[group];
+    if constexpr (is_exact<Method>) {
+      REPROSUM_NO_UNROLL
+      for (int i = 0; i < words; ++i) {
+        sum.total.digits[i] += count[i] & 0xFFFFFFFF;
+        if (i + 1 < words) sum.total.digits[i + 1] += count[i] >> digit_bits;
+        if (i + 2 < words) sum.total.digits[i + 2] += wrapped[i];
+      }
+    } else {
+      constexpr int low_bits = grid_of<Method>().low_bits;
+      REPROSUM_UNROLL_BINS
+      for (int j = 0; j < Method::folds; ++j) {
+        sum.low[j] = count[j];
+        sum.carry[j] = times_power_of_two(wrapped[j], 64 - low_bits);
+      }
+    }
+    sum.normalise();
+    return sum;
+  }
+
+ private:
+  [[nodiscard]] REPROSUM_FUNCTION u64* counts() const {
+    return static_cast<u64*>(memory) + reach_table::bytes(groups) / sizeof(u64);
+  }
+  [[nodiscard]] REPROSUM_FUNCTION u64* wraps() const { return counts() + groups * words; }
+};
+
+}  // namespace reprosum::detail

@@ -1,0 +1,119 @@
+// The operations beyond a plain sum or scan, with checked arguments, as engines get them.
+#pragma once
+
+#include "sources.hpp"
+
+namespace reprosum::detail {
+
+// For a task of one row. Either may be null, and `finish` may be `start`.
+template <class Method>
+struct running_states {
+  const counted_state<Method>* start;
+  counted_state<Method>* finish;
+
+  // The state before a row of n terms.
+  [[nodiscard]] REPROSUM_FUNCTION state<Method> before(u64 n) const {
+    if (start == nullptr) return {};
+    state<Method> sum = start->bins;
+    if (!start->has_room_for(n)) sum.special = not_a_number;
+    return sum;
+  }
+
+  // `sum` includes the state before the row.
+  REPROSUM_FUNCTION void leave(const state<Method>& sum, u64 n) const {
+    if (finish == nullptr) return;
+    finish->terms = start != nullptr ? start->terms : 0;
+    finish->bins = sum;
+    finish->count(n);
+  }
+
+  // For a row's own sum. The output may be null.
+  REPROSUM_COLD_FUNCTION void add(const state<Method>& row, u64 n, output_array out) const {
+    state<Method> sum = before(n);
+    sum.merge(row);
+    leave(sum, n);
+    if (out.data != nullptr) out.store(0, value_in(out.type, sum));
+  }
+};
+
+// What becomes of the sums of rows. The output may be null where there is a running state.
+template <class Method>
+struct row_results {
+  row_layout layout;
+  formula what;
+  output_array out;
+  running_states<Method> running;
+
+  // Takes the sum of a row's stage.
+  REPROSUM_FUNCTION void advance(u64 row, stage& now, const state<Method>& sum) const {
+    // Binned sums on devices have a kernel of their own for running states.
+    if constexpr (is_exact<Method> || !is_device_pass) {
+      if (running.start != nullptr || running.finish != nullptr) {
+        now.rule = term_rule::none;
+        return running.add(sum, layout.terms.size, out);
+      }
+    }
+    const u64 result = what.advance(now, sum, out.type);
+    if (now.rule == term_rule::none) {
+      out.store(layout.row_start(row).out, result);
+    }
+  }
+};
+
+// A statistic of each row.
+template <class Method, class Source>
+struct reduction_task : row_results<Method> {
+  Source source;
+};
+
+// The prefixes of each row, whose terms have one dimension.
+template <class Method>
+struct scan_task {
+  input_array x;
+  row_layout layout;
+  output_array out;
+  bool exclusive;
+  running_states<Method> running;
+};
+
+inline constexpr u64 no_position = ~u64{0};
+
+// Sums of parts of an array, which indices pick. If one of them is bad, its position is all that is
+// written.
+struct indexed_sums {
+  input_array x;
+  u64 n;
+  int parts;  // 2 for complex numbers
+  index_array indices;
+  u64 results;
+  output_array out;
+  u64* bad_position;
+
+  [[nodiscard]] REPROSUM_FUNCTION bool is_bad_offset(u64 position) const {
+    const u64 offset = indices[position];
+    return offset > n || (position > 0 && offset < indices[position - 1]);
+  }
+};
+
+// The indices are results + 1 offsets.
+template <class Method>
+struct segment_task : indexed_sums {};
+
+// The indices are n keys.
+template <class Method>
+struct group_task : indexed_sums {};
+
+// Whether the task writes anything.
+template <class Method>
+bool has_results(const row_results<Method>& task) {
+  return task.layout.rows.size != 0;
+}
+
+template <class Method>
+bool has_results(const scan_task<Method>& task) {
+  return task.layout.rows.size != 0 && task.layout.terms.size != 0;
+}
+
+inline bool has_results(const indexed_sums& /*task*/) { return true; }
+
+}  // namespace reprosum::detail

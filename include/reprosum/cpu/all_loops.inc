@@ -1,0 +1,40 @@
+// All loops of one instruction set. loops.hpp includes this once for each, in that set's namespace,
+// with `vector_bytes`, `registers`, `has_fma` and the attribute REPROSUM_TARGET defined.
+
+#define REPROSUM_VECTOR_FUNCTION REPROSUM_TARGET inline __attribute__((always_inline))
+
+#include "vector_loops.inc"
+// These are built on it.
+#include "column_loop.inc"
+#include "exact_loop.inc"
+#include "scatter_loop.inc"
+
+#undef REPROSUM_VECTOR_FUNCTION
+
+struct loops {
+  template <class Method, class T>
+  static void pick(sum_loop<Method, T>& loop) {
+    constexpr int step_terms = vector_bins<Method, T, lane_for<Method, T>>::step_terms;
+    loop = {&deposit_block<Method, T>, min(step_terms * terms_per_carry<Method>, max_block_terms)};
+  }
+
+  template <class Method, class T>
+  static void pick(scan_loop<Method, T>& loop) {
+    loop = {&scan_runs<Method, T>, lanes<double>};
+  }
+
+  template <class T>
+  static void pick(exact_loop<T>& loop) {
+    loop = {&deposit_in_window<T>};
+  }
+
+  template <class Method, class T>
+  static void pick(column_loop<Method, T>& loop) {
+    loop = {&sum_columns<Method, T>};
+  }
+
+  template <class Method, class Key>
+  static void pick(scatter_loop<Method, Key>& loop) {
+    loop = {&add_by_key<Method, Key>};
+  }
+};

@@ -1,0 +1,113 @@
+// One thread's binned sums of many rows at once, each in a vector lane. It suits rows that
+// interleave, as the columns of a matrix do, and rows that are short.
+#pragma once
+
+#include "line_sum.hpp"
+
+namespace reprosum::detail::cpu {
+
+template <class Method, class Source>
+class column_adder {
+ public:
+  static constexpr int max_steps = 64;
+
+  column_adder(const Source& source, const row_layout& layout, const stage& now, isa set)
+      : source_(source), layout_(layout), along_(layout.along()), across_(layout.across()), now_(now), set_(set) {}
+
+  // Whether the lines of that many rows follow each other with no gap, so that several lines can
+  // count as one wider line.
+  static bool can_fold(const row_layout& layout, u64 rows) {
+    const offsets line = offsets{}.plus(layout.across(), static_cast<i64>(rows));
+    return rows <= max_columns / column_step && line.x != 0 && line.x == layout.along().x &&
+           line.y == layout.along().y;
+  }
+
+  // Adds n terms to each of the rows. redo(row, at, step, n) adds those that the loop cannot.
+  template <class Redo>
+  void add(state<Method>* sums, int rows, offsets at, int n, Redo redo) {
+    sums_.as_values = false;
+    const bool folds = can_fold(layout_, static_cast<u64>(rows));
+    const int widest = folds ? max_columns / rows / column_step * column_step : 1;
+    for (int lines = 0, steps = 0; n > 0; n -= lines * steps, at = at.plus(along_, i64{lines} * steps)) {
+      lines = min(widest, max(1, n / max_steps));
+      steps = min(int{max_steps}, n / lines);
+      const offsets step = offsets{}.plus(along_, lines);
+      sum(at, step, steps, rows * lines, [&](int first, int count) {
+        for (int i = 0, row = first % rows; i < count; ++i, row = row + 1 == rows ? 0 : row + 1) {
+          if (!is_unusual(sums_.heads[i])) {
+            sums[row].merge(tally_of(i));
+          } else if (sums[row].special != not_a_number) {
+            redo(row, at.plus(across_, first + i), step, steps);
+          }
+        }
+      });
+    }
+  }
+
+  // Writes the sums of rows of up to max_steps terms. redo(row) writes those that the loop cannot.
+  template <class Redo>
+  void write_sums(const output_array& out, int rows, offsets at, int n, Redo redo) {
+    sums_.as_values = true;
+    sum(at, along_, n, rows, [&](int first, int count) {
+      with_output_type(out, [&](output_array to) REPROSUM_LAMBDA {
+        const i64 step = across_.out;
+        i64 place = at.out + first * step;
+        for (int i = 0; i < count; ++i, place += step) {
+          if (is_unusual(sums_.heads[i])) {
+            redo(first + i);
+          } else {
+            to.store(place, narrow(to.type, sums_.heads[i]));
+          }
+        }
+      });
+    });
+  }
+
+ private:
+  static constexpr int buffer_columns = 64;
+
+  static bool is_unusual(u64 head) { return head >> 32 == ~u32{0}; }
+
+  [[nodiscard]] tally<Method> tally_of(int column) const {
+    tally<Method> found{{static_cast<int>(sums_.heads[column]), all_finite}, {}};
+    for (int j = 0; j < Method::folds; ++j) found.counts[j] = sums_.counts[j][column];
+    return found;
+  }
+
+  // Calls use(first, count) when sums_ holds that many columns.
+  template <class Use>
+  void sum(offsets at, offsets step, int steps, int width, Use use) {
+    int done = width - width % column_step;
+    const auto sum_array = [&](const auto* terms) {
+      using T = std::remove_cv_t<std::remove_pointer_t<decltype(terms)>>;
+      loop_for<column_loop<Method, T>>(set_).sum(terms, step.x, steps, done, sums_);
+    };
+    if (across_.x == 1 && done != 0 && use_in_place(source_, now_, at.x, sum_array)) {
+      use(0, done);
+    } else {
+      done = 0;
+    }
+    for (; done < width; done += buffer_columns) {
+      const int count = min(int{buffer_columns}, width - done);
+      for (int i = 0; i < steps; ++i) {
+        fill(source_, now_, at.plus(across_, done).plus(step, i), across_, count,
+             buffer_ + i * buffer_columns, no_spill{});
+      }
+      loop_for<column_loop<Method, double>>(set_).sum(
+          reinterpret_cast<const double*>(buffer_), buffer_columns, steps,
+          divide_up(count, int{column_step}) * column_step, sums_);
+      use(done, count);
+    }
+  }
+
+  const Source& source_;
+  const row_layout& layout_;
+  offsets along_;
+  offsets across_;
+  stage now_;
+  isa set_;
+  column_sums<Method> sums_;
+  alignas(64) u64 buffer_[max_steps * buffer_columns];
+};
+
+}  // namespace reprosum::detail::cpu

@@ -1,0 +1,168 @@
+// One thread's sum of a line of a source's elements.
+#pragma once
+
+#include "../core/tasks.hpp"
+#include "sum.hpp"
+
+namespace reprosum::detail::cpu {
+
+inline constexpr int fill_step = 16;
+
+template <class Source>
+inline constexpr bool is_function_source = false;
+template <class Method, class Function, class X, class Y>
+inline constexpr bool is_function_source<function_terms<Method, Function, X, Y>> = true;
+
+// Writes the terms of n elements, and zeros up to a multiple of fill_step elements.
+template <class Source, class Spill>
+void fill(const Source& given, const stage& now, offsets at, offsets step, int n, u64* terms,
+          [[maybe_unused]] Spill spill) {
+  constexpr int size = fill_step * Source::terms_per_element;
+  // A copy cannot alias the terms.
+  const std::conditional_t<is_function_source<Source>, const Source&, Source> source = given;
+  const auto load = [&](offsets stride, int count) REPROSUM_LAMBDA {
+    u64 batch[size];
+    if constexpr (is_function_source<Source>) {
+      source.load_on_host(at, stride, count, batch);
+    } else {
+      source.load(now, at, stride, count, batch, spill);
+    }
+    std::memcpy(terms, batch, sizeof batch);
+    at = at.plus(stride, fill_step);
+    terms += size;
+  };
+  const auto fetch_ahead = [](const auto& array, i64 place) REPROSUM_LAMBDA {
+    const std::size_t offset = static_cast<std::size_t>(place) * array.element_bytes();
+    prefetch(array.data, offset + prefetch_distance);
+    prefetch(array.data, offset + prefetch_distance + cache_line);
+  };
+  // With constants, the compiler vectorises.
+  if (step.x == 1 && (step.y == 1 || Source::inputs == 1)) {
+    for (; n >= fill_step; n -= fill_step) {
+      fetch_ahead(source.x, at.x);
+      if constexpr (Source::inputs == 2) fetch_ahead(source.y, at.y);
+      load({1, 1, 0}, fill_step);
+    }
+  }
+  for (; n >= fill_step; n -= fill_step) load(step, fill_step);
+  if (n > 0) load(step, n);
+}
+
+// Calls use(pointer) and returns true if the terms are the array's own floats or doubles.
+template <class Source, class Use>
+bool use_in_place([[maybe_unused]] const Source& source, [[maybe_unused]] const stage& now,
+                  [[maybe_unused]] i64 at, [[maybe_unused]] Use use) {
+  if constexpr (std::is_same_v<Source, array_terms<false>>) {
+    if (now.rule != term_rule::plain || size_of(source.x.type) < sizeof(float)) return false;
+    if (source.x.type == number_type::f64) {
+      use(static_cast<const double*>(source.x.data) + at);
+    } else {
+      use(static_cast<const float*>(source.x.data) + at);
+    }
+    return true;
+  }
+  return false;
+}
+
+// Adds floats or doubles that lie side by side.
+template <class Method, bool = is_exact<Method>>
+class array_adder {
+ public:
+  explicit array_adder(isa set) : set_(set) {}
+
+  template <class T>
+  void add(state<Method>& sum, const T* terms, int n) const {
+    const auto loop = loop_for<sum_loop<Method, T>>(set_);
+    for (int done = 0; done < n; done += loop.block_terms) {
+      sum.merge(sum_block(loop, terms + done, min(loop.block_terms, n - done), sum));
+    }
+  }
+
+ private:
+  isa set_;
+};
+
+template <class Method>
+class array_adder<Method, true> {
+ public:
+  explicit array_adder(isa set) : set_(set) {}
+
+  template <class T>
+  void add(state<Method>& sum, const T* terms, int n) {
+    const int whole = n - n % exact_step;
+    for (int done = 0; done < whole; done += block_terms) {
+      add_block(sum, terms + done, min(block_terms, whole - done));
+      sum.normalise();
+    }
+    for (int i = whole; i < n; ++i) sum.template add<T>(load_bits(terms + i));
+  }
+
+ private:
+  static constexpr int block_terms = 2048;
+  // Data that is spread over more than this many windows is quicker term by term.
+  static constexpr int most_windows = 3;
+
+  template <class T>
+  static void add_each(state<Method>& sum, const T* terms, int n) {
+    for (int i = 0; i < n; ++i) {
+      const bits_t<T> term = load_bits(terms + i);
+      const u32 special = special_of(format_of<T>(), term);
+      sum.special |= special;
+      if (special == all_finite) sum.add_lazily(decode(format_of<T>(), term));
+    }
+  }
+
+  template <class T>
+  void add_block(state<Method>& sum, const T* terms, int n) {
+    if (sum.special == not_a_number) return;
+    const auto deposit = loop_for<exact_loop<T>>(set_).deposit;
+    exact_window place = next_window_;
+    exact_outcome outcome = deposit(terms, n, place, rests_);
+    next_window_ = exact_window::for_key(outcome.largest);
+    if (outcome.largest >= place.key_limit()) {
+      place = next_window_;
+      if (outcome.largest >= place.key_limit()) return add_each(sum, terms, n);
+      outcome = deposit(terms, n, place, rests_);
+    }
+    for (int windows = 1;; ++windows) {
+      for (int j = 0; j < exact_window::folds; ++j) sum.add_lazily({outcome.counts[j], place.unit(j)});
+      if (!outcome.has_rests) return;
+      if (windows == most_windows) return add_each(sum, rests_, n);
+      place = {place.unit(exact_window::folds)};
+      outcome = loop_for<exact_loop<double>>(set_).deposit(rests_, n, place, rests_);
+    }
+  }
+
+  isa set_;
+  exact_window next_window_ = exact_window::for_key(0);
+  alignas(64) double rests_[block_terms];
+};
+
+template <class Method, class Source>
+class line_adder {
+ public:
+  line_adder(const Source& source, isa set) : source_(source), arrays_(set) {}
+
+  void add(state<Method>& sum, const stage& now, offsets at, const offsets& step, int n) {
+    const auto add_array = [&](const auto* terms) { arrays_.add(sum, terms, n); };
+    if (step.x == 1 && use_in_place(source_, now, at.x, add_array)) return;
+    const auto spill = [&]([[maybe_unused]] dyadic part) {
+      if constexpr (is_exact<Method>) sum.add(part);
+    };
+    constexpr int elements = buffer_terms / Source::terms_per_element;
+    for (int done = 0; done < n; done += elements) {
+      const int count = min(elements, n - done);
+      fill(source_, now, at.plus(step, done), step, count, buffer_, spill);
+      arrays_.add(sum, reinterpret_cast<const double*>(buffer_), count * Source::terms_per_element);
+    }
+  }
+
+ private:
+  static constexpr int buffer_terms = 1024;
+
+  const Source& source_;
+  array_adder<Method> arrays_;
+  alignas(64) u64 buffer_[buffer_terms];
+};
+
+}  // namespace reprosum::detail::cpu

@@ -1,0 +1,178 @@
+// How threads share the rows of a task, and one thread's sums of a block of them.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "column_sum.hpp"
+
+namespace reprosum::detail::cpu {
+
+// A job is a block of neighbouring rows, or, if there are too few blocks, a part of each of them.
+class row_jobs {
+ public:
+  struct job {
+    u64 first_row;
+    int rows;
+    offsets start;
+    u64 part;
+    u64 begin;
+    u64 end;
+  };
+
+  row_jobs(const on_cpu& where, const row_layout& layout, bool in_lanes)
+      : layout_(layout), line_(layout.rows.dimensions[0].extent) {
+    const u64 terms = max(layout.terms.size, u64{1});
+    const sharing plan = tuned(where, {u64{1} << 17, u64{1} << 16});
+    const u64 widest = in_lanes                   ? max_columns
+                       : layout.rows_interleave() ? u64{cached_rows}
+                                                  : min(max(plan.task_size / terms, u64{1}), u64{64});
+    width_ = min(line_, widest);
+    blocks_ = divide_up(line_, width_) * (layout.rows.size / line_);
+    threads_ = team_size(where, layout.rows.size * terms, plan);
+    const u64 wanted = threads_ == 1 ? 1 : divide_up(8 * static_cast<u64>(threads_), blocks_);
+    const u64 shortest = max(plan.task_size / width_, u64{1});
+    part_terms_ = max(divide_up(terms, wanted), min(shortest, terms));
+    parts_ = divide_up(terms, part_terms_);
+    claim_ = max(u64{1}, plan.task_size / (width_ * part_terms_));
+  }
+
+  [[nodiscard]] u64 parts() const { return parts_; }
+  [[nodiscard]] std::size_t width() const { return static_cast<std::size_t>(width_); }
+
+  // Each thread calls work(each), and each(visit) calls visit(job) for the jobs that it takes.
+  template <class Work>
+  void run(Work work) const {
+    run_jobs(threads_, blocks_ * parts_, claim_, [&](task_queue& jobs) {
+      work([&](auto visit) { jobs.for_each([&](u64 index) { visit(job_at(index)); }); });
+    });
+  }
+
+  // Calls visit(row, begin, end) to cover a job. Rows that interleave take turns, so that they
+  // share what is in the cache.
+  template <class Visit>
+  void for_each_piece(const job& it, Visit visit) const {
+    const u64 piece = layout_.rows_interleave() ? 256 : u64{1} << 24;
+    for (int first = 0; first < it.rows; first += cached_rows) {
+      for (u64 begin = it.begin; begin < it.end; begin += piece) {
+        for (int row = first; row < min(first + cached_rows, it.rows); ++row) {
+          visit(row, begin, min(begin + piece, it.end));
+        }
+      }
+    }
+  }
+
+ private:
+  static constexpr int cached_rows = 16;
+
+  [[nodiscard]] job job_at(u64 index) const {
+    const u64 part = index / blocks_;
+    const u64 block = index % blocks_;
+    const u64 blocks_per_line = divide_up(line_, width_);
+    const u64 column = block % blocks_per_line * width_;
+    const u64 row = block / blocks_per_line * line_ + column;
+    return {row,
+            static_cast<int>(min(width_, line_ - column)),
+            layout_.row_start(row),
+            part,
+            part * part_terms_,
+            min(layout_.terms.size, (part + 1) * part_terms_)};
+  }
+
+  const row_layout& layout_;
+  u64 line_;
+  u64 width_;
+  u64 blocks_;
+  u64 parts_;
+  u64 part_terms_;
+  u64 claim_;
+  int threads_;
+};
+
+template <class Method, class Source>
+class block_adder {
+ public:
+  // Whether a row in each vector lane is the faster way.
+  static bool suits_lanes(const row_layout& layout) {
+    if constexpr (is_exact<Method>) {
+      return false;
+    } else {
+      constexpr u64 short_row = 32;
+      const u64 rows = layout.rows.dimensions[0].extent;
+      if (rows >= column_step) return layout.rows_interleave() || layout.terms.size <= short_row;
+      return layout.rows_interleave() && columns::can_fold(layout, rows) &&
+             layout.terms.size > short_row;
+    }
+  }
+
+  block_adder(const row_jobs& jobs, const Source& source, const row_layout& layout,
+              const stage& first, isa set)
+      : jobs_(jobs), layout_(layout), first_(first), lines_(source, set), sums_(jobs.width()) {
+    if constexpr (!is_exact<Method>) {
+      // Not make_unique, which would clear its buffers.
+      if (suits_lanes(layout)) columns_.reset(new columns(source, layout, first, set));
+    }
+  }
+
+  // The states of the job's rows: for their first stage if `stages` is null.
+  const state<Method>* sum(const row_jobs::job& it, const stage* stages) {
+    std::fill_n(sums_.begin(), it.rows, state<Method>{});
+    if constexpr (!is_exact<Method>) {
+      if (columns_ && stages == nullptr) {
+        sum_in_lanes(it);
+        return sums_.data();
+      }
+    }
+    jobs_.for_each_piece(it, [&](int row, u64 begin, u64 end) {
+      const stage& now = stages != nullptr ? stages[row] : first_;
+      if (now.rule == term_rule::none) return;
+      layout_.terms.for_each_line(begin, end, start_of(it, row), [&](offsets at, int n) {
+        lines_.add(sums_[static_cast<std::size_t>(row)], now, at, layout_.along(), n);
+      });
+    });
+    return sums_.data();
+  }
+
+  // Writes the sums of short rows with no detour through states. False if these are not such.
+  bool write_sums([[maybe_unused]] const row_jobs::job& it,
+                  [[maybe_unused]] const output_array& out) {
+    if constexpr (!is_exact<Method>) {
+      if (!columns_ || layout_.terms.rank != 1 || it.end > columns::max_steps) return false;
+      const auto n = static_cast<int>(it.end);
+      columns_->write_sums(out, it.rows, it.start, n, [&](int row) {
+        state<Method> total{};
+        lines_.add(total, first_, start_of(it, row), layout_.along(), n);
+        out.store(start_of(it, row).out, value_in(out.type, total));
+      });
+    }
+    return !is_exact<Method>;
+  }
+
+ private:
+  using columns = column_adder<std::conditional_t<is_exact<Method>, default_method, Method>, Source>;
+
+  [[nodiscard]] offsets start_of(const row_jobs::job& it, int row) const {
+    return it.start.plus(layout_.across(), row);
+  }
+
+  void sum_in_lanes(const row_jobs::job& it) {
+    constexpr u64 piece = u64{1} << 30;
+    const auto redo = [&](int row, offsets at, const offsets& step, int n) {
+      lines_.add(sums_[static_cast<std::size_t>(row)], first_, at, step, n);
+    };
+    for (u64 begin = it.begin; begin < it.end; begin += piece) {
+      layout_.terms.for_each_line(begin, min(begin + piece, it.end), it.start, [&](offsets at, int n) {
+        columns_->add(sums_.data(), it.rows, at, n, redo);
+      });
+    }
+  }
+
+  const row_jobs& jobs_;
+  const row_layout& layout_;
+  stage first_;
+  line_adder<Method, Source> lines_;
+  std::unique_ptr<columns> columns_;
+  std::vector<state<Method>> sums_;
+};
+
+}  // namespace reprosum::detail::cpu

@@ -1,0 +1,186 @@
+// Sums by key, in a scatter_table: one launch for the tops, one for the counts, one for the values.
+#pragma once
+
+#include "../core/scatter_table.hpp"
+#include "segment_kernels.hpp"
+
+namespace reprosum::detail::kernels {
+
+template <class Method>
+struct keyed_terms {
+  static constexpr int resident_items = sizeof(state<Method>) <= 72 ? 1024 : 256;
+  static constexpr int batch = 4;
+
+  indexed_sums task;
+  scatter_table<Method> table;  // with a group for each part of each result
+  fault_word fault;
+
+  struct elements {
+    u64 terms[batch];
+    u64 groups[batch];  // 0 beyond the count, where the term is 0 too
+    reach reaches[batch];
+  };
+
+  // Calls visit(elements) equally often in all work-items of a group. Bad keys are reported.
+  template <class Group, class Visit>
+  REPROSUM_FUNCTION void for_each_batch(const Group& group, Visit visit) const {
+    const auto size = static_cast<u64>(group.size());
+    const int part_bits = task.parts - 1;
+    const u64 n = task.n << part_bits;
+    REPROSUM_NO_UNROLL
+    for (u64 tile = static_cast<u64>(group.index()) * size * batch; tile < n;
+         tile += static_cast<u64>(group.count()) * size * batch) {
+      const u64 first = tile + static_cast<u64>(group.item());
+      int count = 0;
+      elements own;
+      REPROSUM_UNROLL
+      for (u64 k = 0; k < batch; ++k) {
+        own.groups[k] = first + k * size < n ? task.indices[(first + k * size) >> part_bits] : 0;
+        count += first + k * size < n ? 1 : 0;
+      }
+      task.x.load(static_cast<i64>(first), group.size(), count, own.terms);
+      REPROSUM_UNROLL
+      for (int k = 0; k < batch; ++k) {
+        const u64 at = first + static_cast<u64>(k) * size;
+        if (k < count && own.groups[k] >= task.results) {
+          fault.report(at >> part_bits);
+          own.groups[k] = own.terms[k] = 0;
+        }
+        own.groups[k] = own.groups[k] << part_bits | (at & static_cast<u64>(part_bits));
+        own.reaches[k] = table.reaches()[own.groups[k]];
+      }
+      visit(own);
+    }
+  }
+};
+
+template <class Method>
+struct raise_groups_kernel : keyed_terms<Method> {
+  template <class Group>
+  REPROSUM_FUNCTION void operator()(Group& group) const {
+    this->for_each_batch(group, [&](const auto& own) REPROSUM_LAMBDA {
+      REPROSUM_UNROLL
+      for (int k = 0; k < keyed_terms<Method>::batch; ++k) {
+        this->table.reaches().raise(own.groups[k], own.reaches[k],
+                                    this->table.template reach_of<double>(own.terms[k]));
+      }
+    });
+  }
+};
+
+template <class Method>
+struct add_groups_kernel : keyed_terms<Method> {
+  using base = keyed_terms<Method>;
+  static constexpr int batch = base::batch;
+  static constexpr int words = scatter_table<Method>::words;
+
+  // With few groups, a work-group counts in shared memory, and takes up to max_tally_terms terms.
+  bool is_private;
+
+  // Otherwise a term's counts pass through shared memory to neighbouring work-items, whose atomic
+  // additions then make one request.
+  static constexpr bool transposes = words <= 4;
+
+  static constexpr std::size_t shared_bytes(int size) {
+    return transposes ? static_cast<std::size_t>(size) * batch * (words + 1) * sizeof(u64) : 0;
+  }
+
+  template <class Group>
+  REPROSUM_FUNCTION void operator()(Group& group) const {
+    if (this->fault.position() != no_position) return;
+    auto* shared = static_cast<i64*>(group.shared());
+    const auto private_words = is_private ? static_cast<int>(this->table.groups) * words : 0;
+    for (int i = group.item(); i < private_words; i += group.size()) shared[i] = 0;
+    group.barrier();
+
+    this->for_each_batch(group, [&](const typename base::elements& own) REPROSUM_LAMBDA {
+      const bool is_staged = transposes && !is_private;
+      REPROSUM_UNROLL
+      for (int k = 0; k < batch; ++k) {
+        const u64 first_word = own.groups[k] * words;
+        i64* staged = is_staged ? shared + (k * group.size() + group.item()) * (words + 1) : shared;
+        if (is_staged) {
+          REPROSUM_UNROLL
+          for (int j = 0; j < (transposes ? words : 0); ++j) staged[j] = 0;
+          staged[words] = static_cast<i64>(first_word);
+        }
+        if (own.reaches[k].special != all_finite) continue;
+        for_each_count(own.terms[k], own.reaches[k].top, [&](int j, i64 count) REPROSUM_LAMBDA {
+          if (is_staged) {
+            staged[j] = count;
+          } else if (is_private) {
+            add_by_halves(shared + first_word + j, count);
+          } else {
+            this->table.add_count(first_word + static_cast<u64>(j), count);
+          }
+        });
+      }
+      if constexpr (transposes) {
+        if (is_staged) add_staged(group, shared);
+      }
+    });
+
+    group.barrier();
+    for (int i = group.item(); i < private_words; i += group.size()) {
+      this->table.add_count(static_cast<u64>(i), shared[i]);
+    }
+  }
+
+ private:
+  // scatter_table::for_each_count, in fewer steps where floating-point bins can hold the term.
+  template <class Add>
+  REPROSUM_FUNCTION static void for_each_count(u64 term, int top, Add add) {
+    if constexpr (!is_exact<Method>) {
+      if (const window<Method, double> place{top}; !place.is_scaled()) {
+        double bins[Method::folds];
+        REPROSUM_UNROLL_BINS
+        for (int j = 0; j < Method::folds; ++j) bins[j] = bit_cast<double>(place.empty_bits(j));
+        deposit(bins, Method::folds, bit_cast<double>(term), false);
+        REPROSUM_UNROLL_BINS
+        for (int j = 0; j < Method::folds; ++j) add(j, place.count_in(j, bins[j]));
+        return;
+      }
+    }
+    scatter_table<Method>::for_each_count(decode(format_of<double>(), term), top, add);
+  }
+
+  template <class Group>
+  REPROSUM_FUNCTION void add_staged(Group& group, const i64* staged) const {
+    constexpr int at_once = 2 * words;
+    group.barrier();
+    REPROSUM_NO_UNROLL
+    for (int turn = 0; turn < batch * words; turn += at_once) {
+      u64 before[at_once];
+      const auto for_each_word = [&](auto use) REPROSUM_LAMBDA {
+        REPROSUM_UNROLL
+        for (int k = 0; k < at_once; ++k) {
+          const auto i = static_cast<u32>((turn + k) * group.size() + group.item());
+          const i64* term = staged + i / words * (words + 1);
+          if (term[i % words] != 0) use(k, static_cast<u64>(term[words]) + i % words, term[i % words]);
+        }
+      };
+      for_each_word([&](int k, u64 word, i64 count) REPROSUM_LAMBDA {
+        before[k] = this->table.start_adding(word, count);
+      });
+      for_each_word([&](int k, u64 word, i64 count) REPROSUM_LAMBDA {
+        this->table.finish_adding(word, count, before[k]);
+      });
+    }
+    group.barrier();
+  }
+};
+
+template <class Method>
+struct group_values_kernel : keyed_terms<Method> {
+  template <class Group>
+  REPROSUM_FUNCTION void operator()(Group& group) const {
+    const output_array out = this->task.out;
+    if (group.index() == 0 && group.item() == 0) *this->task.bad_position = this->fault.position();
+    if (this->fault.position() != no_position) return;
+    for_each_index(group, this->task.results * static_cast<u64>(this->task.parts), [&](u64 i) {
+      out.store(static_cast<i64>(i), value_in(out.type, this->table.state_of(i)));
+    });
+  }
+};
+
+}  // namespace reprosum::detail::kernels

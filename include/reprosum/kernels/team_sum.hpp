@@ -1,0 +1,224 @@
+// The sums of a group's teams. All work-items make one and finish it, and between those each adds
+// its own terms. A team may have up to max_tally_terms elements.
+#pragma once
+
+#include "../core/atomics.hpp"
+#include "../core/tasks.hpp"
+#include "item_sum.hpp"
+#include "team.hpp"
+
+namespace reprosum::detail::kernels {
+
+template <class Method, bool = is_exact<Method>>
+class team_sum;
+
+template <class Method>
+class team_sum<Method, false> {
+ public:
+  // What is stored of a part of a row. Zero bytes are an empty one.
+  using partial = tally<Method>;
+
+  REPROSUM_FUNCTION static constexpr std::size_t shared_bytes(const team_shape& shape) {
+    return shape.lanes == 1 ? 0 : static_cast<std::size_t>(shape.size()) * sizeof(state<Method>);
+  }
+
+  REPROSUM_FUNCTION static state<Method> state_of(const partial& part) {
+    state<Method> sum{};
+    static_cast<reach&>(sum) = part;
+    REPROSUM_UNROLL_BINS
+    for (int j = 0; j < Method::folds; ++j) sum.low[j] = part.counts[j];
+    sum.normalise();
+    return sum;
+  }
+
+  template <class Group>
+  REPROSUM_FUNCTION team_sum(Group& /*group*/, const team_shape& shape, seat place, void* shared)
+      : shape_(shape), place_(place), shared_(shared) {}
+
+  template <int count>
+  REPROSUM_FUNCTION void add(u64 (&terms)[count]) {
+    own_.add(terms);
+  }
+
+  REPROSUM_FUNCTION void spill(dyadic /*part*/) {}
+
+  // Calls use(partial) in the leaders. After it, the shared memory is free.
+  template <class Group, class Use>
+  REPROSUM_FUNCTION void finish(Group& group, Use use) {
+    const partial total =
+        merge_teams(group, shape_, place_, own_.finish(), static_cast<partial*>(shared_));
+    if (group.item() < shape_.rows) use(total);
+    if (shape_.lanes > 1) group.barrier();
+  }
+
+  // Finishes with the team's stored parts in place of terms, and calls use(state).
+  template <class Group, class Use>
+  REPROSUM_FUNCTION void merge(Group& group, const partial* parts, u64 count, Use use) {
+    state<Method> own{};
+    for (auto i = static_cast<u64>(place_.lane); i < count; i += static_cast<u64>(shape_.lanes)) {
+      own.merge(parts[i]);
+    }
+    own = merge_teams(group, shape_, place_, own, static_cast<state<Method>*>(shared_));
+    if (group.item() < shape_.rows) use(own);
+    if (shape_.lanes > 1) group.barrier();
+  }
+
+ private:
+  team_shape shape_;
+  seat place_;
+  void* shared_;
+  item_sum<Method, double, double> own_;
+};
+
+// Each work-item has a window of its own, and each team a wide integer in shared memory.
+template <class Method>
+class team_sum<Method, true> {
+ public:
+  using partial = state<Method>;
+
+  REPROSUM_FUNCTION static constexpr std::size_t shared_bytes(const team_shape& shape) {
+    return static_cast<std::size_t>(shape.rows) * sizeof(partial);
+  }
+
+  REPROSUM_FUNCTION static const partial& state_of(const partial& part) { return part; }
+
+  template <class Group>
+  REPROSUM_FUNCTION team_sum(Group& group, const team_shape& shape, seat place, void* shared)
+      : shape_(shape), place_(place), totals_(static_cast<partial*>(shared)) {
+    if (place.lane == 0) static_cast<reach&>(total()) = {};
+    for (int i = place.lane; i < digits; i += shape.lanes) total().total.digits[i] = 0;
+    if (shape.lanes > 1) group.barrier();
+    restart();
+  }
+
+  template <int count>
+  REPROSUM_FUNCTION void add(u64 (&terms)[count]) {
+    u32 largest = 0;
+    REPROSUM_UNROLL
+    for (int k = 0; k < count; ++k) largest = max(largest, key_of<double>(terms[k]));
+    if (largest >= window_.key_limit() || room_ < count) {
+      collect();
+      if (largest >= window_.key_limit()) window_ = exact_window::for_key(largest);
+      restart();
+    }
+    room_ -= count;
+    u64 left = 1;
+    if (largest < window_.key_limit()) {
+      left = 0;
+      REPROSUM_UNROLL
+      for (int k = 0; k < count; ++k) {
+        terms[k] = bit_cast<u64>(deposit_exactly(bins_, folds, bit_cast<double>(terms[k])));
+        left |= terms[k] << 1;
+      }
+    }
+    if (left == 0) return;
+    // Shifting the terms along keeps them in registers.
+    REPROSUM_NO_UNROLL
+    for (int turn = 0; turn < count; ++turn) {
+      spill_term(terms[0]);
+      REPROSUM_UNROLL
+      for (int k = 0; k + 1 < count; ++k) terms[k] = terms[k + 1];
+    }
+  }
+
+  REPROSUM_FUNCTION void spill(dyadic part) {
+    if (part.mantissa == 0) return;
+    for_each_piece(part.mantissa, part.exponent - partial::unit,
+                   [&](int i, i64 piece) { add_by_halves(total().total.digits + i, piece); });
+  }
+
+  template <class Group, class Use>
+  REPROSUM_FUNCTION void finish(Group& group, Use use) {
+    collect();
+    if (shape_.lanes > 1) group.barrier();
+    if (group.item() < shape_.rows) {
+      totals_[group.item()].normalise();
+      use(totals_[group.item()]);
+    }
+    if (shape_.lanes > 1) group.barrier();
+  }
+
+  template <class Group, class Use>
+  REPROSUM_FUNCTION void merge(Group& group, const partial* parts, u64 count, Use use) {
+    constexpr int at_once = 8;
+    const auto lanes = static_cast<u64>(shape_.lanes);
+    for (auto i = static_cast<u64>(place_.lane); i < count; i += lanes) note(parts[i].special);
+    for (auto i = static_cast<u64>(place_.lane); i < count * digits; i += at_once * lanes) {
+      i64 found[at_once];
+      REPROSUM_UNROLL
+      for (u64 k = 0; k < at_once; ++k) {
+        const u64 at = i + k * lanes;
+        found[k] = at < count * digits ? parts[at / digits].total.digits[at % digits] : 0;
+      }
+      REPROSUM_UNROLL
+      for (u64 k = 0; k < at_once; ++k) {
+        if (found[k] != 0) add_by_halves(total().total.digits + (i + k * lanes) % digits, found[k]);
+      }
+    }
+    finish(group, use);
+  }
+
+ private:
+  static constexpr int folds = exact_window::folds;
+  static constexpr int digits = decltype(partial::total)::size;
+
+  [[nodiscard]] REPROSUM_FUNCTION partial& total() const { return totals_[place_.row]; }
+
+  REPROSUM_FUNCTION void note(u32 special) {
+    if (special != all_finite) {
+      update_atomically(&total().special, [=](u32 old) { return old | special; });
+    }
+  }
+
+  REPROSUM_FUNCTION void spill_term(u64 term) {
+    const u32 special = special_of(format_of<double>(), term);
+    note(special);
+    if (special == all_finite) spill(decode(format_of<double>(), term));
+  }
+
+  REPROSUM_FUNCTION void collect() {
+    if (room_ == exact_window::max_terms) return;
+    REPROSUM_UNROLL
+    for (int j = 0; j < folds; ++j) spill(window_.content(j, bins_[j]));
+  }
+
+  REPROSUM_FUNCTION void restart() {
+    REPROSUM_UNROLL
+    for (int j = 0; j < folds; ++j) bins_[j] = bit_cast<double>(window_.empty_bits(j));
+    room_ = exact_window::max_terms;
+  }
+
+  team_shape shape_;
+  seat place_;
+  partial* totals_;
+  exact_window window_ = exact_window::for_key(0);
+  double bins_[folds];
+  int room_;
+};
+
+// Adds one lane's share of n elements.
+template <class Sum, class Source>
+REPROSUM_FUNCTION void add_line(Sum& sum, const Source& source, const stage& now, offsets at,
+                                const offsets& step, int n, int lane, int lanes) {
+  constexpr int short_batch = 4;
+  const offsets stride = offsets{}.plus(step, lanes);
+  const auto add = [&](auto& terms, int count) REPROSUM_LAMBDA {
+    source.load(now, at, stride, count, terms, [&](dyadic part) { sum.spill(part); });
+    sum.add(terms);
+  };
+  at = at.plus(step, lane);
+  int left = lanes == 1 ? n : static_cast<int>(static_cast<u32>(n - lane + lanes - 1) /
+                                               static_cast<u32>(lanes));
+  REPROSUM_NO_UNROLL
+  for (; left > (Source::batch > short_batch ? short_batch : 0); left -= Source::batch) {
+    u64 terms[Source::batch * Source::terms_per_element];
+    add(terms, left);
+    at = at.plus(stride, Source::batch);
+  }
+  if constexpr (Source::batch > short_batch) {
+    u64 terms[short_batch * Source::terms_per_element];
+    if (left > 0) add(terms, left);
+  }
+}
+
+}  // namespace reprosum::detail::kernels

@@ -1,0 +1,109 @@
+// Sums by offsets and by keys.
+#include "calls.hpp"
+
+namespace tests {
+namespace {
+
+call indexed(family what, const question& asked, const array& terms, const std::vector<i64>& indices,
+             std::size_t results) {
+  call it{what, asked, dense(terms, {static_cast<i64>(terms.size() / asked.parts)}),
+          unwritten(asked.out, asked.parts, {static_cast<i64>(results)})};
+  it.indices = indices;
+  it.wide_indices = (terms.size() / asked.parts + results) % 2 == 0;
+  return it;
+}
+
+// Runs of empty, short and long segments, which need not cover the array.
+std::vector<i64> skewed_offsets(term_source& source, std::size_t n) {
+  std::vector<i64> offsets{static_cast<i64>(source.below(2) * source.below(n / 8 + 1))};
+  for (std::size_t end = static_cast<std::size_t>(offsets[0]), runs = 0; end < n && runs < 40; ++runs) {
+    const std::size_t limits[] = {1, 2, 8, 100, n / 4 + 2, n + 2};
+    const std::size_t limit = limits[source.below(6)];
+    for (std::size_t left = 1 + source.below(limit > 8 ? 3 : n / 16 + 1); left > 0; --left) {
+      end = std::min(n, end + source.below(limit));
+      offsets.push_back(static_cast<i64>(end));
+    }
+  }
+  return offsets;
+}
+
+// Half of the keys are among the first few.
+std::vector<i64> skewed_keys(term_source& source, std::size_t n, std::size_t groups) {
+  std::vector<i64> keys(n);
+  for (i64& key : keys) {
+    key = static_cast<i64>(source.below(source.below(2) == 0 ? groups : groups / 50 + 1));
+  }
+  return keys;
+}
+
+}  // namespace
+
+TEST_P(Calls, SkewedSegments) {
+  for (const question& asked : tested_signatures()) {
+    for (const std::size_t n : {std::size_t{0}, std::size_t{50}, long_enough() / 3, long_enough()}) {
+      const std::vector<i64> offsets = skewed_offsets(source, n);
+      const array terms = numbers(asked.how.terms, n * asked.parts);
+      ASSERT_TRUE(agrees(indexed(family::segment_sum, asked, terms, offsets, offsets.size() - 1)));
+    }
+    const array terms = numbers(asked.how.terms, long_enough() * asked.parts);
+    const auto n = static_cast<i64>(long_enough());
+    ASSERT_TRUE(agrees(indexed(family::segment_sum, asked, terms, {0, 0, n, n}, 3)));
+    ASSERT_TRUE(agrees(indexed(family::segment_sum, asked, {asked.how.terms, 0}, {0, 0, 0}, 2)));
+  }
+}
+
+TEST_P(Calls, FewAndManyGroups) {
+  for (const question& asked : tested_signatures()) {
+    const std::size_t n = long_enough() / 2;
+    for (const std::size_t groups : {std::size_t{1}, std::size_t{17}, n / 20, n / 2}) {
+      const array terms = numbers(asked.how.terms, n * asked.parts);
+      ASSERT_TRUE(agrees(indexed(family::group_sum, asked, terms, skewed_keys(source, n, groups), groups)));
+    }
+    for (const std::size_t groups : {0U, 3U}) {
+      ASSERT_TRUE(agrees(indexed(family::group_sum, asked, {asked.how.terms, 0}, {}, groups)));
+    }
+  }
+}
+
+TEST_P(Calls, ASmallGroupByDoesNotVary) {
+  for (const method& how : {method{f64, f64, 3}, exactly(f64)}) {
+    std::vector<double> values{0.1, 0.2, 0.3};
+    do {
+      for (const std::size_t stride : {std::size_t{1}, long_enough() / 3}) {
+        array terms(f64, 3 * stride);
+        for (std::size_t i = 0; i < 3; ++i) terms.set(i * stride, f64.encode(values[i]));
+        const call it = indexed(family::group_sum, {statistic::sum, how, f64}, terms,
+                                std::vector<i64>(terms.size(), 1), 2);
+        ASSERT_TRUE(same_bits(result_of(it), array(f64, {0, 0.6})));
+      }
+    } while (std::next_permutation(values.begin(), values.end()));
+  }
+}
+
+TEST_P(Calls, TheFirstBadIndexIsNamedAndNothingIsWritten) {
+  for (const question& asked : {tested_signatures()[0], tested_signatures()[9]}) {
+    for (const std::size_t n : {std::size_t{30}, long_enough() / 2}) {
+      const array terms = numbers(f64, n * asked.parts);
+      std::vector<i64> offsets(n / 3 + 1);
+      for (std::size_t i = 0; i < offsets.size(); ++i) offsets[i] = static_cast<i64>(3 * i);
+      const call good[] = {indexed(family::segment_sum, asked, terms, offsets, n / 3),
+                           indexed(family::group_sum, asked, terms, skewed_keys(source, n, 9), 9)};
+      for (call it : good) {
+        for (const i64 bad : {i64{-1}, static_cast<i64>(n + 1), i64{INT32_MIN}, i64{1} << 32}) {
+          it.wide_indices = bad > INT32_MAX || source.below(2) == 0;
+          // An earlier one each time, with the later ones still there.
+          const std::size_t first = std::min<std::size_t>(expected(it).bad_position, it.indices.size() - 1);
+          it.indices[source.below(first + 1)] = bad;
+          ASSERT_NE(expected(it).bad_position, ~u64{0});
+          ASSERT_TRUE(agrees(it));
+        }
+      }
+    }
+    const array two = numbers(f64, 2 * asked.parts);
+    ASSERT_TRUE(agrees(indexed(family::segment_sum, asked, two, {0, 2, 1}, 2)));
+    ASSERT_TRUE(agrees(indexed(family::group_sum, asked, two, {0, 1}, 1)));
+    ASSERT_TRUE(agrees(indexed(family::group_sum, asked, two, {0, 0}, 0)));
+  }
+}
+
+}  // namespace tests

@@ -1,0 +1,98 @@
+#include "statistics.hpp"
+
+#include <cmath>
+
+#include "reference.hpp"
+
+namespace tests {
+namespace {
+
+// The product as a double, whatever the compiler would like to fuse it with.
+double times(double a, double b) {
+  const volatile double product = a * b;
+  return product;
+}
+
+reference sum_of(const method& how, const std::vector<double>& x, std::size_t first = 0,
+                 std::size_t step = 1, double scale = 1) {
+  reference sum(how);
+  for (std::size_t i = first; i < x.size(); i += step) sum.add_value(times(x[i], scale));
+  return sum;
+}
+
+u64 dot_part(const question& asked, const std::vector<double>& x, const std::vector<double>& y,
+             std::size_t part) {
+  reference sum(asked.how);
+  for (std::size_t i = 0; i < x.size(); ++i) {
+    const bool is_imaginary = i % asked.parts == 1;
+    // Of (a + bi)(c + di): ac - bd and ad + bc. Conjugating x changes the sign of b.
+    const double left = is_imaginary && asked.kind == statistic::dotc ? -x[i] : x[i];
+    const double right = part == 0 ? y[i] : is_imaginary ? y[i - 1] : y[i + 1];
+    sum.add_product(is_imaginary && part == 0 ? -left : left, right);
+  }
+  return sum.value(asked.out);
+}
+
+u64 spread(const question& asked, const std::vector<double>& x, int scale_exponent) {
+  const double scale = std::ldexp(1, scale_exponent);
+  const u64 n = x.size() / asked.parts;
+  const bool is_norm = asked.kind == statistic::norm;
+  if (!is_norm && n <= asked.ddof) return asked.out.nan();
+  double heads[2] = {};
+  double tails[2] = {};
+  for (std::size_t part = 0; part < asked.parts && !is_norm; ++part) {
+    const reference sum = sum_of(asked.how, x, part, asked.parts, scale);
+    if (!sum.is_finite()) return asked.out.nan();
+    fixed_point centre = sum.total();
+    centre.divide(n);
+    heads[part] = centre.bits_after(0);
+    tails[part] = centre.bits_after(53);
+  }
+  reference squares(asked.how);
+  for (std::size_t i = 0; i < x.size(); ++i) {
+    const double deviation = times(x[i], scale) - heads[i % asked.parts] - tails[i % asked.parts];
+    squares.add_value(times(deviation, deviation));
+  }
+  if (scale_exponent == 0) {
+    if (squares.value(f64) == f64.infinity() && !squares.is_finite()) return spread(asked, x, -600);
+    if (f64.decode(squares.value(f64)) < 0x1p-800 && std::abs(heads[0]) < 0x1p-300 &&
+        std::abs(heads[1]) < 0x1p-300) {
+      return spread(asked, x, 600);
+    }
+  }
+  if (!squares.is_finite()) return squares.value(asked.out);
+  if (is_norm) return squares.unlimited_value().root().round(asked.out, -scale_exponent);
+  fixed_point variance = squares.total();
+  variance.divide(n - asked.ddof);
+  return asked.kind == statistic::stddev ? variance.root().round(asked.out, -scale_exponent)
+                                         : variance.round(asked.out, -2 * scale_exponent);
+}
+
+u64 part_of(const question& asked, std::vector<double> x, const std::vector<double>& y,
+            std::size_t part) {
+  if (asked.kind >= statistic::dot) return dot_part(asked, x, y, part);
+  if (asked.kind >= statistic::norm) return spread(asked, x, 0);
+  if (asked.kind == statistic::asum) {
+    for (double& value : x) value = std::abs(value);
+    return sum_of(asked.how, x).value(asked.out);
+  }
+  for (std::size_t i = 0; i < x.size() && asked.kind == statistic::nansum; i += asked.parts) {
+    if (std::isnan(x[i]) || std::isnan(x[i + asked.parts - 1])) x[i] = x[i + asked.parts - 1] = 0;
+  }
+  const reference sum = sum_of(asked.how, x, part, asked.parts);
+  if (asked.kind != statistic::mean || !sum.is_finite()) return sum.value(asked.out);
+  if (x.empty()) return asked.out.nan();
+  fixed_point mean = sum.total();
+  mean.divide(x.size() / asked.parts);
+  return mean.round(asked.out);
+}
+
+}  // namespace
+
+std::vector<u64> question::answer(const std::vector<double>& x, const std::vector<double>& y) const {
+  std::vector<u64> result;
+  for (std::size_t part = 0; part < result_parts(); ++part) result.push_back(part_of(*this, x, y, part));
+  return result;
+}
+
+}  // namespace tests
