@@ -7,6 +7,9 @@ set(REPROSUM_CCCL_INCLUDE "" CACHE PATH "CCCL 3.2 or later, for the benchmark's 
 set(CMAKE_CXX_STANDARD 17)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CUDA_STANDARD 17)
+if(NOT CMAKE_BUILD_TYPE)
+  add_compile_options(-O2)
+endif()
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 # The headers compile cleanly under these, so that users can build with them too.
@@ -14,7 +17,6 @@ set(warnings -Wall -Wextra -Wshadow -Wconversion -Wpedantic)
 add_library(reprosum_strict INTERFACE)
 target_link_libraries(reprosum_strict INTERFACE reprosum)
 target_compile_options(reprosum_strict INTERFACE
-  $<$<NOT:$<BOOL:$<CONFIG>>>:-O2>
   "$<$<COMPILE_LANGUAGE:CXX>:${warnings}>"
   $<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-Wall$<COMMA>-Wextra>)
 if(REPROSUM_WERROR)

@@ -22,6 +22,7 @@ target_compile_definitions(test_support PRIVATE
 add_library(conformance OBJECT conformance/axes.cpp conformance/expected.cpp conformance/indexed.cpp
   conformance/known_answers.cpp conformance/properties.cpp conformance/statistics.cpp)
 target_link_libraries(conformance PUBLIC test_support)
+target_compile_options(conformance PRIVATE -O1)
 set_target_properties(test_support conformance PROPERTIES POSITION_INDEPENDENT_CODE ON)
 
 add_library(simulator STATIC simulator/fiber.cpp simulator/machine.cpp)
@@ -85,6 +86,8 @@ endif()
 
 add_test_program(simulator_conformance SHARDS 3 LIBRARIES conformance simulator
   SOURCES simulator/subjects.cpp simulator/engine_test.cpp)
+# Most of its time goes to compiling, and optimising more would not test more.
+target_compile_options(simulator_conformance PRIVATE -O1)
 add_test_program(cpu_conformance SHARDS 2 SOURCES cpu/subjects.cpp LIBRARIES conformance)
 add_test_program(cpu_tests SHARDS 1
   SOURCES cpu/accumulator_test.cpp cpu/arguments_test.cpp cpu/bytes_test.cpp

@@ -66,7 +66,8 @@ void reduce_row(const call& it, const index_list& row, array& out) {
   store(out, place_of(it.out, out_index, asked.result_parts()), asked.answer(x, y));
 }
 
-void scan_row(const call& it, index_list index, array& out) {
+void scan_row(const call& it, const index_list& row, array& out) {
+  index_list index = row;
   const auto axis = static_cast<std::size_t>(it.axes[0]);
   const i64 n = it.x.shape[axis];
   const std::size_t parts = it.asked.parts;

@@ -31,7 +31,7 @@ inline memory host_memory() {
 // Data between two guards. The guards read as NaN, so a stray read shows as well as a stray write.
 class buffer {
  public:
-  buffer(const memory& kind, const void* data, std::size_t size, std::size_t element_size)
+  __attribute__((noinline)) buffer(const memory& kind, const void* data, std::size_t size, std::size_t element_size)
       : kind_(kind),
         front_(guard_size + kind.element_offset * element_size + kind.byte_offset),
         size_(size),
@@ -42,12 +42,14 @@ class buffer {
     kind.copy(get<char>() + size, guard.data(), guard_size);
   }
 
+  __attribute__((noinline)) ~buffer() = default;
+
   template <class T>
   [[nodiscard]] T* get() const {
     return reinterpret_cast<T*>(static_cast<char*>(block_.get()) + front_);
   }
 
-  void read(void* data) const {
+  __attribute__((noinline)) void read(void* data) const {
     if (size_ != 0) kind_.copy(data, get<char>(), size_);
     byte_string guards(front_ + guard_size);
     kind_.copy(guards.data(), block_.get(), front_);

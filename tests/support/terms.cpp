@@ -69,7 +69,7 @@ array term_source::anything(format type, std::size_t n) {
   const int spreads[] = {1, 3, 30, 3 * type.bin_width, 200, highest};
   if (below(8) == 0) return rising(type, n);
   const int top = std::min(tops[below(4)], highest);
-  array terms = window(type, n, top, std::min(spreads[below(6)], top + type.precision));
+  array terms = window(type, n, top, std::clamp(top + type.precision, 1, spreads[below(6)]));
   const std::size_t style = below(4);
   for (std::size_t i = 0; i < n; ++i) {
     if (style == 0) terms.set(i, terms[i] & ~type.sign());

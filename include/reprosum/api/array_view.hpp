@@ -18,7 +18,7 @@ class dims {
   dims(Integers... values) : values_{static_cast<std::int64_t>(values)...} {}
 
   template <class Integer, std::enable_if_t<std::is_integral_v<Integer>, int> = 0>
-  dims(const std::vector<Integer>& values) {
+  REPROSUM_OUT_OF_LINE dims(const std::vector<Integer>& values) {
     for (const Integer value : values) values_.push_back(static_cast<std::int64_t>(value));
   }
 
@@ -42,14 +42,14 @@ class array_shape {
   [[nodiscard]] const std::vector<std::int64_t>& strides() const { return strides_; }
 
  protected:
-  explicit array_shape(const dims& shape) : array_shape(shape, shape) {
+  REPROSUM_OUT_OF_LINE explicit array_shape(const dims& shape) : array_shape(shape, shape) {
     u64 stride = 1;
     for (std::size_t i = shape_.size(); i-- > 0; stride *= static_cast<u64>(shape_[i])) {
       strides_[i] = static_cast<i64>(stride);
     }
   }
 
-  array_shape(const dims& shape, const dims& strides)
+  REPROSUM_OUT_OF_LINE array_shape(const dims& shape, const dims& strides)
       : shape_(shape.values()), strides_(strides.values()) {
     if (shape_.size() != strides_.size()) {
       refuse_argument("the shape " + text_of(shape_) + " and the strides " + text_of(strides_) +

@@ -16,7 +16,7 @@ inline bool is_reversed(prefix kind) {
 }
 
 template <class Method, class Call, class Executor, class T, class Out>
-auto submit_scan(Call call, const Executor& where, const T* x, Out* out, const row_layout& layout,
+REPROSUM_OUT_OF_LINE auto submit_scan(Call call, const Executor& where, const T* x, Out* out, const row_layout& layout,
                  prefix kind) {
   check_capacity<Method>(layout.terms.size);
   const bool exclusive = kind == prefix::exclusive || kind == prefix::reversed_exclusive;

@@ -19,7 +19,7 @@ enum class complex_parts {
 // Takes steps in elements. The order of a row's terms is free, so it picks the best for the cache.
 class layout_builder {
  public:
-  explicit layout_builder(complex_parts parts)
+  REPROSUM_OUT_OF_LINE explicit layout_builder(complex_parts parts)
       : input_parts_(parts == complex_parts::none ? 1 : 2),
         output_parts_(parts == complex_parts::apart || parts == complex_parts::product ? 2 : 1) {
     if (parts == complex_parts::apart) kept_.add({2, {1, 0, 1}});
@@ -45,7 +45,7 @@ class layout_builder {
     return layout;
   }
 
-  row_layout scan(u64 extent, offsets step, bool reversed) {
+  REPROSUM_OUT_OF_LINE row_layout scan(u64 extent, offsets step, bool reversed) {
     row_layout layout{};
     layout.rows = kept_.simplified(layout.origin, "kept");
     dimension along = in_parts(extent, step);
@@ -119,7 +119,7 @@ class layout_builder {
   dimension_list summed_;
 };
 
-inline row_layout whole_array_layout(u64 n, bool has_y, complex_parts parts) {
+REPROSUM_OUT_OF_LINE inline row_layout whole_array_layout(u64 n, bool has_y, complex_parts parts) {
   layout_builder builder(parts);
   builder.sum_over(n, {1, has_y ? 1 : 0, 0});
   return builder.reduction();
@@ -145,7 +145,7 @@ inline void check_shape(const char* name, const std::vector<i64>& found,
 }
 
 // The output lacks the summed axes, or has them with an extent of 1.
-inline row_layout axes_layout(const array_shape& x, const array_shape* y, const dims& axes,
+REPROSUM_OUT_OF_LINE inline row_layout axes_layout(const array_shape& x, const array_shape* y, const dims& axes,
                               const array_shape& out, complex_parts parts) {
   const std::size_t rank = x.shape().size();
   if (y != nullptr) check_shape("second input", y->shape(), x.shape());
@@ -176,7 +176,7 @@ inline row_layout axes_layout(const array_shape& x, const array_shape* y, const 
   return builder.reduction();
 }
 
-inline row_layout scan_layout(const array_shape& x, i64 given_axis, const array_shape& out,
+REPROSUM_OUT_OF_LINE inline row_layout scan_layout(const array_shape& x, i64 given_axis, const array_shape& out,
                               complex_parts parts, bool reversed) {
   const std::size_t axis = checked_axis(given_axis, x);
   check_shape("output", out.shape(), x.shape());

@@ -26,7 +26,7 @@ struct region {
   int rank = 0;
   axis axes[2 * index_space::max_rank] = {};  // the shortest step first
 
-  static region of_array(role what, bool is_read, std::size_t element_bytes, u64 count) {
+  REPROSUM_OUT_OF_LINE static region of_array(role what, bool is_read, std::size_t element_bytes, u64 count) {
     constexpr const char* names[] = {"input", "second input", "output",                                      "bad_position"};
     region it{what, names[static_cast<int>(what)], is_read, min<std::size_t>(element_bytes, 8), element_bytes};
     it.bytes = element_bytes;
@@ -34,7 +34,7 @@ struct region {
     return it;
   }
 
-  static region of_layout(role what, std::size_t element_bytes, const row_layout& layout,
+  REPROSUM_OUT_OF_LINE static region of_layout(role what, std::size_t element_bytes, const row_layout& layout,
                           bool with_terms) {
     const auto pick = [&](const offsets& it) {
       return what == role::x ? it.x : what == role::y ? it.y : it.out;

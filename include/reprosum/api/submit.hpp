@@ -13,7 +13,7 @@ class region_checker {
   explicit region_checker(bool in_place) : in_place_(in_place) {}
 
   // Inputs come first.
-  void check(const void* pointer, const region& it) {
+  REPROSUM_OUT_OF_LINE void check(const void* pointer, const region& it) {
     if (it.bytes == 0) return;
     check_not_null(pointer, it.name);
     const extent own{static_cast<const char*>(pointer) + it.first, it.bytes, it.name};
@@ -67,7 +67,7 @@ auto submit(async_call /*how*/, const Executor& where, const Task& task) {
 }
 
 template <class Method, class Call, class Executor, class Source>
-auto submit_reduction(Call call, const Executor& where, const Source& source,
+REPROSUM_OUT_OF_LINE auto submit_reduction(Call call, const Executor& where, const Source& source,
                       const row_layout& layout, formula what, output_array out) {
   check_capacity<Method>(layout.terms.size);
   const reduction_task<Method, Source> task{{layout, what, out, {}}, source};

@@ -29,7 +29,7 @@ class task_arrays {
   }
 
   // Leaves alone what lies between the elements of an output.
-  void copy_results_back() {
+  REPROSUM_OUT_OF_LINE void copy_results_back() {
     for (const staged& it : results_) {
       it.where.for_each_run([&](i64 offset, std::size_t bytes) {
         queue_.copy(it.original + offset, it.copy + offset, bytes);
@@ -44,7 +44,7 @@ class task_arrays {
     region where;
   };
 
-  void* bind(const char* pointer, const region& it) {
+  REPROSUM_OUT_OF_LINE void* bind(const char* pointer, const region& it) {
     if (pointer == nullptr || it.bytes == 0) return nullptr;
     if (void* view = view_of(queue_, pointer + it.first, it.bytes, it.alignment)) {
       return static_cast<char*>(view) - it.first;

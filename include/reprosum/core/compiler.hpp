@@ -38,7 +38,8 @@
 #define REPROSUM_LAMBDA __attribute__((always_inline))
 
 // For long code off the hot path, which would otherwise take its registers and time to compile.
-#define REPROSUM_COLD_FUNCTION REPROSUM_HOST_DEVICE __attribute__((noinline))
+#define REPROSUM_OUT_OF_LINE __attribute__((noinline))
+#define REPROSUM_COLD_FUNCTION REPROSUM_HOST_DEVICE REPROSUM_OUT_OF_LINE
 
 // REPROSUM_UNROLL is for loops of up to 8 turns. REPROSUM_UNROLL_BINS unrolls a loop over a few
 // bins too, but keeps the code for many of them short.

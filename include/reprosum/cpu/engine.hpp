@@ -1,6 +1,7 @@
 // Runs the public operations on the CPU.
 #pragma once
 
+#include <functional>
 #include <future>
 
 #include "../api/engine.hpp"
@@ -12,6 +13,16 @@
 #include "sum.hpp"
 
 namespace reprosum::detail {
+
+namespace cpu {
+
+// A template, so that only files with async calls pay for compiling it.
+template <class Result = void>
+REPROSUM_OUT_OF_LINE std::future<Result> start_thread(std::function<void()> work) {
+  return std::async(std::launch::async, static_cast<std::function<Result()>&&>(work));
+}
+
+}  // namespace cpu
 
 template <>
 inline constexpr bool is_executor<on_cpu> = true;
@@ -50,19 +61,19 @@ struct engine<on_cpu> {
 
   template <class Task>
   static auto perform_async(const on_cpu& where, const Task& task) {
-    return std::async(std::launch::async, [where, task] { perform(where, task); });
+    return cpu::start_thread([where, task] { perform(where, task); });
   }
 
   template <class Method, class T>
   static auto reduce_async(const on_cpu& where, const job<Method, T>& work) {
     if (work.running != nullptr) check_room(*work.running, work.n);
-    return std::async(std::launch::async, [where, work] { reduce(where, work); });
+    return cpu::start_thread([where, work] { reduce(where, work); });
   }
 
   template <class Method, class T>
   static auto scan_async(const on_cpu& where, const job<Method, T>& work) {
     if (work.running != nullptr) check_room(*work.running, work.n);
-    return std::async(std::launch::async, [where, work] { scan(where, work); });
+    return cpu::start_thread([where, work] { scan(where, work); });
   }
 };
 

@@ -143,7 +143,7 @@ class line_adder {
  public:
   line_adder(const Source& source, isa set) : source_(source), arrays_(set) {}
 
-  void add(state<Method>& sum, const stage& now, offsets at, const offsets& step, int n) {
+  REPROSUM_OUT_OF_LINE void add(state<Method>& sum, const stage& now, offsets at, const offsets& step, int n) {
     const auto add_array = [&](const auto* terms) { arrays_.add(sum, terms, n); };
     if (step.x == 1 && use_in_place(source_, now, at.x, add_array)) return;
     const auto spill = [&]([[maybe_unused]] dyadic part) {

@@ -20,7 +20,7 @@ class row_jobs {
     u64 end;
   };
 
-  row_jobs(const on_cpu& where, const row_layout& layout, bool in_lanes)
+  REPROSUM_OUT_OF_LINE row_jobs(const on_cpu& where, const row_layout& layout, bool in_lanes)
       : layout_(layout), line_(layout.rows.dimensions[0].extent) {
     const u64 terms = max(layout.terms.size, u64{1});
     const sharing plan = tuned(where, {u64{1} << 17, u64{1} << 16});
@@ -115,7 +115,7 @@ class block_adder {
   }
 
   // The states of the job's rows: for their first stage if `stages` is null.
-  const state<Method>* sum(const row_jobs::job& it, const stage* stages) {
+  REPROSUM_OUT_OF_LINE const state<Method>* sum(const row_jobs::job& it, const stage* stages) {
     std::fill_n(sums_.begin(), it.rows, state<Method>{});
     if constexpr (!is_exact<Method>) {
       if (columns_ && stages == nullptr) {

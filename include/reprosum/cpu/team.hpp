@@ -50,7 +50,7 @@ inline sharing tuned(const on_cpu& where, sharing plan) {
   return terms == 0 ? plan : sharing{terms, min(terms, plan.task_size)};
 }
 
-inline int team_size(const on_cpu& where, u64 terms, sharing plan) {
+REPROSUM_OUT_OF_LINE inline int team_size(const on_cpu& where, u64 terms, sharing plan) {
   constexpr u64 most_threads = 4096;
   const auto worthwhile = static_cast<int>(min(terms / plan.terms_per_thread, most_threads));
   if (worthwhile < 2) return 1;
@@ -58,17 +58,15 @@ inline int team_size(const on_cpu& where, u64 terms, sharing plan) {
              where.threads() != 0 ? where.threads() : affinity::of_this_thread().cores());
 }
 
-// Calls work(tasks) on each thread, in the default floating-point mode. The first exception goes on
-// to the caller once all have ended.
-template <class Work>
-void run_jobs(int threads, u64 n, u64 task_size, const Work& work) {
+REPROSUM_OUT_OF_LINE inline void run_on_threads(int threads, u64 n, u64 task_size, const void* work,
+                                                void (*call)(const void*, task_queue&)) {
   task_queue tasks(n, task_size);
   std::atomic<bool> failed{false};
   std::exception_ptr failure;
   auto member = [&]() noexcept {
     try {
       const default_float_mode mode;
-      work(tasks);
+      call(work, tasks);
     } catch (...) {
       if (!failed.exchange(true)) failure = std::current_exception();
     }
@@ -79,6 +77,14 @@ void run_jobs(int threads, u64 n, u64 task_size, const Work& work) {
     shared_pool().run(threads - 1, affinity::of_this_thread(), member);
   }
   if (failure) std::rethrow_exception(failure);
+}
+
+// Calls work(tasks) on each thread, in the default floating-point mode. The first exception goes on
+// to the caller once all have ended.
+template <class Work>
+void run_jobs(int threads, u64 n, u64 task_size, const Work& work) {
+  run_on_threads(threads, n, task_size, &work,
+                 [](const void* it, task_queue& tasks) { (*static_cast<const Work*>(it))(tasks); });
 }
 
 // The same for an array's terms, on as many threads as they are worth.

@@ -150,7 +150,7 @@ struct add_groups_kernel : keyed_terms<Method> {
     group.barrier();
     REPROSUM_NO_UNROLL
     for (int turn = 0; turn < batch * words; turn += at_once) {
-      u64 before[at_once];
+      u64 before[at_once] = {};
       const auto for_each_word = [&](auto use) REPROSUM_LAMBDA {
         REPROSUM_UNROLL
         for (int k = 0; k < at_once; ++k) {

@@ -17,7 +17,7 @@ class item_sum {
   template <class Batch>
   REPROSUM_FUNCTION void add(const Batch& batch) {
     const u32 largest = largest_key(batch);
-    if (make_room(largest, int{sizeof batch / sizeof(T)})) {
+    if (make_room(largest, int{sizeof batch} / int{sizeof(T)})) {
       add_finite(batch);
     } else {
       note_specials(batch);
