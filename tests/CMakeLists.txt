@@ -81,7 +81,7 @@ if(REPROSUM_HAS_CUDA)
   target_compile_options(cuda_hostile_flags PRIVATE --use_fast_math --default-stream=per-thread)
   add_test_program(cuda_tests SHARDS 1 LABEL cuda LIBRARIES cuda_hostile_flags
     SOURCES cuda/flags_test.cu cuda/groups_test.cu cuda/kernels_test.cu cuda/like_hip.cu
-            cuda/streams_test.cu)
+            cuda/operations_test.cu cuda/streams_test.cu)
 endif()
 
 add_test_program(simulator_conformance SHARDS 3 LIBRARIES conformance simulator
@@ -91,8 +91,8 @@ target_compile_options(simulator_conformance PRIVATE -O1)
 add_test_program(cpu_conformance SHARDS 2 SOURCES cpu/subjects.cpp LIBRARIES conformance)
 add_test_program(cpu_tests SHARDS 1
   SOURCES cpu/accumulator_test.cpp cpu/arguments_test.cpp cpu/bytes_test.cpp
-          cpu/float_mode_test.cpp cpu/pragma_test.cpp cpu/reference_test.cpp
-          cpu/threads_test.cpp
+          cpu/float_mode_test.cpp cpu/operations_test.cpp cpu/pragma_test.cpp
+          cpu/reference_test.cpp cpu/scatter_test.cpp cpu/threads_test.cpp
   LIBRARIES ${CMAKE_DL_LIBS})
 
 add_library(plugin OBJECT cpu/plugin.cpp)

@@ -13,7 +13,7 @@ template <class Method, class Launch>
 void check_group_accumulators(const memory& device_memory, std::vector<group_shape> shapes,
                               Launch launch) {
   using accumulator = reprosum::accumulator<Method>;
-  using T = typename Method::bins_type;
+  using T = typename accumulator::value_type;
   const method how = method_of<T, Method>();
   const auto run = [&](const std::vector<accumulator>& own, group_shape shape) {
     const std::size_t bytes = own.size() * sizeof(accumulator);

@@ -49,6 +49,9 @@ TEST(Accumulator, AgreesWithTheReferenceInAnyGrouping) {
   check_against_reference<double, binned<double, 3>>(5000);
   check_against_reference<float, binned<double, 3>>(5000);
   check_against_reference<float, binned<float, 3>>(5000);
+  check_against_reference<double, reprosum::exact>(5000);
+  check_against_reference<reprosum::bfloat16, reprosum::exact>(500);
+  check_against_reference<reprosum::float16, binned<double, 3>>(500);
   check_against_reference<double, binned<double, 2>>(1000);
   check_against_reference<float, binned<float, 2>>(1000);
   check_against_reference<double, binned<double, 52>>(500);

@@ -43,6 +43,28 @@ TEST(Bytes, Version1) {
   EXPECT_TRUE(accumulator<>::from_bytes(std::string(saved.begin(), saved.end())) == sample());
 }
 
+TEST(Bytes, Version1OfTheExactMethod) {
+  using exact_sum = accumulator<reprosum::exact>;
+  const byte_string saved = from_hex("5253554d010208440000030000000000000001" + std::string(252, '0') + "6866666666666600f7c3ffffff" + std::string(264, '0') + "201ec27b");
+  EXPECT_EQ((exact_sum(0.1) + exact_sum(-1e6) + exact_sum(5e-324)).to_bytes(), saved);
+  EXPECT_EQ((exact_sum::from_bytes(saved) + exact_sum(1e6) + exact_sum(-0.1)).value(), 5e-324);
+
+  EXPECT_TRUE(is_refused(saved, "exact, not binned<double, 3>"));
+  const auto refuses = [](byte_string bytes, std::size_t offset, int value, const char* cause) {
+    bytes.resize(bytes.size() - 4);
+    bytes[offset] = static_cast<unsigned char>(value);
+    return throws<std::invalid_argument>(cause, [&] { (void)exact_sum::from_bytes(sealed(bytes)); });
+  };
+  EXPECT_TRUE(refuses(saved, 7, 67, "method is unknown"));
+  EXPECT_TRUE(refuses(saved, 8, 1, "first bin"));
+  EXPECT_TRUE(refuses(saved, 9, 1, "total is impossible"));
+  for (const double largest : {1.7976931348623157e308, -1.7976931348623157e308}) {
+    const byte_string two = (exact_sum(largest) + exact_sum(largest)).to_bytes();
+    EXPECT_EQ(exact_sum::from_bytes(two).count(), 2U);
+    EXPECT_TRUE(refuses(two, 10, 1, "total is impossible"));
+  }
+}
+
 TEST(Bytes, EveryTruncationIsRefused) {
   for (byte_string bytes = sample().to_bytes(); !bytes.empty();) {
     bytes.pop_back();

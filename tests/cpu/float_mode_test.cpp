@@ -1,11 +1,7 @@
 // The caller's floating-point mode neither changes the bits nor is changed.
 #include <cfenv>
 
-#include <reprosum/reprosum.hpp>
-
-#include "../support/checks.hpp"
-#include "../support/reference.hpp"
-#include "../support/terms.hpp"
+#include "../conformance/hostile.hpp"
 
 #ifdef __x86_64__
 #include <xmmintrin.h>
@@ -92,6 +88,15 @@ TEST(FloatMode, DoesNotMatterAndIsLeftAsItWas) {
       check_modes<double, reprosum::binned<double>>(where);
       check_modes<float, reprosum::binned<double>>(where);
       check_modes<float, reprosum::binned<float>>(where);
+    }
+  }
+}
+
+TEST(FloatMode, DoesNotMatterToTheOtherOperations) {
+  for (const u64 toggles : hostile_toggles) {
+    const auto around = [=](auto work) { run_in_mode(toggles == 0 ? FE_UPWARD : FE_DOWNWARD, toggles, work); };
+    for (const int threads : {1, 8}) {
+      check_hostile_operations_of_each_type(reprosum::on_cpu(threads, reprosum::isa::best, {100}), around);
     }
   }
 }

@@ -1,5 +1,6 @@
 // Compiled twice into one program: strictly, and with --use_fast_math and a per-thread stream 0.
 // The hostile build uses fold counts of its own, so the linker cannot give it the strict kernels.
+#include "../conformance/hostile.hpp"
 #include "support.hpp"
 
 #ifdef HOSTILE_FLAGS
@@ -41,6 +42,12 @@ TEST_F(Cuda, BUILD_NAME(SubnormalsSurvive)) {
   constexpr int folds = hostile ? 5 : 3;
   check_subnormals<reprosum::binned<double, folds>>(source);
   check_subnormals<reprosum::binned<float, folds>>(source);
+#ifdef HOSTILE_FLAGS
+  const auto as_built = [](auto work) { work(); };
+  check_hostile_operations<float, reprosum::binned<double, folds>>(reprosum::on_cuda(), as_built);
+  check_hostile_operations<double, reprosum::binned<double, folds>>(reprosum::on_cuda(), as_built);
+  check_hostile_operations<float, reprosum::binned<float, folds>>(reprosum::on_cuda(), as_built);
+#endif
 }
 
 TEST(CudaExecutor, BUILD_NAME(StreamZeroIsTheCallersOwn)) {

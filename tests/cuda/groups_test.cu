@@ -50,6 +50,7 @@ TEST_F(Cuda, AccumulatorsCombineAcrossABlock) {
   };
   check_group_accumulators<reprosum::binned<double>>(device_memory(), shapes, launch);
   check_group_accumulators<reprosum::binned<float, 2>>(device_memory(), shapes, launch);
+  check_group_accumulators<reprosum::exact>(device_memory(), shapes, launch);
   check_group_accumulators<reprosum::binned<double, 52>>(device_memory(), shapes, launch);
 }
 

@@ -36,6 +36,7 @@ void check_accumulator_in_kernel(term_source& source) {
 TEST_F(Cuda, AnAccumulatorWorksInAKernel) {
   check_accumulator_in_kernel<double, reprosum::binned<double>>(source);
   check_accumulator_in_kernel<float, reprosum::binned<double>>(source);
+  check_accumulator_in_kernel<double, reprosum::exact>(source);
   check_accumulator_in_kernel<float, reprosum::binned<float>>(source);
 }
 
@@ -95,6 +96,9 @@ TEST_F(Cuda, MoreThanTwoToTheThirtyTwoTerms) {
   EXPECT_EQ(sum_as_double((u64{1} << 31) - 1), 1073741823.5);
   EXPECT_EQ(sum_as_double((u64{1} << 31) + 1), 1073741824.5);
   EXPECT_EQ(sum_as_double(n), 0.5 * n);
+  EXPECT_EQ(reprosum::sum<double>(on_cuda(), x, reprosum::exact{}), 0.5 * n);
+  EXPECT_EQ(reprosum::dot<double>(on_cuda(), x, x), 0.25 * n);
+  EXPECT_EQ(mean(on_cuda(), x), 0.5F);
   using float_bins = reprosum::binned<float>;
   EXPECT_EQ(sum(on_cuda(), x.data(), float_bins::capacity, float_bins{}), 0.5F * 4'294'966'784.0F);
 

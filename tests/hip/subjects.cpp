@@ -3,6 +3,7 @@
 
 #include "../conformance/adaptor.hpp"
 #include "../conformance/group_accumulators.hpp"
+#include "../conformance/scatter.hpp"
 
 namespace tests {
 namespace {
@@ -58,6 +59,19 @@ TEST(Hip, KeepsTheGroupContractAndCombinesAccumulators) {
         combine<<<1, dimensions_of(shape)>>>(own, totals, prefixes);
         ok(hipDeviceSynchronize());
       });
+}
+
+template <class Step>
+__global__ void run_steps(std::size_t n, Step step) {
+  for (std::size_t i = blockIdx.x * blockDim.x + threadIdx.x; i < n; i += gridDim.x * blockDim.x) step(i);
+}
+
+TEST(Hip, ScatterSumsInAKernel) {
+  SKIP_IF_MISSING("hip", why_no_gpu())
+  check_scatter_sums<reprosum::default_method>(device_memory(), [](std::size_t n, auto step) {
+    run_steps<<<256, 256>>>(n, step);
+    ok(hipDeviceSynchronize());
+  });
 }
 
 TEST(HipWithoutADevice, ACallNamesTheCause) {

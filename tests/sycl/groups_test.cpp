@@ -1,5 +1,6 @@
 // The kernel interface, and accumulators in users' own kernels.
 #include "../conformance/group_accumulators.hpp"
+#include "../conformance/scatter.hpp"
 #include "support.hpp"
 
 namespace tests {
@@ -74,8 +75,18 @@ void check_combining() {
 
 TEST_F(Sycl, AccumulatorsCombineAcrossAWorkGroup) {
   check_combining<reprosum::binned<double>>();
-  check_combining<reprosum::binned<float, 2>>();
+  check_combining<reprosum::exact>();
   check_combining<reprosum::binned<double, 52>>();
+}
+
+TEST_F(Sycl, ScatterSumsInAKernel) {
+  const memory device = usm(sycl::usm::alloc::device);
+  const auto in_kernel = [](std::size_t n, const auto& step) {
+    test_queue().parallel_for(sycl::range<1>(n), step).wait();
+  };
+  check_scatter_sums<reprosum::default_method>(device, in_kernel);
+  check_scatter_sums<reprosum::exact>(device, in_kernel);
+  check_that_misuse_gives_nans(device, in_kernel);
 }
 
 TEST_F(Sycl, AccumulatorsCombineAcrossASubGroup) {

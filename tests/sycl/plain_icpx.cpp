@@ -2,6 +2,7 @@
 // flush-to-zero, so all numbers here are bit patterns and the answers are the published ones.
 #include <repro_sum.hpp>
 
+#include "../conformance/hostile.hpp"
 #include "support.hpp"
 
 namespace tests {
@@ -49,6 +50,19 @@ TEST_F(Sycl, PlainIcpxGivesTheRightBitsOnHostAndDevice) {
     if (input.n > 2'000'000) continue;
     for (const auto& it : input.answers) check(it.how, input.terms(), it.sum, it.line);
   }
+}
+
+TEST_F(Sycl, PlainIcpxGivesTheRightBitsInTheOtherOperations) {
+  const auto flushing = [mode = reprosum::detail::cpu::current_float_mode()](auto work) {
+    const reprosum::detail::cpu::default_float_mode restore;
+    reprosum::detail::cpu::set_float_mode(mode);
+    work();
+  };
+  for (const reprosum::sycl_options& options : {reprosum::sycl_options{}, by_kernels}) {
+    check_hostile_operations_of_each_type(reprosum::on_sycl(test_queue(), {}, options), flushing);
+  }
+  const std::vector<sycl::half> halves(3, 0.5F);
+  EXPECT_EQ(reprosum::sum<float>(reprosum::on_sycl(test_queue()), halves), 1.5F);
 }
 
 }  // namespace

@@ -9,7 +9,8 @@ namespace reprosum::detail::kernels {
 template <class Real>
 struct probe_sheet {
   bits_t<Real> one, tie, past_tie, smallest, large, zero, minus_zero;
-  bits_t<Real> rounded[3], underflowed[3], zeros[3], reassociated, grown;
+  bits_t<Real> rounded[3], underflowed[3], zeros[3], reassociated, grown, unfused, narrowed;
+  u32 saw_overflow;
 
   REPROSUM_FUNCTION void fill_in() {
     const auto real = [](bits_t<Real> bits) { return bit_cast<Real>(bits); };
@@ -26,6 +27,10 @@ struct probe_sheet {
     zeros[2] = bits(subtract(real(minus_zero), real(zero)));
     reassociated = bits(subtract(add(real(large), real(one)), real(large)));
     grown = bits(add_grown(add_grown(real(one), real(tie)), real(tie + zero)));
+    unfused = bits(subtract(multiply(real(one + 1), real(one + 1)), real(one + 2)));
+    narrowed = bits(convert<Real>(convert<float>(real(one + 1))));
+    const Real huge = real(static_cast<bits_t<Real>>(infinity_bits(format_of<Real>())) - 1 + zero);
+    saw_overflow = is_finite_key<Real>(key_of<Real>(bits(multiply(huge, real(large))))) ? 0 : 1;
   }
 
   static probe_sheet blank() {
@@ -35,7 +40,7 @@ struct probe_sheet {
     };
     const auto tie = power(-format.precision);
     const auto sign = static_cast<bits_t<Real>>(sign_bit(format));
-    return {power(0), tie, tie + 1, 1, power(100), 0, sign, {}, {}, {}, {}, {}};
+    return {power(0), tie, tie + 1, 1, power(100), 0, sign, {}, {}, {}, {}, {}, {}, {}, {}};
   }
 
   // What the device lacks, or null.
@@ -47,6 +52,10 @@ struct probe_sheet {
       return "flushes subnormal numbers to zero";
     }
     if (zeros[0] != 0 || zeros[1] != 0 || zeros[2] != minus_zero) return "ignores the sign of zero";
+    if (unfused != 0 || narrowed != one + (sizeof(Real) == sizeof(float) ? 1 : 0)) {
+      return "leaves out roundings";
+    }
+    if (saw_overflow == 0) return "ignores infinities";
     return reassociated != 0 || grown != one + 2 ? "reorders additions" : nullptr;
   }
 
