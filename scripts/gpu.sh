@@ -49,11 +49,15 @@ stage_sanitize() {
   for subject in device device_shifted_async host_async streaming_tiles groups_of_77; do
     filter+="*InMidTile/$subject:*HugeCounts/$subject:"
   done
+  for test in AnyAxesOfAnyLayout MatricesOfEveryKind EveryKindOfPrefixInAnyLayout SkewedSegments \
+    FewAndManyGroups TransformSums ExactPrefixesKeepWhatLiesBelowTheirWindow; do
+    filter+="*.$test/device_shifted_async:"
+  done
   for tool in memcheck racecheck initcheck synccheck; do
     logged sanitize compute-sanitizer --tool $tool --error-exitcode 1 \
       $bin/cuda_conformance --gtest_brief=1 "--gtest_filter=$filter"
-    logged sanitize compute-sanitizer --tool $tool --error-exitcode 1 \
-      $bin/cuda_tests --gtest_brief=1 --gtest_filter='*Contract:*AcrossABlock:*ThreeLaunches'
+    logged sanitize compute-sanitizer --tool $tool --error-exitcode 1 $bin/cuda_tests \
+      --gtest_brief=1 --gtest_filter='*Contract:*AcrossABlock:*ThreeLaunches:*ScatterSumsInAKernel'
   done
   logged sanitize compute-sanitizer --tool memcheck --error-exitcode 1 $bin/cuda_tests \
     --gtest_brief=1 --gtest_filter='*InAKernel*:*GraphReplays*:*FillTheDevice'

@@ -15,6 +15,7 @@ from matplotlib.figure import Figure
 DOCS = Path(__file__).resolve().parent.parent / "docs"
 DATA = ["uniform", "spread", "rising", "nan"]
 TYPES = ["double", "float", "float-float_bins"]
+PLAIN = ["sum", "sum-peer", "cumsum"]
 LARGE = 10**8
 
 
@@ -33,6 +34,12 @@ class Row:
     @property
     def ratio(self) -> float:
         return self.baseline_seconds / self.seconds
+
+    @property
+    def kind(self) -> str:
+        if self.operation not in PLAIN:
+            return "operations"
+        return "latency" if self.n < LARGE else "throughput"
 
     def cell(self) -> str:
         if self.n < LARGE:
@@ -56,10 +63,7 @@ def read_rows(paths: list[str]) -> list[Row]:
                 rows[where, operation, types, data, n] = Row(
                     where, operation, types, data, int(n), *figures
                 )
-    return sorted(
-        rows.values(),
-        key=lambda row: (row.operation[0] != "s", row.operation, TYPES.index(row.types)),
-    )
+    return list(rows.values())
 
 
 def target_of(row: Row) -> str:
@@ -91,18 +95,30 @@ def latency_table(rows: list[Row]) -> str:
     return table([["operation", "types", *(f"n = {n}" for n in sizes)], *lines.values()])
 
 
+def operations_table(rows: list[Row]) -> str:
+    lines: dict[tuple[str, str], list[str]] = {}
+    for row in rows:
+        start = [row.operation, row.data, row.baseline, target_of(row)]
+        line = lines.setdefault((row.operation, row.data), [*start, "", ""])
+        line[len(start) + (row.types not in ("double", "half"))] = row.cell()
+    return table([["operation", "data", "baseline", "target", "double", "float"], *lines.values()])
+
+
 def fill_section(page: str, rows: list[Row]) -> str:
-    """Fills each `<!-- WHERE throughput -->` or `<!-- WHERE latency -->` that has rows."""
+    """Fills each `<!-- WHERE KIND -->` that has rows."""
 
     def fill(match: re.Match[str]) -> str:
         where, kind = match.group(1, 2)
-        own = [row for row in rows if row.where == where and (row.n < LARGE) == (kind == "latency")]
+        own = [row for row in rows if row.where == where and row.kind == kind]
         if not own:
             return match.group(0)
+        if kind == "operations":
+            return f"<!-- {where} {kind} -->\n{operations_table(own)}"
+        own.sort(key=lambda row: (PLAIN.index(row.operation), TYPES.index(row.types)))
         body = latency_table(own) if kind == "latency" else throughput_table(own)
         return f"<!-- {where} {kind} -->\n{body}"
 
-    return re.sub(r"<!-- (\S+) (throughput|latency) -->\n(?:\|.*\n)*", fill, page)
+    return re.sub(r"<!-- (\S+) (throughput|latency|operations) -->\n(?:\|.*\n)*", fill, page)
 
 
 def draw_chart(rows: list[Row]) -> None:
@@ -113,6 +129,9 @@ def draw_chart(rows: list[Row]) -> None:
         if row.n == LARGE and row.data == "uniform"
     }
     groups = [(where, operation) for where in places for operation in ("sum", "cumsum")]
+    if not all((where, operation, TYPES[0]) in ratios for where, operation in groups):
+        print("The chart stays as it is: it needs sums and cumsums from", ", ".join(places))
+        return
     rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "reprosum"})
     figure = Figure(figsize=(9, 3.6), layout="constrained")
     axes = figure.subplots()

@@ -80,11 +80,11 @@ void check_huge_scatter_sums(const memory& kind, ForEach for_each) {
 
 template <class ForEach>
 void check_that_misuse_gives_nans(const memory& kind, ForEach for_each) {
-  using method = reprosum::default_method;
+  using binned = reprosum::default_method;
   const array terms(f64, {1, 2});
   const array nans(f64, {NAN, NAN});
-  EXPECT_TRUE(same_bits(scatter<method>(kind, for_each, terms, {0, 2}, 2), nans));
-  EXPECT_TRUE(same_bits(scatter<method>(kind, for_each, terms, {0, 1}, 2, 1, false), nans));
+  EXPECT_TRUE(same_bits(scatter<binned>(kind, for_each, terms, {0, 2}, 2), nans));
+  EXPECT_TRUE(same_bits(scatter<binned>(kind, for_each, terms, {0, 1}, 2, 1, false), nans));
 }
 
 }  // namespace tests

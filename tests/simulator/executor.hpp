@@ -74,7 +74,7 @@ class queue {
 
   [[nodiscard]] backend::device_limits limits() const {
     const machine_shape shape = device_.processor.shape();
-    return {2, 128, shape.ragged ? 1 : shape.width, std::size_t{48} << 10};
+    return {2, 128, shape.ragged ? 1 : shape.width, std::size_t{48} << 10, true, std::size_t{16} << 10};
   }
 
   void* view(const void* pointer, std::size_t /*bytes*/) {

@@ -22,7 +22,7 @@ inline constexpr bool has_own_loops = !is_exact<Method> && sizeof(T) >= sizeof(f
 
 // A job as a task, for the other methods and types.
 template <class Method, class T>
-reduction_task<Method, array_terms<false>> as_reduction(const job<Method, T>& work) {
+reduction_task<Method, plain_terms> as_reduction(const job<Method, T>& work) {
   return {{row_layout::one_row(work.n), formula{}, work.result, {work.running, work.running}},
           {{work.in, type_of<T>}}};
 }

@@ -40,7 +40,8 @@ struct statistic_of {
     const formula what{kind, is_complex<T>, sizeof(part_t<T>) == sizeof(double), elements,
                        option_in<ddof>(options...).value};
     constexpr bool pairs_parts = is_complex<T> && (is_spread || kind == statistic::nansum);
-    return submit_reduction<method>(call, where, array_terms<pairs_parts>{input_of<method>(x)},
+    using source = std::conditional_t<kind == statistic::sum, plain_terms, array_terms<pairs_parts>>;
+    return submit_reduction<method>(call, where, source{input_of<method>(x)},
                                     layout, what, output_of<has_complex_result>(out));
   }
 

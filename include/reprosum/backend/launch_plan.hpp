@@ -17,6 +17,7 @@ struct device_limits {
   int min_lanes;  // a group of n work-items has no more than n / min_lanes sub-groups, rounded up
   std::size_t shared_bytes;
   bool has_atomic64 = true;
+  std::size_t cache_bytes = 0;  // of the cache in which atomic operations happen; 0 if unknown
 };
 
 struct launch_shape {

@@ -3,6 +3,7 @@
 
 #include "../kernels/group_kernels.hpp"
 #include "../kernels/scan_rows_kernel.hpp"
+#include "../kernels/short_rows_kernel.hpp"
 #include "task_plan.hpp"
 #include "temporaries.hpp"
 
@@ -28,6 +29,13 @@ void launch_checked(Queue& queue, const Kernel& kernel, const launch_shape& shap
 }
 
 template <class Queue>
+launch_shape shape_for_items(Queue& queue, u64 items) {
+  const int size = most_items(queue.limits(), queue.tuning());
+  return {groups_for(divide_up(items, static_cast<u64>(size)), queue.limits(), queue.tuning()), size,
+          0};
+}
+
+template <class Queue>
 row_needs needs_of(Queue& queue, const row_layout& layout, int batch, int resident_items) {
   return {layout.rows.size,
           layout.terms.dimensions[0].extent,
@@ -40,6 +48,12 @@ row_needs needs_of(Queue& queue, const row_layout& layout, int batch, int reside
 
 template <class Queue, class Method, class Source>
 void launch_task(Queue& queue, const reduction_task<Method, Source>& task) {
+  if constexpr (!is_exact<Method> && !Source::has_stages) {
+    using short_rows = kernels::short_rows_kernel<Method, Source>;
+    if (task.layout.terms.rank == 1 && task.layout.terms.size <= short_rows::max_terms) {
+      return launch_checked(queue, short_rows{task}, shape_for_items(queue, task.layout.rows.size));
+    }
+  }
   using kernel = kernels::rows_kernel<Method, Source>;
   const device_limits limits = queue.limits();
   const int stages = task.what.most_stages();
@@ -74,7 +88,7 @@ void launch_task(Queue& queue, const reduction_task<Method, Source>& task) {
 template <class Queue, class Method>
 void launch_task(Queue& queue, scan_task<Method> task) {
   using kernel = kernels::scan_rows_kernel<Method>;
-  using summer = kernels::rows_kernel<Method, array_terms<false>>;
+  using summer = kernels::rows_kernel<Method, plain_terms>;
   const device_limits limits = queue.limits();
   row_needs needs = needs_of(queue, task.layout, kernel::run_terms, kernel::resident_items);
   needs.max_items = min(needs.max_items, int{kernel::max_lanes});
@@ -103,13 +117,6 @@ kernels::fault_word cleared_fault(Queue& queue) {
     throw std::runtime_error("reprosum: sums by offsets or keys need 64-bit atomics on the device");
   }
   return kernels::fault_word{zeroed_array<u64>(queue, temporary::fault, 1)};
-}
-
-template <class Queue>
-launch_shape shape_for_items(Queue& queue, u64 items) {
-  const int size = most_items(queue.limits(), queue.tuning());
-  return {groups_for(divide_up(items, static_cast<u64>(size)), queue.limits(), queue.tuning()), size,
-          0};
 }
 
 template <class Queue, class Method>
@@ -170,7 +177,15 @@ void launch_task(Queue& queue, const group_task<Method>& task) {
     }
     shape.shared_bytes = adder::shared_bytes(shape.group_size);
   }
-  launch_checked(queue, adder{work, is_private}, shape);
+  // Atomic additions that miss the cache are so slow that reading the keys many times is faster.
+  constexpr u64 most_ranges = 16;
+  const u64 cached_bytes = limits.cache_bytes / 8 * 5;
+  u64 ranges = is_private || cached_bytes == 0 ? 1 : divide_up(private_bytes, cached_bytes);
+  if (ranges <= 2 || ranges > most_ranges || !adder::transposes || terms < 2 * groups) ranges = 1;
+  const u64 range = divide_up(task.results, ranges);
+  for (u64 i = 0; i < ranges; ++i) {
+    launch_checked(queue, adder{work, is_private, i * range, ranges > 1 ? range : 0}, shape);
+  }
   launch_checked(queue, kernels::group_values_kernel<Method>{work}, shape_for_items(queue, groups));
 }
 

@@ -41,7 +41,7 @@ kernels::team_shape plan_teams(const row_needs& needs, const device_limits& limi
   const auto busy_items = static_cast<u64>(4 * limits.compute_units * needs.resident_items);
   const int useful_lanes = at_most(divide_up(needs.line, static_cast<u64>(needs.batch)), 1024);
   for (int size = needs.max_items, most_rows = size;;) {
-    int lanes = needs.rows_interleave ? 1 : min(min(coalesced, useful_lanes), size);
+    int lanes = needs.rows_interleave ? 1 : min(min(coalesced, divide_up(useful_lanes, 2)), size);
     int rows = at_most(needs.rows, min(most_rows, size / lanes));
     // Larger teams cost more to merge, so they grow only while the device has room.
     while (2 * lanes <= useful_lanes && needs.rows * static_cast<u64>(lanes) < busy_items &&
@@ -49,7 +49,7 @@ kernels::team_shape plan_teams(const row_needs& needs, const device_limits& limi
       lanes *= 2;
       rows = at_most(needs.rows, min(most_rows, size / lanes));
     }
-    const kernels::team_shape teams{rows, min(useful_lanes, size / rows), needs.rows_interleave};
+    const kernels::team_shape teams{rows, rows == size / lanes ? lanes : min(useful_lanes, size / rows), needs.rows_interleave};
     if (shared_bytes(teams) <= limits.shared_bytes || size == 1) return teams;
     if (teams.rows > 1 && shared_bytes({1, teams.size(), false}) <= limits.shared_bytes) {
       most_rows = teams.rows / 2;

@@ -115,6 +115,14 @@ REPROSUM_FUNCTION int bit_length(u64 value) {
 #endif
 }
 
+REPROSUM_FUNCTION int count_ones(u32 value) {
+#ifdef __CUDA_ARCH__
+  return __popc(value);
+#else
+  return __builtin_popcount(value);
+#endif
+}
+
 // std::min and std::max are not device functions.
 template <class T>
 REPROSUM_FUNCTION constexpr T min(T a, T b) {

@@ -32,6 +32,18 @@ struct cursor {
     return result;
   }
 
+  // The same for a state with no counts.
+  REPROSUM_FUNCTION static cursor empty_at(int top) {
+    cursor result;
+    REPROSUM_UNROLL_BINS
+    for (int j = 0; j < folds; ++j) {
+      const u64 empty = window_type{top}.empty_bits(j);
+      result.bins[j] = bit_cast<double>(empty);
+      result.carry_bases[j] = bit_cast<double>(empty | sign_bit(format_of<double>()));
+    }
+    return result;
+  }
+
   // Brings the state that the cursor started at up to date.
   REPROSUM_FUNCTION void update(state<Method>& start) const {
     REPROSUM_UNROLL_BINS

@@ -79,9 +79,16 @@ class exact_stretch {
   static constexpr int max_terms = exact_window::max_terms;
 
   // The sum before a stretch asks as much of the window as a term with this key.
-  REPROSUM_FUNCTION static u32 key_of_sum(const state<exact>& sum, int leading_digit) {
+  REPROSUM_COLD_FUNCTION static u32 key_of_sum(const state<exact>& sum) {
     if (sum.special != all_finite) return ~u32{0};
-    return static_cast<u32>(max(sum.total.length(leading_digit) + sum.unit - 11 + 1022, 0)) << 20;
+    return key_of_sum(sum.total.length(sum.total.leading_digit()) + sum.unit);
+  }
+
+  REPROSUM_FUNCTION static u32 key_of_sum(const exact_parts& sum) {
+    u32 largest = 0;
+    REPROSUM_UNROLL
+    for (const double part : sum.parts) largest = max(largest, key_of<double>(bit_cast<u64>(part)));
+    return key_of_sum(exact_window::ceiling_of(largest) + 2);
   }
 
   // Both the sum and 2^11 terms stay under 2^50 units of the first bin.
@@ -92,10 +99,20 @@ class exact_stretch {
     return window_.first_unit <= exact_window::highest_unit;
   }
 
-  [[nodiscard]] REPROSUM_FUNCTION exact_parts parts_of(const state<exact>& sum,
-                                                       int leading_digit) const {
+  // A slightly higher window, which may serve for later stretches too.
+  [[nodiscard]] REPROSUM_FUNCTION exact_stretch with_room() const {
+    exact_stretch higher = *this;
+    higher.window_.first_unit += room;
+    return higher;
+  }
+
+  [[nodiscard]] REPROSUM_FUNCTION bool serves_for(const exact_stretch& wanted) const {
+    return static_cast<u32>(window_.first_unit - wanted.window_.first_unit) <= 2 * room;
+  }
+
+  [[nodiscard]] REPROSUM_FUNCTION exact_parts parts_of(const state<exact>& sum) const {
     exact_parts start{};
-    const int rest = sum.total.cut(leading_digit, window_.unit(folds - 1) - sum.unit,
+    const int rest = sum.total.cut(sum.total.leading_digit(), window_.unit(folds - 1) - sum.unit,
                                    [&](i64 part, int position) {
                                      (void)split(start, scaled(part, position + sum.unit));
                                    });
@@ -104,11 +121,20 @@ class exact_stretch {
     return start;
   }
 
+  // The same sum, with room in the lower parts for another stretch.
+  [[nodiscard]] REPROSUM_FUNCTION exact_parts evened_out(const exact_parts& sum) const {
+    exact_parts even{{sum.parts[0]}, 0, sum.sticky};
+    REPROSUM_UNROLL
+    for (int j = 1; j < folds; ++j) add_fitting(even, sum.parts[j]);
+    return even;
+  }
+
   [[nodiscard]] REPROSUM_FUNCTION exact_parts sum(const u64* terms, int n) const {
     double bins[folds];
     REPROSUM_UNROLL
     for (int j = 0; j < folds; ++j) bins[j] = empty(j);
     u64 left = 0;
+    REPROSUM_UNROLL_BINS
     for (int i = 0; i < n; ++i) {
       left |= bit_cast<u64>(deposit_exactly(bins, folds, bit_cast<double>(terms[i])));
     }
@@ -118,7 +144,7 @@ class exact_stretch {
     return total;
   }
 
-  // `running` has the parts of `before`, and the stretch's terms before these.
+  // `running` has the parts of `before`, and of all terms from there to these.
   REPROSUM_FUNCTION void scan(const state<exact>& before, exact_parts running, u64* terms, int n,
                               bool to_odd) const {
     // Under this, the sticky bit is too near to decide the rounding.
@@ -126,26 +152,29 @@ class exact_stretch {
         running.sticky != 0 ? static_cast<u32>(window_.unit(folds - 1) + 56 + 1023) << 20 : 0;
     REPROSUM_NO_UNROLL
     for (int i = 0; i < n; ++i) {
-      double& last = running.parts[folds - 1];
-      last = add(last, split<folds - 1>(running, bit_cast<double>(terms[i])));
-      terms[i] = bit_cast<u64>(rounded(running.parts, to_odd));
-      if (key_of<double>(terms[i]) < doubtful) {
-        terms[i] = by_wide_integer(*this, before, running, to_odd);
-      }
+      add_fitting(running, bit_cast<double>(terms[i]));
+      const auto value = bit_cast<u64>(rounded(running.parts, to_odd));
+      terms[i] = key_of<double>(value) >= doubtful
+                     ? value
+                     : by_wide_integer(*this, before, running.parts[0], running.parts[1],
+                                       running.parts[2], to_odd);
     }
   }
 
-  // Adds to the sum before the stretch what `running` has beyond `start`, that sum's own parts.
-  REPROSUM_FUNCTION static void add_terms(state<exact>& sum, const exact_parts& running,
-                                          const exact_parts& start = {}) {
+  // Adds to a sum what `running` has beyond that sum's own parts.
+  REPROSUM_FUNCTION void add_terms(state<exact>& sum, const exact_parts& running) const {
+    const exact_parts start = parts_of(sum);
     REPROSUM_UNROLL
-    for (int j = 0; j < folds; ++j) {
-      const auto bits = bit_cast<u64>(subtract(running.parts[j], start.parts[j]));
-      if (bits << 1 != 0) sum.add<double>(bits);
-    }
+    for (int j = 0; j < folds; ++j) sum.add<double>(bit_cast<u64>(subtract(running.parts[j], start.parts[j])));
   }
 
  private:
+  static constexpr int room = 3;
+
+  REPROSUM_FUNCTION static u32 key_of_sum(int ceiling) {
+    return static_cast<u32>(max(ceiling - 11 + 1022, 0)) << 20;
+  }
+
   // Keeps every unit, and the sticky bit below the last, in the normal range.
   static constexpr int lowest_first_unit = -1021 + (folds - 1) * exact_window::bin_width;
 
@@ -169,10 +198,16 @@ class exact_stretch {
     return term;
   }
 
+  REPROSUM_FUNCTION void add_fitting(exact_parts& sum, double term) const {
+    const double rest = split<folds - 1>(sum, term);
+    sum.parts[folds - 1] = add(sum.parts[folds - 1], rest);
+  }
+
+  // The parts come singly, so that the caller's can stay in registers.
   REPROSUM_COLD_FUNCTION static u64 by_wide_integer(exact_stretch stretch, const state<exact>& before,
-                                                    exact_parts running, bool to_odd) {
+                                                    double high, double middle, double low, bool to_odd) {
     state<exact> sum = before;
-    add_terms(sum, running, stretch.parts_of(sum, sum.total.leading_digit()));
+    stretch.add_terms(sum, {{high, middle, low}, 0, 0});
     return prefix_bits(sum, to_odd);
   }
 
@@ -196,14 +231,15 @@ REPROSUM_FUNCTION void scan_exactly(state<exact>& sum, u64* terms, int n, bool t
   constexpr int stretch_terms = 256;
   for (; n > 0; terms += stretch_terms, n -= stretch_terms) {
     const int count = min(n, stretch_terms);
-    const int leading = sum.total.leading_digit();
-    u32 largest = exact_stretch::key_of_sum(sum, leading);
+    u32 largest = exact_stretch::key_of_sum(sum);
     for (int i = 0; i < count; ++i) largest = max(largest, key_of<double>(terms[i]));
     const exact_stretch stretch(largest);
-    const exact_parts own = stretch.has_window() ? stretch.sum(terms, count) : exact_parts{};
-    if (stretch.has_window() && own.misfits == 0) {
-      stretch.scan(sum, stretch.parts_of(sum, leading), terms, count, to_odd);
-      exact_stretch::add_terms(sum, own);
+    exact_parts total = stretch.has_window() ? stretch.sum(terms, count) : exact_parts{{}, 1, 0};
+    if (total.misfits == 0) {
+      const exact_parts start = stretch.parts_of(sum);
+      stretch.scan(sum, start, terms, count, to_odd);
+      total.merge(start);
+      stretch.add_terms(sum, total);
     } else {
       scan_term_by_term(sum, terms, count, to_odd);
     }

@@ -37,6 +37,13 @@ struct state<Method, true> : reach {
     if (special == all_finite) add(decode(format_of<T>(), term));
   }
 
+  template <class T>
+  REPROSUM_FUNCTION void add_lazily(bits_t<T> term) {
+    const u32 kind = special_of(format_of<T>(), term);
+    special |= kind;
+    if (kind == all_finite) add_lazily(decode(format_of<T>(), term));
+  }
+
   // Not yet rounded: see wide_integer::leading_bits. No digit above `highest` may be in use.
   [[nodiscard]] REPROSUM_COLD_FUNCTION dyadic value(int highest = decltype(total)::size - 1) const {
     const dyadic bits = total.leading_bits(total.leading_digit(highest));

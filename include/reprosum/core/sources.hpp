@@ -4,6 +4,7 @@
 //   batch                how many elements a work-item should load at once
 //   inputs               1 for the array x, 2 for x and y
 //   terms_per_element
+//   has_stages           whether it serves any statistic, or only their sum
 //   load(stage, at, step, count, terms, spill)
 //                        sets `terms` to those of `count` elements, and then to zeros. They are bit
 //                        patterns of doubles. An exact source may pass a part to spill(dyadic)
@@ -19,7 +20,7 @@ struct input_array {
   const void* data;
   number_type type;
 
-  [[nodiscard]] std::size_t element_bytes() const { return size_of(type); }
+  [[nodiscard]] REPROSUM_FUNCTION std::size_t element_bytes() const { return size_of(type); }
   [[nodiscard]] std::size_t alignment() const { return size_of(type); }
 
   // All loads come before the first conversion, so that their latencies overlap.
@@ -48,10 +49,39 @@ struct input_array {
     });
   }
 
+  template <int size>
+  REPROSUM_FUNCTION void gather(const u64 (&places)[size], int count, u64 (&values)[size]) const {
+    with_type(type, [&](auto tag) REPROSUM_LAMBDA {
+      using T = typename decltype(tag)::type;
+      REPROSUM_UNROLL_BATCH
+      for (int k = 0; k < size; ++k) {
+        values[k] = k < count ? load_element<bits_t<T>>(data, static_cast<i64>(places[k])) : 0;
+      }
+      REPROSUM_UNROLL_BATCH
+      for (int k = 0; k < size; ++k) values[k] = widen<T>(static_cast<bits_t<T>>(values[k]));
+    });
+  }
+
   // A part of a complex number.
   [[nodiscard]] REPROSUM_FUNCTION u64 part(i64 at) const {
     return type == number_type::f64 ? load_element<u64>(data, at)
                                     : widen<float>(load_element<u32>(data, at));
+  }
+};
+
+// The elements as they are.
+struct plain_terms {
+  static constexpr int batch = 16;
+  static constexpr int inputs = 1;
+  static constexpr int terms_per_element = 1;
+  static constexpr bool has_stages = false;
+
+  input_array x;
+
+  template <int size, class Spill>
+  REPROSUM_FUNCTION void load(const stage& /*now*/, offsets at, offsets step, int count,
+                              u64 (&terms)[size], Spill /*spill*/) const {
+    x.load(at.x, step.x, count, terms);
   }
 };
 
@@ -61,6 +91,7 @@ struct array_terms {
   static constexpr int batch = is_complex ? 4 : 16;
   static constexpr int inputs = 1;
   static constexpr int terms_per_element = 1;
+  static constexpr bool has_stages = true;
 
   input_array x;
 
@@ -106,6 +137,7 @@ struct product_terms {
   static constexpr int batch = is_complex || is_split ? 4 : 8;
   static constexpr int inputs = 2;
   static constexpr int terms_per_element = is_split ? 2 : 1;
+  static constexpr bool has_stages = false;
 
   input_array x;
   input_array y;
@@ -164,7 +196,7 @@ template <class T>
 struct element_array {
   const void* data;
 
-  static constexpr std::size_t element_bytes() { return sizeof(T); }
+  REPROSUM_FUNCTION static constexpr std::size_t element_bytes() { return sizeof(T); }
   static constexpr std::size_t alignment() { return alignof(T); }
 };
 
@@ -174,6 +206,7 @@ struct function_terms {
   static constexpr int batch = 8;
   static constexpr int inputs = std::is_void_v<Y> ? 1 : 2;
   static constexpr int terms_per_element = 1;
+  static constexpr bool has_stages = false;
 
   element_array<X> x;
   element_array<std::conditional_t<std::is_void_v<Y>, char, Y>> y;

@@ -45,6 +45,7 @@ struct row_results {
   running_states<Method> running;
 
   // Takes the sum of a row's stage.
+  template <bool has_stages = true>
   REPROSUM_FUNCTION void advance(u64 row, stage& now, const state<Method>& sum) const {
     // Binned sums on devices have a kernel of their own for running states.
     if constexpr (is_exact<Method> || !is_device_pass) {
@@ -53,7 +54,13 @@ struct row_results {
         return running.add(sum, layout.terms.size, out);
       }
     }
-    const u64 result = what.advance(now, sum, out.type);
+    u64 result = 0;
+    if constexpr (has_stages) {
+      result = what.advance(now, sum, out.type);
+    } else {
+      now.rule = term_rule::none;
+      result = value_in(out.type, sum);
+    }
     if (now.rule == term_rule::none) {
       out.store(layout.row_start(row).out, result);
     }

@@ -18,10 +18,12 @@ struct window {
       grid_of<Method>().last_bin - 2 * scaled_levels + 2 - Method::folds;
   static constexpr bool always_fits = !may_scale || lowest_scaled_level >= 2;
 
+  static constexpr int highest_unscaled = grid_of<Method>().last_bin - (may_scale ? scaled_levels : 0);
+
   int top;
 
   [[nodiscard]] REPROSUM_FUNCTION bool is_scaled() const {
-    return may_scale && top > grid_of<Method>().last_bin - scaled_levels;
+    return may_scale && top > highest_unscaled;
   }
 
   // Where this is false, only integer arithmetic gives the right counts.

@@ -7,6 +7,7 @@
 // These are built on it.
 #include "column_loop.inc"
 #include "exact_loop.inc"
+#include "fill_loop.inc"
 #include "scatter_loop.inc"
 
 #undef REPROSUM_VECTOR_FUNCTION
@@ -31,6 +32,16 @@ struct loops {
   template <class Method, class T>
   static void pick(column_loop<Method, T>& loop) {
     loop = {&sum_columns<Method, T>};
+  }
+
+  template <class Source, class Spill>
+  static void pick(fill_loop<Source, Spill>& loop) {
+    loop = {&fill_contiguous<Source, Spill>};
+  }
+
+  template <class T>
+  static void pick(transpose_loop<T>& loop) {
+    loop = {&transpose_short_rows<T>};
   }
 
   template <class Method, class Key>

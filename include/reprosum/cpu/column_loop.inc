@@ -11,14 +11,14 @@ REPROSUM_TARGET void sum_columns(const T* terms, std::ptrdiff_t pitch, int steps
   constexpr int folds = Method::folds;
   constexpr bin_grid grid = grid_of<Method>();
   constexpr u64 upper_words = ~u64{0} << 32;
-  constexpr int highest_plain_level = grid.last_bin - (has_float_bins<Method> ? 0 : 2);
-  const auto plain_limit = static_cast<i32>(key_limit<Method, double>(highest_plain_level));
+  const auto plain_limit = static_cast<i32>(key_limit<Method, double>(window<Method, double>::highest_unscaled));
 
   // The next block is fetched in order, at the pace at which this one is used.
   const auto line_bytes = static_cast<std::size_t>(width) * sizeof(T);
   auto ahead = static_cast<std::size_t>(pitch * steps) * sizeof(T);
   std::size_t within = 0;
 
+  words largest{};
   for (int column = 0; column < width; column += lanes<double>) {
     words keys{};
     for (int step = 0; step < steps; ++step) {
@@ -26,6 +26,7 @@ REPROSUM_TARGET void sum_columns(const T* terms, std::ptrdiff_t pitch, int steps
       const auto key = (words)(term & (upper_words >> 1 & upper_words));
       keys = key > keys ? key : keys;
     }
+    largest = keys > largest ? keys : largest;
     // level_of and window::empty_bits, in the upper word of each lane.
     const words ceiling = (keys >> 20) - (1022 + grid.finest_exponent);
     const words tops = (ceiling > 0 ? ceiling : 0) * (65536 / grid.bin_width + 1) >> 16;
@@ -58,4 +59,5 @@ REPROSUM_TARGET void sum_columns(const T* terms, std::ptrdiff_t pitch, int steps
       }
     }
   }
+  sums.has_unusual = largest_of(largest) >= static_cast<u32>(plain_limit);
 }

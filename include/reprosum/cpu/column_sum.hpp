@@ -49,6 +49,10 @@ class column_adder {
   void write_sums(const output_array& out, int rows, offsets at, int n, Redo redo) {
     sums_.as_values = true;
     sum(at, along_, n, rows, [&](int first, int count) {
+      if (count == buffer_columns && across_.out == 1 && !sums_.has_unusual) {
+        if (out.type == number_type::f64) return write_buffer<double>(out.data, at.out + first);
+        if (out.type == number_type::f32) return write_buffer<float>(out.data, at.out + first);
+      }
       with_output_type(out, [&](output_array to) REPROSUM_LAMBDA {
         const i64 step = across_.out;
         i64 place = at.out + first * step;
@@ -64,7 +68,7 @@ class column_adder {
   }
 
  private:
-  static constexpr int buffer_columns = 64;
+  static constexpr int buffer_columns = transposed_rows;
 
   static bool is_unusual(u64 head) { return head >> 32 == ~u32{0}; }
 
@@ -72,6 +76,28 @@ class column_adder {
     tally<Method> found{{static_cast<int>(sums_.heads[column]), all_finite}, {}};
     for (int j = 0; j < Method::folds; ++j) found.counts[j] = sums_.counts[j][column];
     return found;
+  }
+
+  void fill_buffer(offsets at, offsets step, int steps, int count) {
+    const auto transpose = [&](const auto* rows) {
+      using T = std::remove_cv_t<std::remove_pointer_t<decltype(rows)>>;
+      loop_for<transpose_loop<T>>(set_).transpose(rows, steps, reinterpret_cast<double*>(buffer_));
+    };
+    const bool is_dense = count == buffer_columns && step.x == 1 && across_.x == steps;
+    if (is_dense && steps >= 2 && steps <= 4 && use_in_place(source_, now_, at.x, transpose)) return;
+    for (int i = 0; i < steps; ++i) {
+      fill(set_, source_, now_, at.plus(step, i), across_, count, buffer_ + i * buffer_columns);
+    }
+  }
+
+  // The usual case of write_sums, in a form that the compiler vectorises.
+  template <class Out>
+  void write_buffer(void* out, i64 at) const {
+    bits_t<Out> values[buffer_columns];
+    for (int i = 0; i < buffer_columns; ++i) {
+      values[i] = bit_cast<bits_t<Out>>(convert<Out>(bit_cast<double>(sums_.heads[i])));
+    }
+    std::memcpy(static_cast<char*>(out) + at * i64{sizeof(Out)}, values, sizeof values);
   }
 
   // Calls use(first, count) when sums_ holds that many columns.
@@ -89,10 +115,7 @@ class column_adder {
     }
     for (; done < width; done += buffer_columns) {
       const int count = min(int{buffer_columns}, width - done);
-      for (int i = 0; i < steps; ++i) {
-        fill(source_, now_, at.plus(across_, done).plus(step, i), across_, count,
-             buffer_ + i * buffer_columns, no_spill{});
-      }
+      fill_buffer(at.plus(across_, done), step, steps, count);
       loop_for<column_loop<Method, double>>(set_).sum(
           reinterpret_cast<const double*>(buffer_), buffer_columns, steps,
           divide_up(count, int{column_step}) * column_step, sums_);

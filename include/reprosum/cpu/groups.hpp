@@ -120,8 +120,8 @@ class group_summer {
     alignas(64) u64 terms[block];
     for (u64 begin = job / ranges_ * slice; begin < end; begin += block) {
       const auto n = static_cast<int>(min(block, end - begin));
-      fill(array_terms<false>{task_.x}, stage{}, {static_cast<i64>(begin) * task_.parts + part, 0, 0},
-           {task_.parts, 0, 0}, n, terms, no_spill{});
+      fill(set_, plain_terms{task_.x}, stage{}, {static_cast<i64>(begin) * task_.parts + part, 0, 0},
+           {task_.parts, 0, 0}, n, terms);
       const int taken = keys.is_wide ? table.add(static_cast<const u64*>(keys.data) + begin, terms, n, limit, set_)
                                      : table.add(static_cast<const u32*>(keys.data) + begin, terms, n, limit, set_);
       if (taken != n) return begin + static_cast<u64>(taken);

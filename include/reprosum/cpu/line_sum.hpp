@@ -1,12 +1,9 @@
 // One thread's sum of a line of a source's elements.
 #pragma once
 
-#include "../core/tasks.hpp"
 #include "sum.hpp"
 
 namespace reprosum::detail::cpu {
-
-inline constexpr int fill_step = 16;
 
 template <class Source>
 inline constexpr bool is_function_source = false;
@@ -14,45 +11,40 @@ template <class Method, class Function, class X, class Y>
 inline constexpr bool is_function_source<function_terms<Method, Function, X, Y>> = true;
 
 // Writes the terms of n elements, and zeros up to a multiple of fill_step elements.
-template <class Source, class Spill>
-void fill(const Source& given, const stage& now, offsets at, offsets step, int n, u64* terms,
-          [[maybe_unused]] Spill spill) {
+template <class Source, class Spill = no_spill>
+REPROSUM_OUT_OF_LINE void fill([[maybe_unused]] isa set, const Source& source, const stage& now, offsets at, offsets step, int n,
+          u64* terms, [[maybe_unused]] Spill spill = {}) {
   constexpr int size = fill_step * Source::terms_per_element;
-  // A copy cannot alias the terms.
-  const std::conditional_t<is_function_source<Source>, const Source&, Source> source = given;
-  const auto load = [&](offsets stride, int count) REPROSUM_LAMBDA {
-    u64 batch[size];
-    if constexpr (is_function_source<Source>) {
-      source.load_on_host(at, stride, count, batch);
-    } else {
-      source.load(now, at, stride, count, batch, spill);
-    }
-    std::memcpy(terms, batch, sizeof batch);
-    at = at.plus(stride, fill_step);
-    terms += size;
-  };
-  const auto fetch_ahead = [](const auto& array, i64 place) REPROSUM_LAMBDA {
-    const std::size_t offset = static_cast<std::size_t>(place) * array.element_bytes();
-    prefetch(array.data, offset + prefetch_distance);
-    prefetch(array.data, offset + prefetch_distance + cache_line);
-  };
-  // With constants, the compiler vectorises.
-  if (step.x == 1 && (step.y == 1 || Source::inputs == 1)) {
-    for (; n >= fill_step; n -= fill_step) {
-      fetch_ahead(source.x, at.x);
-      if constexpr (Source::inputs == 2) fetch_ahead(source.y, at.y);
-      load({1, 1, 0}, fill_step);
+  int done = 0;
+  // A user's function is compiled once: with fused multiply-adds it could give other bits.
+  if constexpr (!is_function_source<Source>) {
+    if (step.x == 1 && (step.y == 1 || Source::inputs == 1)) {
+      done = n - n % fill_step;
+      loop_for<fill_loop<Source, Spill>>(set).fill(source, now, at, done, terms, spill);
     }
   }
-  for (; n >= fill_step; n -= fill_step) load(step, fill_step);
-  if (n > 0) load(step, n);
+  for (; done < n; done += fill_step) {
+    auto& batch = *reinterpret_cast<u64(*)[size]>(terms + done * Source::terms_per_element);
+    if constexpr (is_function_source<Source>) {
+      source.load_on_host(at.plus(step, done), step, n - done, batch);
+    } else {
+      source.load(now, at.plus(step, done), step, n - done, batch, spill);
+    }
+  }
 }
+
+// Where a source's spilled parts go.
+template <class Method>
+struct spill_into {
+  state<Method>& sum;
+  void operator()(dyadic part) const { sum.add(part); }
+};
 
 // Calls use(pointer) and returns true if the terms are the array's own floats or doubles.
 template <class Source, class Use>
 bool use_in_place([[maybe_unused]] const Source& source, [[maybe_unused]] const stage& now,
                   [[maybe_unused]] i64 at, [[maybe_unused]] Use use) {
-  if constexpr (std::is_same_v<Source, array_terms<false>>) {
+  if constexpr (std::is_same_v<Source, plain_terms> || std::is_same_v<Source, array_terms<false>>) {
     if (now.rule != term_rule::plain || size_of(source.x.type) < sizeof(float)) return false;
     if (source.x.type == number_type::f64) {
       use(static_cast<const double*>(source.x.data) + at);
@@ -104,12 +96,7 @@ class array_adder<Method, true> {
 
   template <class T>
   static void add_each(state<Method>& sum, const T* terms, int n) {
-    for (int i = 0; i < n; ++i) {
-      const bits_t<T> term = load_bits(terms + i);
-      const u32 special = special_of(format_of<T>(), term);
-      sum.special |= special;
-      if (special == all_finite) sum.add_lazily(decode(format_of<T>(), term));
-    }
+    for (int i = 0; i < n; ++i) sum.template add_lazily<T>(load_bits(terms + i));
   }
 
   template <class T>
@@ -141,18 +128,19 @@ class array_adder<Method, true> {
 template <class Method, class Source>
 class line_adder {
  public:
-  line_adder(const Source& source, isa set) : source_(source), arrays_(set) {}
+  line_adder(const Source& source, isa set) : source_(source), set_(set), arrays_(set) {}
 
   REPROSUM_OUT_OF_LINE void add(state<Method>& sum, const stage& now, offsets at, const offsets& step, int n) {
     const auto add_array = [&](const auto* terms) { arrays_.add(sum, terms, n); };
     if (step.x == 1 && use_in_place(source_, now, at.x, add_array)) return;
-    const auto spill = [&]([[maybe_unused]] dyadic part) {
-      if constexpr (is_exact<Method>) sum.add(part);
-    };
     constexpr int elements = buffer_terms / Source::terms_per_element;
     for (int done = 0; done < n; done += elements) {
       const int count = min(elements, n - done);
-      fill(source_, now, at.plus(step, done), step, count, buffer_, spill);
+      if constexpr (std::is_same_v<Method, exact_products>) {
+        fill(set_, source_, now, at.plus(step, done), step, count, buffer_, spill_into<Method>{sum});
+      } else {
+        fill(set_, source_, now, at.plus(step, done), step, count, buffer_);
+      }
       arrays_.add(sum, reinterpret_cast<const double*>(buffer_), count * Source::terms_per_element);
     }
   }
@@ -161,6 +149,7 @@ class line_adder {
   static constexpr int buffer_terms = 1024;
 
   const Source& source_;
+  isa set_;
   array_adder<Method> arrays_;
   alignas(64) u64 buffer_[buffer_terms];
 };

@@ -6,9 +6,7 @@
 #include <type_traits>
 #include <utility>
 
-#include "../core/conversions.hpp"
-#include "../core/cursor.hpp"
-#include "../core/exact_window.hpp"
+#include "../core/tasks.hpp"
 #include "isa.hpp"
 
 namespace reprosum::detail::cpu {
@@ -51,11 +49,26 @@ struct column_sums {
   alignas(64) u64 heads[max_columns];
   i64 counts[Method::folds][max_columns];
   bool as_values;
+  bool has_unusual;
 };
 
 template <class Method, class T>
 struct column_loop {
   void (*sum)(const T* terms, std::ptrdiff_t pitch, int steps, int width, column_sums<Method>& sums);
+};
+
+inline constexpr int fill_step = 16;
+
+template <class Source, class Spill>
+struct fill_loop {
+  void (*fill)(const Source& source, const stage& now, offsets at, int n, u64* terms, const Spill& spill);
+};
+
+inline constexpr int transposed_rows = 64;
+
+template <class T>
+struct transpose_loop {
+  void (*transpose)(const T* rows, int length, double* lines);
 };
 
 // Zero bytes take no term.
@@ -85,6 +98,13 @@ inline constexpr std::size_t prefetch_distance = 8192;
 inline __attribute__((always_inline)) void prefetch(const void* base, std::size_t offset) {
   __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(base) + offset),
                      0, 2);
+}
+
+template <class Array>
+inline __attribute__((always_inline)) void fetch_ahead(const Array& array, i64 place) {
+  const std::size_t offset = static_cast<std::size_t>(place) * array.element_bytes();
+  prefetch(array.data, offset + prefetch_distance);
+  prefetch(array.data, offset + prefetch_distance + cache_line);
 }
 
 // Device compilers parse host code too, and reject its vector types and attributes.

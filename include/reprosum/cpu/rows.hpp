@@ -42,7 +42,7 @@ void reduce_split_rows(const row_jobs& jobs, const reduction_task<Method, Source
       if (stages[row].rule == term_rule::none) continue;
       state<Method>* own = &parts[row * jobs.parts()];
       for (u64 part = 1; part < jobs.parts(); ++part) own->merge(own[part]);
-      task.advance(row, stages[row], *own);
+      task.template advance<Source::has_stages>(row, stages[row], *own);
     }
   }
 }
@@ -62,7 +62,7 @@ void perform(const on_cpu& where, const reduction_task<Method, Source>& task) {
       for (const stage* later = nullptr; !are_all_done(stages.data(), stages.size()); later = stages.data()) {
         const state<Method>* sums = adder.sum(it, later);
         for (u64 i = 0; i < stages.size(); ++i) {
-          if (stages[i].rule != term_rule::none) task.advance(it.first_row + i, stages[i], sums[i]);
+          if (stages[i].rule != term_rule::none) task.template advance<Source::has_stages>(it.first_row + i, stages[i], sums[i]);
         }
       }
     });
@@ -79,7 +79,7 @@ class line_scanner {
     const offsets step = task_.layout.along();
     for (int count = 0; n > 0; n -= count, at = at.plus(step, count)) {
       count = min(n, int{buffer_terms});
-      fill(array_terms<false>{task_.x}, stage{}, at, step, count, terms_, no_spill{});
+      fill(set_, plain_terms{task_.x}, stage{}, at, step, count, terms_);
       const u64* values = terms_;
       if (task_.exclusive) {
         terms_[-1] = prefix_in_double(sum, task_.out.type);
@@ -119,11 +119,11 @@ template <class Method>
 void perform(const on_cpu& where, const scan_task<Method>& task) {
   const row_layout& layout = task.layout;
   const isa set = where.instruction_set();
-  const row_jobs jobs(where, layout, block_adder<Method, array_terms<false>>::suits_lanes(layout));
+  const row_jobs jobs(where, layout, block_adder<Method, plain_terms>::suits_lanes(layout));
   const state<Method> start = task.running.before(layout.terms.size);
   std::vector<state<Method>> parts;
   if (jobs.parts() > 1) {
-    parts = sum_parts<Method>(jobs, array_terms<false>{task.x}, layout, stage{}, nullptr, set);
+    parts = sum_parts<Method>(jobs, plain_terms{task.x}, layout, stage{}, nullptr, set);
     for (u64 i = 0; i < parts.size(); ++i) {
       if (i % jobs.parts() != 0) parts[i].merge(parts[i - 1]);
     }

@@ -30,12 +30,12 @@ void perform(const on_cpu& where, const segment_task<Method>& task) {
   const int threads = team_size(where, places, tuned(where, {u64{1} << 16, u64{1} << 16}));
   const u64 share = min(divide_up(places, threads == 1 ? 1 : 8 * static_cast<u64>(threads)), u64{1} << 30);
   const u64 shares = divide_up(places, share);
-  const array_terms<false> source{task.x};
+  const plain_terms source{task.x};
   for (int part = 0; part < task.parts; ++part) {
     const segment_shares cut{task, part, share};
     std::vector<state<Method>> partials(static_cast<std::size_t>(2 * shares));
     run_jobs(threads, shares, 1, [&](task_queue& jobs) {
-      line_adder<Method, array_terms<false>> adder(source, where.instruction_set());
+      line_adder<Method, plain_terms> adder(source, where.instruction_set());
       jobs.for_each([&](u64 index) {
         const segment_shares::span own = cut.span_of(index);
         for (u64 segment = own.first_touched(); segment < own.last; ++segment) {

@@ -9,7 +9,7 @@ namespace reprosum::detail::kernels {
 template <class Method>
 struct keyed_terms {
   static constexpr int resident_items = sizeof(state<Method>) <= 72 ? 1024 : 256;
-  static constexpr int batch = 4;
+  static constexpr int batch = 2;
 
   indexed_sums task;
   scatter_table<Method> table;  // with a group for each part of each result
@@ -21,35 +21,46 @@ struct keyed_terms {
     reach reaches[batch];
   };
 
-  // Calls visit(elements) equally often in all work-items of a group. Bad keys are reported.
-  template <class Group, class Visit>
-  REPROSUM_FUNCTION void for_each_batch(const Group& group, Visit visit) const {
-    const auto size = static_cast<u64>(group.size());
+  [[nodiscard]] REPROSUM_FUNCTION u64 terms() const { return task.n << (task.parts - 1); }
+  [[nodiscard]] REPROSUM_FUNCTION u64 key_at(u64 place) const {
+    return task.indices[place >> (task.parts - 1)];
+  }
+
+  // Loads those of the i-th, the (i + size)-th and so on that are under `end`. place_of(i) says where
+  // the i-th is. Bad keys are reported.
+  template <class PlaceOf>
+  REPROSUM_FUNCTION elements load(int i, int size, int end, PlaceOf place_of) const {
     const int part_bits = task.parts - 1;
-    const u64 n = task.n << part_bits;
+    u64 places[batch];
+    int count = 0;
+    elements own;
+    REPROSUM_UNROLL
+    for (int k = 0; k < batch; ++k, i += size) {
+      places[k] = i < end ? place_of(i) : 0;
+      own.groups[k] = i < end ? key_at(places[k]) : 0;
+      count += i < end ? 1 : 0;
+    }
+    task.x.gather(places, count, own.terms);
+    REPROSUM_UNROLL
+    for (int k = 0; k < batch; ++k) {
+      if (k < count && own.groups[k] >= task.results) {
+        fault.report(places[k] >> part_bits);
+        own.groups[k] = own.terms[k] = 0;
+      }
+      own.groups[k] = own.groups[k] << part_bits | (places[k] & static_cast<u64>(part_bits));
+      own.reaches[k] = table.reaches()[own.groups[k]];
+    }
+    return own;
+  }
+
+  // Calls visit(first, count) for the group's tiles of the terms.
+  template <class Group, class Visit>
+  REPROSUM_FUNCTION void for_each_tile(const Group& group, int item_terms, Visit visit) const {
+    const auto tile = static_cast<u64>(group.size() * item_terms);
     REPROSUM_NO_UNROLL
-    for (u64 tile = static_cast<u64>(group.index()) * size * batch; tile < n;
-         tile += static_cast<u64>(group.count()) * size * batch) {
-      const u64 first = tile + static_cast<u64>(group.item());
-      int count = 0;
-      elements own;
-      REPROSUM_UNROLL
-      for (u64 k = 0; k < batch; ++k) {
-        own.groups[k] = first + k * size < n ? task.indices[(first + k * size) >> part_bits] : 0;
-        count += first + k * size < n ? 1 : 0;
-      }
-      task.x.load(static_cast<i64>(first), group.size(), count, own.terms);
-      REPROSUM_UNROLL
-      for (int k = 0; k < batch; ++k) {
-        const u64 at = first + static_cast<u64>(k) * size;
-        if (k < count && own.groups[k] >= task.results) {
-          fault.report(at >> part_bits);
-          own.groups[k] = own.terms[k] = 0;
-        }
-        own.groups[k] = own.groups[k] << part_bits | (at & static_cast<u64>(part_bits));
-        own.reaches[k] = table.reaches()[own.groups[k]];
-      }
-      visit(own);
+    for (u64 first = tile * static_cast<u64>(group.index()); first < terms();
+         first += tile * static_cast<u64>(group.count())) {
+      visit(first, static_cast<int>(min(tile, terms() - first)));
     }
   }
 };
@@ -58,7 +69,8 @@ template <class Method>
 struct raise_groups_kernel : keyed_terms<Method> {
   template <class Group>
   REPROSUM_FUNCTION void operator()(Group& group) const {
-    this->for_each_batch(group, [&](const auto& own) REPROSUM_LAMBDA {
+    this->for_each_tile(group, this->batch, [&](u64 first, int n) REPROSUM_LAMBDA {
+      const auto own = this->load(group.item(), group.size(), n, [=](int i) { return first + static_cast<u64>(i); });
       REPROSUM_UNROLL
       for (int k = 0; k < keyed_terms<Method>::batch; ++k) {
         this->table.reaches().raise(own.groups[k], own.reaches[k],
@@ -77,12 +89,22 @@ struct add_groups_kernel : keyed_terms<Method> {
   // With few groups, a work-group counts in shared memory, and takes up to max_tally_terms terms.
   bool is_private;
 
-  // Otherwise a term's counts pass through shared memory to neighbouring work-items, whose atomic
-  // additions then make one request.
+  // If `keys` is not 0, the launch takes only that many keys, whose counts then stay in the cache.
+  u64 first_key;
+  u64 keys;
+
+  // Unless they are private, a term's counts pass through shared memory to neighbouring work-items,
+  // whose atomic additions then make one request.
   static constexpr bool transposes = words <= 4;
+  static constexpr int sifted_terms = 16;  // by each work-item at a time
+
+  REPROSUM_FUNCTION static constexpr std::size_t staged_bytes(int size) {
+    return static_cast<std::size_t>(size) * batch * (words + 1) * sizeof(u64);
+  }
 
   static constexpr std::size_t shared_bytes(int size) {
-    return transposes ? static_cast<std::size_t>(size) * batch * (words + 1) * sizeof(u64) : 0;
+    const std::size_t sifted = static_cast<std::size_t>(size) * sifted_terms * sizeof(std::uint16_t);
+    return transposes ? staged_bytes(size) + sizeof(u32) + sifted : 0;
   }
 
   template <class Group>
@@ -93,30 +115,16 @@ struct add_groups_kernel : keyed_terms<Method> {
     for (int i = group.item(); i < private_words; i += group.size()) shared[i] = 0;
     group.barrier();
 
-    this->for_each_batch(group, [&](const typename base::elements& own) REPROSUM_LAMBDA {
-      const bool is_staged = transposes && !is_private;
-      REPROSUM_UNROLL
-      for (int k = 0; k < batch; ++k) {
-        const u64 first_word = own.groups[k] * words;
-        i64* staged = is_staged ? shared + (k * group.size() + group.item()) * (words + 1) : shared;
-        if (is_staged) {
-          REPROSUM_UNROLL
-          for (int j = 0; j < (transposes ? words : 0); ++j) staged[j] = 0;
-          staged[words] = static_cast<i64>(first_word);
-        }
-        if (own.reaches[k].special != all_finite) continue;
-        for_each_count(own.terms[k], own.reaches[k].top, [&](int j, i64 count) REPROSUM_LAMBDA {
-          if (is_staged) {
-            staged[j] = count;
-          } else if (is_private) {
-            add_by_halves(shared + first_word + j, count);
-          } else {
-            this->table.add_count(first_word + static_cast<u64>(j), count);
-          }
-        });
-      }
-      if constexpr (transposes) {
-        if (is_staged) add_staged(group, shared);
+    const bool sifts = transposes && keys != 0;
+    auto* found = reinterpret_cast<u32*>(shared + (sifts ? staged_bytes(group.size()) / sizeof(i64) : 0));
+    this->for_each_tile(group, sifts ? sifted_terms : batch, [&](u64 first, int n) REPROSUM_LAMBDA {
+      if (sifts) n = sift(group, first, n, found);
+      const auto place_of = [&](int i) {
+        return first + static_cast<u64>(sifts ? reinterpret_cast<std::uint16_t*>(found + 1)[i] : i);
+      };
+      REPROSUM_NO_UNROLL
+      for (int done = 0; done < n; done += batch * group.size()) {
+        add(group, this->load(done + group.item(), group.size(), n, place_of), shared);
       }
     });
 
@@ -127,6 +135,57 @@ struct add_groups_kernel : keyed_terms<Method> {
   }
 
  private:
+  // Lists, after `found`, the terms of a tile whose keys are the launch's. Returns how many.
+  template <class Group>
+  REPROSUM_FUNCTION int sift(Group& group, u64 first, int n, u32* found) const {
+    if (group.item() == 0) *found = 0;
+    u32 wanted = 0;
+    REPROSUM_UNROLL
+    for (int k = 0; k < sifted_terms; ++k) {
+      const int i = k * group.size() + group.item();
+      const u64 key = this->key_at(first + static_cast<u64>(min(i, n - 1)));
+      wanted |= i < n && key - first_key < keys ? 1U << k : 0;
+    }
+    group.barrier();
+    auto* next = reinterpret_cast<std::uint16_t*>(found + 1) + fetch_add(found, static_cast<u32>(count_ones(wanted)));
+    for (int k = 0; wanted != 0; wanted ^= 1U << k) {
+      k = bit_length(wanted) - 1;
+      *next++ = static_cast<std::uint16_t>(k * group.size() + group.item());
+    }
+    group.barrier();
+    const auto count = static_cast<int>(*found);
+    group.barrier();
+    return count;
+  }
+
+  template <class Group>
+  REPROSUM_FUNCTION void add(Group& group, const typename base::elements& own, i64* shared) const {
+    const bool is_staged = transposes && !is_private;
+    REPROSUM_UNROLL
+    for (int k = 0; k < batch; ++k) {
+      const u64 first_word = own.groups[k] * words;
+      i64* staged = is_staged ? shared + (k * group.size() + group.item()) * (words + 1) : shared;
+      if (is_staged) {
+        REPROSUM_UNROLL
+        for (int j = 0; j < (transposes ? words : 0); ++j) staged[j] = 0;
+        staged[words] = static_cast<i64>(first_word);
+      }
+      if (own.reaches[k].special != all_finite || own.terms[k] == 0) continue;
+      for_each_count(own.terms[k], own.reaches[k].top, [&](int j, i64 count) REPROSUM_LAMBDA {
+        if (is_staged) {
+          staged[j] = count;
+        } else if (is_private) {
+          add_by_halves(shared + first_word + j, count);
+        } else {
+          this->table.add_count(first_word + static_cast<u64>(j), count);
+        }
+      });
+    }
+    if constexpr (transposes) {
+      if (is_staged) add_staged(group, shared);
+    }
+  }
+
   // scatter_table::for_each_count, in fewer steps where floating-point bins can hold the term.
   template <class Add>
   REPROSUM_FUNCTION static void for_each_count(u64 term, int top, Add add) {

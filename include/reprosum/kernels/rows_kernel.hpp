@@ -32,18 +32,15 @@ struct row_split {
   }
 };
 
-#ifndef TEAM_RESIDENT
-#define TEAM_RESIDENT 768
-#endif
 template <class Method>
 using partial_t = typename team_sum<Method>::partial;
 
 template <class Method>
-inline constexpr int team_resident_items = sizeof(partial_t<Method>) <= 40 || is_exact<Method> ? TEAM_RESIDENT : 256;
+inline constexpr int team_resident_items = sizeof(partial_t<Method>) <= 40 || is_exact<Method> ? 768 : 256;
 
 template <class Method, class Source>
 struct rows_kernel {
-  static constexpr int resident_items = team_resident_items<Method>;
+  static constexpr int resident_items = min(team_resident_items<Method>, Source::has_stages ? 512 : 768);
 
   reduction_task<Method, Source> task;
   row_split split;
@@ -62,7 +59,7 @@ struct rows_kernel {
     const seat place = seat::of(group.item(), split.teams);
     auto* own_stages = reinterpret_cast<stage*>(static_cast<char*>(group.shared()) +
                                                 team_sum<Method>::shared_bytes(split.teams));
-    const int passes = partials != nullptr ? 1 : task.what.most_stages();
+    const int passes = !Source::has_stages || partials != nullptr ? 1 : task.what.most_stages();
 
     split.for_each_job(group, layout.terms.size, [&](const row_split::job& job) REPROSUM_LAMBDA {
       REPROSUM_NO_UNROLL
@@ -70,6 +67,7 @@ struct rows_kernel {
         const auto stage_of = [&](int team) REPROSUM_LAMBDA {
           const u64 row = job.first_row + static_cast<u64>(team);
           if (row >= layout.rows.size) return stage{term_rule::none, 0, {}};
+          if (!Source::has_stages) return stage{};
           if (stages != nullptr) return stages[row];
           return pass == 0 ? task.what.first_stage() : own_stages[team];
         };
@@ -77,7 +75,7 @@ struct rows_kernel {
         if (const stage now = stage_of(place.row); now.rule != term_rule::none) {
           const offsets start = layout.row_start(job.first_row + static_cast<u64>(place.row));
           layout.terms.for_each_line(job.begin, job.end, start, [&](offsets at, int n) REPROSUM_LAMBDA {
-            add_line(sum, task.source, now, at, layout.along(), n, place.lane, split.teams.lanes);
+            add_line(group, sum, task.source, now, at, layout.along(), n, place.lane, split.teams.lanes);
           });
         }
         sum.finish(group, [&](const partial_t<Method>& total) REPROSUM_LAMBDA {
@@ -87,7 +85,7 @@ struct rows_kernel {
           if (partials != nullptr) {
             partials[row * split.parts + job.part] = total;
           } else {
-            task.advance(row, now, sum.state_of(total));
+            task.template advance<Source::has_stages>(row, now, sum.state_of(total));
             if (passes > 1) own_stages[group.item()] = now;
           }
         });

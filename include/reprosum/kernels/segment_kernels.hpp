@@ -56,8 +56,11 @@ struct segments_kernel : segment_work<Method> {
   int max_rows;  // a power of two
 
   static constexpr std::size_t shared_bytes(int size, int max_rows) {
-    return 16 + max(team_sum<Method>::shared_bytes({max_rows, size / max_rows, false}),
-                    team_sum<Method>::shared_bytes({1, size, false}));
+    std::size_t bytes = 0;
+    for (int rows = 1; rows <= max_rows; rows *= 2) {
+      bytes = max(bytes, team_sum<Method>::shared_bytes({rows, size / rows, false}));
+    }
+    return 16 + bytes;
   }
 
   template <class Group>
@@ -74,7 +77,7 @@ struct segments_kernel : segment_work<Method> {
       const seat place = seat::of(group.item(), teams);
       const segment_shares::terms line = shares.terms_of(own, next + static_cast<u64>(place.row));
       team_sum<Method> sum(group, teams, place, vote + 4);
-      add_line(sum, array_terms<false>{shares.task.x}, stage{}, line.at, shares.step(), line.count,
+      add_line(group, sum, plain_terms{shares.task.x}, stage{}, line.at, shares.step(), line.count,
                place.lane, teams.lanes);
       sum.finish(group, [&](const partial_t<Method>& total) REPROSUM_LAMBDA {
         if (segment >= own.last) return;

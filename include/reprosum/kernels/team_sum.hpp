@@ -70,23 +70,30 @@ class team_sum<Method, false> {
   item_sum<Method, double, double> own_;
 };
 
-// Each work-item has a window of its own, and each team a wide integer in shared memory.
+// Each work-item has a window of its own, and each team a wide integer in shared memory. A large
+// team has several, since atomic additions to one word wait for each other.
 template <class Method>
 class team_sum<Method, true> {
  public:
   using partial = state<Method>;
 
   REPROSUM_FUNCTION static constexpr std::size_t shared_bytes(const team_shape& shape) {
-    return static_cast<std::size_t>(shape.rows) * sizeof(partial);
+    return static_cast<std::size_t>(shape.rows * copies_for(shape)) * sizeof(partial);
   }
 
   REPROSUM_FUNCTION static const partial& state_of(const partial& part) { return part; }
 
   template <class Group>
   REPROSUM_FUNCTION team_sum(Group& group, const team_shape& shape, seat place, void* shared)
-      : shape_(shape), place_(place), totals_(static_cast<partial*>(shared)) {
-    if (place.lane == 0) static_cast<reach&>(total()) = {};
-    for (int i = place.lane; i < digits; i += shape.lanes) total().total.digits[i] = 0;
+      : shape_(shape),
+        place_(place),
+        totals_(static_cast<partial*>(shared)),
+        own_(totals_ + (place.lane & (copies_for(shape) - 1)) * shape.rows + place.row) {
+    constexpr int words = sizeof(partial) / sizeof(u64);
+    for (int copy = 0; copy < copies_for(shape); ++copy) {
+      auto* first = reinterpret_cast<char*>(totals_ + copy * shape.rows + place.row);
+      for (int i = place.lane; i < words; i += shape.lanes) store_element(first, i, i64{0});
+    }
     if (shape.lanes > 1) group.barrier();
     restart();
   }
@@ -124,13 +131,23 @@ class team_sum<Method, true> {
   REPROSUM_FUNCTION void spill(dyadic part) {
     if (part.mantissa == 0) return;
     for_each_piece(part.mantissa, part.exponent - partial::unit,
-                   [&](int i, i64 piece) { add_by_halves(total().total.digits + i, piece); });
+                   [&](int i, i64 piece) { add_by_halves(own_->total.digits + i, piece); });
   }
 
   template <class Group, class Use>
   REPROSUM_FUNCTION void finish(Group& group, Use use) {
     collect();
     if (shape_.lanes > 1) group.barrier();
+    if (const int copies = copies_for(shape_); copies > 1) {
+      partial* first = totals_ + place_.row;
+      for (int i = place_.lane; i < digits; i += shape_.lanes) {
+        i64 digit = 0;
+        REPROSUM_UNROLL_BINS
+        for (int copy = 0; copy < copies; ++copy) digit += first[copy * shape_.rows].total.digits[i];
+        first->total.digits[i] = digit;
+      }
+      group.barrier();
+    }
     if (group.item() < shape_.rows) {
       totals_[group.item()].normalise();
       use(totals_[group.item()]);
@@ -140,20 +157,21 @@ class team_sum<Method, true> {
 
   template <class Group, class Use>
   REPROSUM_FUNCTION void merge(Group& group, const partial* parts, u64 count, Use use) {
-    constexpr int at_once = 8;
+    constexpr int at_once = 16;
     const auto lanes = static_cast<u64>(shape_.lanes);
     for (auto i = static_cast<u64>(place_.lane); i < count; i += lanes) note(parts[i].special);
-    for (auto i = static_cast<u64>(place_.lane); i < count * digits; i += at_once * lanes) {
-      i64 found[at_once];
-      REPROSUM_UNROLL
-      for (u64 k = 0; k < at_once; ++k) {
-        const u64 at = i + k * lanes;
-        found[k] = at < count * digits ? parts[at / digits].total.digits[at % digits] : 0;
+    // Each lane keeps to one digit, if there are enough of them.
+    const int at_a_time = max(shape_.lanes / digits, 1);
+    for (int i = place_.lane; i < at_a_time * digits; i += shape_.lanes) {
+      i64 digit = 0;
+      for (auto part = static_cast<u64>(i / digits); part < count; part += static_cast<u64>(at_once * at_a_time)) {
+        REPROSUM_UNROLL
+        for (int k = 0; k < at_once; ++k) {
+          const u64 at = part + static_cast<u64>(k * at_a_time);
+          digit += at < count ? parts[at].total.digits[i % digits] : 0;
+        }
       }
-      REPROSUM_UNROLL
-      for (u64 k = 0; k < at_once; ++k) {
-        if (found[k] != 0) add_by_halves(total().total.digits + (i + k * lanes) % digits, found[k]);
-      }
+      add_by_halves(own_->total.digits + i % digits, digit);
     }
     finish(group, use);
   }
@@ -162,11 +180,17 @@ class team_sum<Method, true> {
   static constexpr int folds = exact_window::folds;
   static constexpr int digits = decltype(partial::total)::size;
 
-  [[nodiscard]] REPROSUM_FUNCTION partial& total() const { return totals_[place_.row]; }
+  // A power of two.
+  REPROSUM_FUNCTION static constexpr int copies_for(const team_shape& shape) {
+    constexpr int most = 32 * 68 / digits;
+    int copies = 1;
+    while (2 * copies * shape.rows <= most && 8 * copies <= shape.lanes) copies *= 2;
+    return copies;
+  }
 
   REPROSUM_FUNCTION void note(u32 special) {
     if (special != all_finite) {
-      update_atomically(&total().special, [=](u32 old) { return old | special; });
+      update_atomically(&totals_[place_.row].special, [=](u32 old) { return old | special; });
     }
   }
 
@@ -190,15 +214,26 @@ class team_sum<Method, true> {
 
   team_shape shape_;
   seat place_;
-  partial* totals_;
+  partial* totals_;  // the first of each team, then the second of each, and so on
+  partial* own_;
   exact_window window_ = exact_window::for_key(0);
   double bins_[folds];
   int room_;
 };
 
+// Asks for the whole packets among `count` elements.
+template <class Group, class Array>
+REPROSUM_FUNCTION void prefetch_terms(Group& group, const Array& array, i64 at, int count) {
+  const auto size = static_cast<i64>(array.element_bytes());
+  const char* first = static_cast<const char*>(array.data) + at * size;
+  const auto skipped = static_cast<i64>((0 - reinterpret_cast<std::uintptr_t>(first)) % 16);
+  const i64 bytes = (count * size - skipped) / 16 * 16;
+  if (bytes > 0) group.prefetch(first + skipped, static_cast<u32>(bytes));
+}
+
 // Adds one lane's share of n elements.
-template <class Sum, class Source>
-REPROSUM_FUNCTION void add_line(Sum& sum, const Source& source, const stage& now, offsets at,
+template <class Group, class Sum, class Source>
+REPROSUM_FUNCTION void add_line(Group& group, Sum& sum, const Source& source, const stage& now, offsets at,
                                 const offsets& step, int n, int lane, int lanes) {
   constexpr int short_batch = 4;
   const offsets stride = offsets{}.plus(step, lanes);
@@ -211,6 +246,10 @@ REPROSUM_FUNCTION void add_line(Sum& sum, const Source& source, const stage& now
                                                static_cast<u32>(lanes));
   REPROSUM_NO_UNROLL
   for (; left > (Source::batch > short_batch ? short_batch : 0); left -= Source::batch) {
+    // Single numbers are too narrow for enough of them to be under way from the memory.
+    if (lane == 0 && lanes >= 32 && step.x == 1 && left > 2 * Source::batch) {
+      prefetch_terms(group, source.x, at.x + Source::batch * lanes, Source::batch * lanes);
+    }
     u64 terms[Source::batch * Source::terms_per_element];
     add(terms, left);
     at = at.plus(stride, Source::batch);

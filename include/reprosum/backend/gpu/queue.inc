@@ -38,6 +38,10 @@ class stream_queue {
       check(REPROSUM_GPU(DeviceGetAttribute)(&limits_.compute_units, compute_units_attribute,
                                              device()),
             "describe the device");
+      int cache_bytes = 0;
+      check(REPROSUM_GPU(DeviceGetAttribute)(&cache_bytes, cache_bytes_attribute, device()),
+            "describe the device");
+      limits_.cache_bytes = static_cast<std::size_t>(cache_bytes);
     }
     return limits_;
   }

@@ -21,6 +21,7 @@ namespace reprosum::detail::hip {
 using executor = on_hip;
 inline constexpr const char* runtime_name = "HIP";
 inline constexpr auto compute_units_attribute = hipDeviceAttributeMultiprocessorCount;
+inline constexpr auto cache_bytes_attribute = hipDeviceAttributeL2CacheSize;
 inline constexpr bool stream_ids_are_unique = false;
 inline constexpr bool graphs_can_allocate = HIP_VERSION_MAJOR >= 6;
 

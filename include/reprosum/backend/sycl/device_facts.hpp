@@ -53,7 +53,8 @@ inline device_facts ask_for_facts(const sycl::device& device) {
       static_cast<int>(min<std::size_t>(device.get_info<info::max_work_group_size>(), 1024)),
       widths.empty() ? 1 : static_cast<int>(*std::min_element(widths.begin(), widths.end())),
       static_cast<std::size_t>(device.get_info<info::local_mem_size>()),
-      device.has(sycl::aspect::atomic64)};
+      device.has(sycl::aspect::atomic64),
+      static_cast<std::size_t>(device.is_gpu() ? device.get_info<info::global_mem_cache_size>() : 0)};
   facts.missing = missing_capability(device);
   facts.is_cpu = device.is_cpu();
   facts.is_sub_device = device.get_info<info::partition_type_property>() !=
