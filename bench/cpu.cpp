@@ -14,8 +14,13 @@ void add_rows(data kind, std::uint64_t n) {
   const auto add_row = [&](const std::string& name, const char* baseline_name, double target,
                            auto ours, auto baseline) {
     const bool has_target = kind == data::uniform || kind == data::spread;
-    add_host_row<T>({name + "/" + name_of_types<T, Method>() + "/" + name_of(kind), n, baseline_name,
-                     has_target ? target : 0, n > large_sizes[0] ? 3 : 9, {}}, kind, ours, baseline);
+    add_host_row<T>({name + "/" + name_of_types<T, Method>() + "/" + name_of(kind),
+                     n,
+                     baseline_name,
+                     has_target ? target : 0,
+                     n > large_sizes[0] ? 3 : 9,
+                     {}},
+                    kind, ours, baseline);
   };
   const auto our_sum = [n](on_cpu where) {
     return [=](const T* x, T*) { benchmark::DoNotOptimize(sum(where, x, n, Method{})); };

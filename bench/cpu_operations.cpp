@@ -69,10 +69,15 @@ const std::int32_t* keys_for(u64 groups) {
 
 template <class T>
 void add_rows() {
-  const auto add_row = [](const on_cpu& where, const std::string& operation, const char* baseline_name,
-                          double target, auto ours, auto baseline) {
+  const auto add_row = [](const on_cpu& where, const std::string& operation,
+                          const char* baseline_name, double target, auto ours, auto baseline) {
     const std::string types = name_of_types<T, reprosum::default_method>();
-    add_host_row<T>({name_of(where) + "/" + operation + "/" + types + "/uniform", n, baseline_name, target, 9, {}},
+    add_host_row<T>({name_of(where) + "/" + operation + "/" + types + "/uniform",
+                     n,
+                     baseline_name,
+                     target,
+                     9,
+                     {}},
                     data::uniform, ours, baseline);
   };
 
@@ -103,7 +108,8 @@ void add_rows() {
   for (const matrix shape : matrices) {
     for (const int axis : {0, 1}) {
       add_row(
-          team, std::string("axis") + std::to_string(axis) + "-" + shape.name, "plain vector loop", 0.8,
+          team, std::string("axis") + std::to_string(axis) + "-" + shape.name, "plain vector loop",
+          0.8,
           [=](const T* x, T* out) {
             sum(team, array_view(x, {shape.rows, shape.columns}), axis,
                 array_view(out, axis == 0 ? shape.columns : shape.rows));

@@ -33,19 +33,22 @@ const std::string type_name = sizeof(T) == 8              ? "double"
 template <class T, class Work>
 timed_run timed(Work work) {
   return [=] {
-    return gpu.device_seconds([&] { work(static_cast<const T*>(gpu.in), static_cast<T*>(gpu.out)); });
+    return gpu.device_seconds(
+        [&] { work(static_cast<const T*>(gpu.in), static_cast<T*>(gpu.out)); });
   };
 }
 
 template <class T, class Ours>
-void add_row(const std::string& operation, data kind, const char* baseline_name, double target,
-             Ours ours, timed_run baseline, std::function<void()> make_second = [] {}) {
+void add_row(
+    const std::string& operation, data kind, const char* baseline_name, double target, Ours ours,
+    timed_run baseline, std::function<void()> make_second = [] {}) {
   const auto prepare = [=] {
     gpu.make_input<T>(kind, n);
     make_second();
     return contestants{timed<T>(ours), baseline};
   };
-  add({"cuda/" + operation + "/" + type_name<T> + "/" + name_of(kind), n, baseline_name, target, 9, prepare});
+  add({"cuda/" + operation + "/" + type_name<T> + "/" + name_of(kind), n, baseline_name, target, 9,
+       prepare});
 }
 
 template <class Call>
@@ -75,18 +78,22 @@ timed_run cub_scan() {
 template <class T>
 void add_one_array_rows(const reprosum::on_cuda& where) {
   for (const data kind : {data::uniform, data::spread_40, data::whole_range}) {
-    add_row<T>("exact-sum", kind, "cub::DeviceReduce::Sum", kind == data::whole_range ? 0.2 : 0.85,
-               [=](const T* x, T* out) { sum_async(where, x, n, out, exact{}); }, cub_sum<T>());
+    add_row<T>(
+        "exact-sum", kind, "cub::DeviceReduce::Sum", kind == data::whole_range ? 0.2 : 0.85,
+        [=](const T* x, T* out) { sum_async(where, x, n, out, exact{}); }, cub_sum<T>());
   }
   for (const data kind : {data::uniform, data::whole_range}) {
-    add_row<T>("exact-cumsum", kind, "cub::DeviceScan::InclusiveSum", kind == data::uniform ? 0.4 : 0,
-               [=](const T* x, T* out) { cumsum_async(where, x, out, n, exact{}); }, cub_scan<T>());
+    add_row<T>(
+        "exact-cumsum", kind, "cub::DeviceScan::InclusiveSum", kind == data::uniform ? 0.4 : 0,
+        [=](const T* x, T* out) { cumsum_async(where, x, out, n, exact{}); }, cub_scan<T>());
   }
-  add_row<T>("reversed-cumsum", data::uniform, "cub::DeviceScan::InclusiveSum", 0,
-             [=](const T* x, T* out) { cumsum_async(where, x, out, n, reprosum::prefix::reversed); },
-             cub_scan<T>());
-  add_row<T>("variance", data::uniform, "cub::DeviceReduce::Sum", 0,
-             [=](const T* x, T* out) { variance_async(where, x, n, out); }, cub_sum<T>());
+  add_row<T>(
+      "reversed-cumsum", data::uniform, "cub::DeviceScan::InclusiveSum", 0,
+      [=](const T* x, T* out) { cumsum_async(where, x, out, n, reprosum::prefix::reversed); },
+      cub_scan<T>());
+  add_row<T>(
+      "variance", data::uniform, "cub::DeviceReduce::Sum", 0,
+      [=](const T* x, T* out) { variance_async(where, x, n, out); }, cub_sum<T>());
 }
 
 struct add_in_float {
@@ -110,7 +117,8 @@ void add_half_row(const reprosum::on_cuda& where) {
 cublasHandle_t cublas() {
   static const cublasHandle_t handle = [] {
     cublasHandle_t made = nullptr;
-    if (cublasCreate(&made) != CUBLAS_STATUS_SUCCESS) throw std::runtime_error("cuBLAS did not start");
+    if (cublasCreate(&made) != CUBLAS_STATUS_SUCCESS)
+      throw std::runtime_error("cuBLAS did not start");
     cublasSetStream(made, gpu.stream);
     cublasSetPointerMode(made, CUBLAS_POINTER_MODE_DEVICE);
     return made;
@@ -122,11 +130,13 @@ template <class T, class Dot, class Norm>
 void add_blas_rows(const reprosum::on_cuda& where, Dot their_dot, Norm their_norm) {
   const auto y = [] { return static_cast<T*>(gpu.second); };
   add_row<T>(
-      "dot", data::uniform, "cuBLAS", 0.9, [=](const T* x, T* out) { dot_async(where, x, y(), n, out); },
+      "dot", data::uniform, "cuBLAS", 0.9,
+      [=](const T* x, T* out) { dot_async(where, x, y(), n, out); },
       timed<T>([=](const T* x, T* out) { their_dot(cublas(), count, x, 1, y(), 1, out); }),
       [=] { fill<<<2048, 256, 0, gpu.stream>>>(y(), data::uniform, n); });
   add_row<T>(
-      "norm", data::uniform, "cuBLAS", 0.9, [=](const T* x, T* out) { norm_async(where, x, n, out); },
+      "norm", data::uniform, "cuBLAS", 0.9,
+      [=](const T* x, T* out) { norm_async(where, x, n, out); },
       timed<T>([=](const T* x, T* out) { their_norm(cublas(), count, x, 1, out); }));
 }
 #endif
@@ -147,7 +157,8 @@ double torch_seconds(const std::string& name) {
     }
     std::string command = "python3 bench/torch_sums.py";
     for (const auto& it : found) command += " " + it.first;
-    const std::unique_ptr<std::FILE, int (*)(std::FILE*)> lines(popen(command.c_str(), "r"), pclose);
+    const std::unique_ptr<std::FILE, int (*)(std::FILE*)> lines(popen(command.c_str(), "r"),
+                                                                pclose);
     for (auto& it : found) {
       if (lines == nullptr || std::fscanf(lines.get(), "%lf", &it.second) != 1) {
         std::fprintf(stderr, "No torch.sum for %s: the baseline is CUB alone\n", it.first.c_str());
@@ -174,7 +185,8 @@ struct transposed {
 template <class Terms, class T, class Offsets>
 void cub_segment_sums(Terms x, T* out, int segments, Offsets offsets) {
   with_scratch([&](void* scratch, std::size_t& bytes) {
-    return cub::DeviceSegmentedReduce::Sum(scratch, bytes, x, out, segments, offsets, offsets + 1, gpu.stream);
+    return cub::DeviceSegmentedReduce::Sum(scratch, bytes, x, out, segments, offsets, offsets + 1,
+                                           gpu.stream);
   });
 }
 
@@ -184,7 +196,8 @@ void add_axis_row(const reprosum::on_cuda& where, matrix shape, int axis) {
     const thrust::counting_iterator<int> index(0);
     const auto rows = static_cast<int>(shape.rows);
     const auto columns = static_cast<int>(shape.columns);
-    if (axis == 1) return cub_segment_sums(x, out, rows, thrust::make_transform_iterator(index, times{columns}));
+    if (axis == 1)
+      return cub_segment_sums(x, out, rows, thrust::make_transform_iterator(index, times{columns}));
     cub_segment_sums(thrust::make_transform_iterator(index, transposed<T>{x, rows, columns}), out,
                      columns, thrust::make_transform_iterator(index, times{rows}));
   });
@@ -223,7 +236,8 @@ void add_indexed_rows(const reprosum::on_cuda& where) {
   auto* bad = static_cast<u64*>(gpu.scratch);
   for (const u64 groups : {16U, 10'000U, 10'000'000U}) {
     add_row<T>(
-        "group-sum-" + std::to_string(groups), data::uniform, "atomicAdd", groups == 16 ? 1.0 : 0.35,
+        "group-sum-" + std::to_string(groups), data::uniform, "atomicAdd",
+        groups == 16 ? 1.0 : 0.35,
         [=](const T* x, T* out) { group_sum_async(where, x, n, indices(), groups, out, bad); },
         timed<T>([=](const T* x, T* out) {
           cudaMemsetAsync(out, 0, groups * sizeof(T), gpu.stream);

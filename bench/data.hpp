@@ -32,8 +32,9 @@ struct matrix {
   const char* name;
 };
 
-inline constexpr matrix matrices[] = {
-    {10'000, 10'000, "square"}, {large_sizes[0] / 3, 3, "nx3"}, {large_sizes[0] / 128, 128, "nx128"}};
+inline constexpr matrix matrices[] = {{10'000, 10'000, "square"},
+                                      {large_sizes[0] / 3, 3, "nx3"},
+                                      {large_sizes[0] / 128, 128, "nx128"}};
 
 REPROSUM_HOST_DEVICE inline std::uint64_t mixed(std::uint64_t i) {
   std::uint64_t z = (i + 1) * 0x9E3779B97F4A7C15;

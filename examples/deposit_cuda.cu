@@ -1,4 +1,5 @@
-// Particles deposit their charge on a grid, with the same bits on every run. The manual quotes this.
+// Particles deposit their charge on a grid, with the same bits on every run. The manual quotes
+// this.
 #include <cstdio>
 
 #include <reprosum/cuda.hpp>

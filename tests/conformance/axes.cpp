@@ -50,7 +50,8 @@ class layouts {
   strided_array output(const question& asked, const std::vector<i64>& shape) {
     if (size_of(shape) > 300) return unwritten(asked.out, asked.result_parts(), shape);
     strided_array it = relaid(source_, shape, false);
-    it.numbers = unwritten(asked.out, asked.result_parts(), {static_cast<i64>(it.numbers.size())}).numbers;
+    it.numbers =
+        unwritten(asked.out, asked.result_parts(), {static_cast<i64>(it.numbers.size())}).numbers;
     return it;
   }
 
@@ -78,7 +79,8 @@ TEST_P(Calls, AnyAxesOfAnyLayout) {
           axes.insert(axes.begin(), static_cast<i64>(axis));
           kept_shape[axis] = 1;
         }
-        call it = reduction(asked, make.input(asked, shape, any_numbers), axes, make.input(asked, shape, any_numbers));
+        call it = reduction(asked, make.input(asked, shape, any_numbers), axes,
+                            make.input(asked, shape, any_numbers));
         it.out = make.output(asked, source.below(2) == 0 ? kept_shape : it.out.shape);
         ASSERT_TRUE(agrees(it));
       }
@@ -89,8 +91,8 @@ TEST_P(Calls, AnyAxesOfAnyLayout) {
 // Each has a loop or a launch of its own.
 TEST_P(Calls, MatricesOfEveryKind) {
   const auto length = static_cast<i64>(long_enough());
-  const std::vector<i64> shapes[] = {{length / 3, 3}, {length / 128, 128}, {2, length / 2}, {67, length / 67},
-                                     {length / 523, 523}, {length / 33, 33}};
+  const std::vector<i64> shapes[] = {{length / 3, 3},   {length / 128, 128}, {2, length / 2},
+                                     {67, length / 67}, {length / 523, 523}, {length / 33, 33}};
   for (question asked : usual_signatures()) {
     for (const std::vector<i64>& shape : shapes) {
       const strided_array x = random_dense(asked, shape);
@@ -144,12 +146,16 @@ TEST_P(Calls, EveryKindOfPrefixInAnyLayout) {
   for (const question& asked : tested_signatures()) {
     for (int round = 0; round < 12; ++round) {
       const bool is_vector = round < 4;
-      const std::vector<i64> shape = is_vector ? std::vector<i64>{static_cast<i64>(source.below(long_enough()))}
-                                               : random_shape(source, long_enough() / 8);
-      const bool in_place = asked.out.precision == asked.how.terms.precision && source.below(3) == 0;
+      const std::vector<i64> shape =
+          is_vector ? std::vector<i64>{static_cast<i64>(source.below(long_enough()))}
+                    : random_shape(source, long_enough() / 8);
+      const bool in_place =
+          asked.out.precision == asked.how.terms.precision && source.below(3) == 0;
       const bool is_dense = is_vector || (in_place && size_of(shape) > 300);
-      call it = scan_of(asked, is_dense ? random_dense(asked, shape) : make.input(asked, shape, any_numbers, !in_place),
-                        static_cast<i64>(source.below(shape.size())));
+      call it = scan_of(
+          asked,
+          is_dense ? random_dense(asked, shape) : make.input(asked, shape, any_numbers, !in_place),
+          static_cast<i64>(source.below(shape.size())));
       if (!is_vector) it.out = make.output(asked, shape);
       if (in_place) it.out = it.x;
       it.in_place = in_place;

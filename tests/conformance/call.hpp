@@ -29,7 +29,10 @@ struct triple {
 #if defined(__CUDACC__) || defined(__HIPCC__)
   __host__ __device__
 #endif
-  T operator()(T x, T factor = 3) const { return x * factor; }
+      T
+      operator()(T x, T factor = 3) const {
+    return x * factor;
+  }
 };
 
 struct call {

@@ -32,11 +32,11 @@ struct call_adaptor {
 
   [[nodiscard]] outcome run() const {
     const question& asked = it.asked;
-#define DISPATCH(T, Out, Method)                                                         \
-  if (asked.how == method_of<reprosum::detail::part_t<T>, Method>() &&                   \
-      asked.out.precision == format_of<Out>().precision &&                               \
-      (asked.parts == 2) == reprosum::detail::is_complex<T>) {                           \
-    return run_as<T, Out, Method>();                                                     \
+#define DISPATCH(T, Out, Method)                                       \
+  if (asked.how == method_of<reprosum::detail::part_t<T>, Method>() && \
+      asked.out.precision == format_of<Out>().precision &&             \
+      (asked.parts == 2) == reprosum::detail::is_complex<T>) {         \
+    return run_as<T, Out, Method>();                                   \
   }
     FOR_EACH_TESTED_SIGNATURE(DISPATCH)
 #undef DISPATCH
@@ -69,8 +69,9 @@ struct call_adaptor {
     if (it.what == family::cumsum) {
       scan(xs, out.template view<Out>(it.out), Method{});
     } else if (it.what >= family::segment_sum) {
-      result.bad_position = it.wide_indices ? pick<i64>(xs.data(), out.memory_block.template get<Out>(), Method{})
-                                            : pick<int>(xs.data(), out.memory_block.template get<Out>(), Method{});
+      result.bad_position =
+          it.wide_indices ? pick<i64>(xs.data(), out.memory_block.template get<Out>(), Method{})
+                          : pick<int>(xs.data(), out.memory_block.template get<Out>(), Method{});
     } else {
       reduce(xs, y.template view<const T>(it.y), out.template view<Out>(it.out),
              out.template view<RealOut>(it.out), Method{});
@@ -93,20 +94,22 @@ struct call_adaptor {
 
 // The four forms of an operation. Each list of arguments is in parentheses.
 #define LISTED(...) __VA_ARGS__
-#define CALL(name, out, pointers, views, function, options)                                          \
-  if (synchronise) {                                                                                 \
-    finish(where, synchronise, [&] {                                                                 \
-      if (is_of_whole_vectors()) {                                                                   \
-        return reprosum::name##_async(where, LISTED pointers, n(), LISTED function out.data(),     \
-                                      LISTED options);                                               \
-      }                                                                                              \
-      return reprosum::name##_async(where, LISTED views, it.axes, LISTED function out, LISTED options); \
-    });                                                                                              \
-  } else if (is_of_whole_vectors()) {                                                                \
-    using result = std::remove_pointer_t<decltype((out).data())>;                                    \
-    write(out, reprosum::name<result>(where, LISTED pointers, n(), LISTED function LISTED options)); \
-  } else {                                                                                           \
-    reprosum::name(where, LISTED views, it.axes, LISTED function out, LISTED options);               \
+#define CALL(name, out, pointers, views, function, options)                                     \
+  if (synchronise) {                                                                            \
+    finish(where, synchronise, [&] {                                                            \
+      if (is_of_whole_vectors()) {                                                              \
+        return reprosum::name##_async(where, LISTED pointers, n(), LISTED function out.data(),  \
+                                      LISTED options);                                          \
+      }                                                                                         \
+      return reprosum::name##_async(where, LISTED views, it.axes, LISTED function out,          \
+                                    LISTED options);                                            \
+    });                                                                                         \
+  } else if (is_of_whole_vectors()) {                                                           \
+    using result = std::remove_pointer_t<decltype((out).data())>;                               \
+    write(out,                                                                                  \
+          reprosum::name<result>(where, LISTED pointers, n(), LISTED function LISTED options)); \
+  } else {                                                                                      \
+    reprosum::name(where, LISTED views, it.axes, LISTED function out, LISTED options);          \
   }
 
   template <class View, class Out, class RealOut, class Method>
@@ -114,7 +117,8 @@ struct call_adaptor {
     const statistic kind = it.asked.kind;
     const reprosum::ddof ddof{it.asked.ddof};
     if (it.what != family::statistic) {
-      if constexpr (std::is_same_v<View, reprosum::array_view<const double>> && std::is_same_v<Out, reprosum::array_view<double>>) {
+      if constexpr (std::is_same_v<View, reprosum::array_view<const double>> &&
+                    std::is_same_v<Out, reprosum::array_view<double>>) {
         if (it.what == family::transform) {
           CALL(transform_sum, out, (x.data()), (x), (triple{}, ), (how))
         } else {
@@ -123,16 +127,34 @@ struct call_adaptor {
       }
       return;
     }
-    if (kind == statistic::sum) { CALL(sum, out, (x.data()), (x), (), (how)) }
-    if (kind == statistic::nansum) { CALL(nansum, out, (x.data()), (x), (), (how)) }
-    if (kind == statistic::asum) { CALL(asum, real, (x.data()), (x), (), (how)) }
-    if (kind == statistic::mean) { CALL(mean, out, (x.data()), (x), (), (how)) }
-    if (kind == statistic::dot) { CALL(dot, out, (x.data(), y.data()), (x, y), (), (how)) }
-    if (kind == statistic::dotc) { CALL(dotc, out, (x.data(), y.data()), (x, y), (), (how)) }
+    if (kind == statistic::sum) {
+      CALL(sum, out, (x.data()), (x), (), (how))
+    }
+    if (kind == statistic::nansum) {
+      CALL(nansum, out, (x.data()), (x), (), (how))
+    }
+    if (kind == statistic::asum) {
+      CALL(asum, real, (x.data()), (x), (), (how))
+    }
+    if (kind == statistic::mean) {
+      CALL(mean, out, (x.data()), (x), (), (how))
+    }
+    if (kind == statistic::dot) {
+      CALL(dot, out, (x.data(), y.data()), (x, y), (), (how))
+    }
+    if (kind == statistic::dotc) {
+      CALL(dotc, out, (x.data(), y.data()), (x, y), (), (how))
+    }
     if constexpr (!reprosum::detail::has_float_bins<Method>) {
-      if (kind == statistic::norm) { CALL(norm, real, (x.data()), (x), (), (how)) }
-      if (kind == statistic::variance) { CALL(variance, real, (x.data()), (x), (), (ddof, how)) }
-      if (kind == statistic::stddev) { CALL(stddev, real, (x.data()), (x), (), (how, ddof)) }
+      if (kind == statistic::norm) {
+        CALL(norm, real, (x.data()), (x), (), (how))
+      }
+      if (kind == statistic::variance) {
+        CALL(variance, real, (x.data()), (x), (), (ddof, how))
+      }
+      if (kind == statistic::stddev) {
+        CALL(stddev, real, (x.data()), (x), (), (how, ddof))
+      }
     }
   }
 

@@ -13,7 +13,7 @@ template <class T>
 using part_of = reprosum::detail::part_t<T>;
 
 inline std::vector<question> tested_signatures() {
-#define LIST(T, Out, Method)                                                     \
+#define LIST(T, Out, Method)                                                  \
   question{statistic::sum, method_of<part_of<T>, Method>(), format_of<Out>(), \
            sizeof(T) / sizeof(part_of<T>)},
   return {FOR_EACH_TESTED_SIGNATURE(LIST)};
@@ -37,14 +37,16 @@ inline std::vector<question> with_each_statistic(question asked) {
 }
 
 inline std::size_t size_of(const std::vector<i64>& shape) {
-  return static_cast<std::size_t>(std::accumulate(shape.begin(), shape.end(), i64{1}, std::multiplies<>()));
+  return static_cast<std::size_t>(
+      std::accumulate(shape.begin(), shape.end(), i64{1}, std::multiplies<>()));
 }
 
 // With no gaps, and the last index counting fastest.
 inline strided_array dense(array numbers, const std::vector<i64>& shape) {
   strided_array it{std::move(numbers), shape, shape};
   i64 stride = 1;
-  for (std::size_t axis = shape.size(); axis-- > 0; stride *= shape[axis]) it.strides[axis] = stride;
+  for (std::size_t axis = shape.size(); axis-- > 0; stride *= shape[axis])
+    it.strides[axis] = stride;
   return it;
 }
 
@@ -64,7 +66,11 @@ inline std::vector<i64> without(const std::vector<i64>& shape, const std::vector
 
 inline call reduction(const question& asked, const strided_array& x, const std::vector<i64>& axes,
                       const strided_array& y) {
-  return {family::statistic, asked, x, unwritten(asked.out, asked.result_parts(), without(x.shape, axes)), axes,
+  return {family::statistic,
+          asked,
+          x,
+          unwritten(asked.out, asked.result_parts(), without(x.shape, axes)),
+          axes,
           asked.kind >= statistic::dot ? y : strided_array{}};
 }
 
@@ -93,8 +99,10 @@ class Calls : public Conformance {
   // Terms of any range, in which now and then one is not finite.
   array numbers(format type, std::size_t n) {
     array terms = source.below(2) == 0 ? source.ordinary(type, n) : source.anything(type, n);
-    for (std::size_t left = n != 0 && source.below(6) == 0 ? 1 + source.below(3) : 0; left > 0; --left) {
-      terms.set(source.below(n), source.below(2) * type.sign() | (type.infinity() + source.below(2)));
+    for (std::size_t left = n != 0 && source.below(6) == 0 ? 1 + source.below(3) : 0; left > 0;
+         --left) {
+      terms.set(source.below(n),
+                source.below(2) * type.sign() | (type.infinity() + source.below(2)));
     }
     return terms;
   }

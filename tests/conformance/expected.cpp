@@ -26,8 +26,10 @@ std::size_t place_of(const strided_array& it, const index_list& index, std::size
   return static_cast<std::size_t>(place) * parts;
 }
 
-void append(std::vector<double>& values, const array& numbers, std::size_t place, std::size_t parts) {
-  for (std::size_t i = 0; i < parts; ++i) values.push_back(numbers.type().decode(numbers[place + i]));
+void append(std::vector<double>& values, const array& numbers, std::size_t place,
+            std::size_t parts) {
+  for (std::size_t i = 0; i < parts; ++i)
+    values.push_back(numbers.type().decode(numbers[place + i]));
 }
 
 void store(array& out, std::size_t place, const std::vector<u64>& parts) {
@@ -52,7 +54,8 @@ void reduce_row(const call& it, const index_list& row, array& out) {
   for_each_index(shape_of(it, true), [&](const index_list& within) {
     for (std::size_t i = 0; i < row.size(); ++i) index[i] = row[i] + within[i];
     append(x, it.x.numbers, place_of(it.x, index, asked.parts), asked.parts);
-    if (it.y.numbers.size() != 0) append(y, it.y.numbers, place_of(it.y, index, asked.parts), asked.parts);
+    if (it.y.numbers.size() != 0)
+      append(y, it.y.numbers, place_of(it.y, index, asked.parts), asked.parts);
   });
   for (std::size_t i = 0; i < x.size() && it.what != family::statistic; ++i) {
     const double factor = it.what == family::transform ? 3 : y[i];
@@ -99,7 +102,8 @@ outcome indexed_sums(const call& it) {
       append(members[i - 1], it.x.numbers, static_cast<std::size_t>(at) * parts, parts);
     }
   }
-  for (std::size_t i = 0; i < members.size(); ++i) store(result.out, i * parts, it.asked.answer(members[i]));
+  for (std::size_t i = 0; i < members.size(); ++i)
+    store(result.out, i * parts, it.asked.answer(members[i]));
   return result;
 }
 

@@ -34,12 +34,14 @@ void check_hostile_operations(const Executor& where, Around around) {
       found[1] = mean(where, x, Method{});
       found[2] = dot(where, x, y, Method{});
       group_sum(where, x.data(), n, keys.data(), 1, &found[3], Method{});
-      sum(where, reprosum::array_view(x.data(), {n / 16, 16}), {0, 1}, reprosum::array_view(&found[4], {}), Method{});
+      sum(where, reprosum::array_view(x.data(), {n / 16, 16}), {0, 1},
+          reprosum::array_view(&found[4], {}), Method{});
       if constexpr (has_squares) {
         found[5] = norm(where, x, Method{});
         found[6] = stddev(where, x, Method{});
       }
-      cumsum(where, reprosum::array_view(x.data(), n), 0, reprosum::array_view(prefixes.data(), n), Method{});
+      cumsum(where, reprosum::array_view(x.data(), n), 0, reprosum::array_view(prefixes.data(), n),
+             Method{});
     });
     const statistic kinds[] = {statistic::nansum, statistic::mean, statistic::dot,   statistic::sum,
                                statistic::sum,    statistic::norm, statistic::stddev};

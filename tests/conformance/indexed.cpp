@@ -4,8 +4,8 @@
 namespace tests {
 namespace {
 
-call indexed(family what, const question& asked, const array& terms, const std::vector<i64>& indices,
-             std::size_t results) {
+call indexed(family what, const question& asked, const array& terms,
+             const std::vector<i64>& indices, std::size_t results) {
   call it{what, asked, dense(terms, {static_cast<i64>(terms.size() / asked.parts)}),
           unwritten(asked.out, asked.parts, {static_cast<i64>(results)})};
   it.indices = indices;
@@ -16,7 +16,8 @@ call indexed(family what, const question& asked, const array& terms, const std::
 // Runs of empty, short and long segments, which need not cover the array.
 std::vector<i64> skewed_offsets(term_source& source, std::size_t n) {
   std::vector<i64> offsets{static_cast<i64>(source.below(2) * source.below(n / 8 + 1))};
-  for (std::size_t end = static_cast<std::size_t>(offsets[0]), runs = 0; end < n && runs < 40; ++runs) {
+  for (std::size_t end = static_cast<std::size_t>(offsets[0]), runs = 0; end < n && runs < 40;
+       ++runs) {
     const std::size_t limits[] = {1, 2, 8, 100, n / 4 + 2, n + 2};
     const std::size_t limit = limits[source.below(6)];
     for (std::size_t left = 1 + source.below(limit > 8 ? 3 : n / 16 + 1); left > 0; --left) {
@@ -40,7 +41,8 @@ std::vector<i64> skewed_keys(term_source& source, std::size_t n, std::size_t gro
 
 TEST_P(Calls, SkewedSegments) {
   for (const question& asked : tested_signatures()) {
-    for (const std::size_t n : {std::size_t{0}, std::size_t{50}, long_enough() / 3, long_enough()}) {
+    for (const std::size_t n :
+         {std::size_t{0}, std::size_t{50}, long_enough() / 3, long_enough()}) {
       const std::vector<i64> offsets = skewed_offsets(source, n);
       const array terms = numbers(asked.how.terms, n * asked.parts);
       ASSERT_TRUE(agrees(indexed(family::segment_sum, asked, terms, offsets, offsets.size() - 1)));
@@ -57,7 +59,8 @@ TEST_P(Calls, FewAndManyGroups) {
     const std::size_t n = long_enough() / 2;
     for (const std::size_t groups : {std::size_t{1}, std::size_t{17}, n / 20, n / 2}) {
       const array terms = numbers(asked.how.terms, n * asked.parts);
-      ASSERT_TRUE(agrees(indexed(family::group_sum, asked, terms, skewed_keys(source, n, groups), groups)));
+      ASSERT_TRUE(
+          agrees(indexed(family::group_sum, asked, terms, skewed_keys(source, n, groups), groups)));
     }
     for (const std::size_t groups : {0U, 3U}) {
       ASSERT_TRUE(agrees(indexed(family::group_sum, asked, {asked.how.terms, 0}, {}, groups)));
@@ -92,7 +95,8 @@ TEST_P(Calls, TheFirstBadIndexIsNamedAndNothingIsWritten) {
         for (const i64 bad : {i64{-1}, static_cast<i64>(n + 1), i64{INT32_MIN}, i64{1} << 32}) {
           it.wide_indices = bad > INT32_MAX || source.below(2) == 0;
           // An earlier one each time, with the later ones still there.
-          const std::size_t first = std::min<std::size_t>(expected(it).bad_position, it.indices.size() - 1);
+          const std::size_t first =
+              std::min<std::size_t>(expected(it).bad_position, it.indices.size() - 1);
           it.indices[source.below(first + 1)] = bad;
           ASSERT_NE(expected(it).bad_position, ~u64{0});
           ASSERT_TRUE(agrees(it));

@@ -19,7 +19,8 @@ TEST_P(Conformance, ShortVectors) {
         << "short.txt:" << it.line;
     const method exact = exactly(it.how.terms);
     ASSERT_TRUE(same_bits(sum(exact, it.terms), it.exact_sum)) << "short.txt:" << it.line;
-    ASSERT_TRUE(same_bits(cumsum(exact, it.terms), reference(exact).scan(it.terms))) << "short.txt:" << it.line;
+    ASSERT_TRUE(same_bits(cumsum(exact, it.terms), reference(exact).scan(it.terms)))
+        << "short.txt:" << it.line;
   }
 }
 
@@ -122,7 +123,8 @@ TEST_P(Conformance, ARunningTotalDoesNotStall) {
     for (std::size_t place = 0; place < 5; ++place) {
       for (const std::size_t stride : {std::size_t{1}, long_enough() / 5}) {
         array terms(type, 5 * stride);
-        for (std::size_t i = 0; i < 5; ++i) terms.set(i * stride, type.encode(i == place ? big : 1));
+        for (std::size_t i = 0; i < 5; ++i)
+          terms.set(i * stride, type.encode(i == place ? big : 1));
         ASSERT_TRUE(agrees(how, terms));
       }
     }

@@ -31,7 +31,8 @@ inline memory host_memory() {
 // Data between two guards. The guards read as NaN, so a stray read shows as well as a stray write.
 class buffer {
  public:
-  __attribute__((noinline)) buffer(const memory& kind, const void* data, std::size_t size, std::size_t element_size)
+  __attribute__((noinline))
+  buffer(const memory& kind, const void* data, std::size_t size, std::size_t element_size)
       : kind_(kind),
         front_(guard_size + kind.element_offset * element_size + kind.byte_offset),
         size_(size),

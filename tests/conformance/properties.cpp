@@ -16,7 +16,8 @@ TEST_P(Conformance, NoTermsGivePlusZeroAndKeepTheState) {
 TEST_P(Conformance, EveryPrefixOverTheWholeExponentRange) {
   for (const method& how : tested_methods()) {
     const std::size_t longest = long_enough() / (how.folds > 6 ? 16 : 1);
-    for (int round = 0; round < (how.folds % 3 == 0 && how.folds < 6 && how.terms.bytes > 2 ? 40 : 12); ++round) {
+    for (int round = 0;
+         round < (how.folds % 3 == 0 && how.folds < 6 && how.terms.bytes > 2 ? 40 : 12); ++round) {
       const std::size_t n = 1 + source.below(round % 4 == 0 ? longest : 700);
       ASSERT_TRUE(agrees(how, source.anything(how.terms, n))) << "round " << round;
     }

@@ -30,8 +30,8 @@ struct scatter_step {
 
 // for_each(n, step) calls step(i) for each i under n, in parallel, and waits.
 template <class Method, class ForEach>
-array scatter(const memory& kind, ForEach for_each, const array& terms, const std::vector<int>& keys,
-              std::size_t groups, std::size_t repeats = 1,
+array scatter(const memory& kind, ForEach for_each, const array& terms,
+              const std::vector<int>& keys, std::size_t groups, std::size_t repeats = 1,
               bool admits = !std::is_same_v<Method, reprosum::exact>) {
   const byte_string zeros(reprosum::scatter_sums<Method>::bytes_for(groups));
   array values(f64, groups);
@@ -39,8 +39,9 @@ array scatter(const memory& kind, ForEach for_each, const array& terms, const st
   const buffer held_terms(kind, terms.bytes().data(), terms.bytes().size(), 8);
   const buffer held_keys(kind, keys.data(), keys.size() * sizeof(int), sizeof(int));
   const buffer held_values(kind, values.bytes().data(), values.bytes().size(), 8);
-  scatter_step<Method> step{step.admit,           {table.get<char>(), groups}, held_terms.get<double>(),
-                            held_keys.get<int>(), keys.size(),                 held_values.get<double>()};
+  scatter_step<Method> step{
+      step.admit,  {table.get<char>(), groups}, held_terms.get<double>(), held_keys.get<int>(),
+      keys.size(), held_values.get<double>()};
   if (admits) for_each(keys.size(), step);
   step.what = step.add;
   for_each(keys.size() * repeats, step);
@@ -65,7 +66,8 @@ void check_scatter_sums(const memory& kind, ForEach for_each) {
       wanted[static_cast<std::size_t>(keys[i])].add(terms[i]);
     }
     const array found = scatter<Method>(kind, for_each, terms, keys, groups);
-    for (std::size_t i = 0; i < groups; ++i) ASSERT_TRUE(same_bits(found[i], wanted[i].value())) << how;
+    for (std::size_t i = 0; i < groups; ++i)
+      ASSERT_TRUE(same_bits(found[i], wanted[i].value())) << how;
   }
 }
 

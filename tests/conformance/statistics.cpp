@@ -10,10 +10,12 @@ INSTANTIATE_TEST_SUITE_P(, Calls, testing::ValuesIn(subjects()), testing::PrintT
 TEST_P(Calls, EveryStatisticOfEveryType) {
   for (const question& signature : tested_signatures()) {
     for (question asked : with_each_statistic(signature)) {
-      for (const std::size_t limit : {std::size_t{1}, std::size_t{4}, std::size_t{40}, std::size_t{700}, long_enough() / 2}) {
+      for (const std::size_t limit :
+           {std::size_t{1}, std::size_t{4}, std::size_t{40}, std::size_t{700}, long_enough() / 2}) {
         const std::size_t n = source.below(limit) * asked.parts;
         asked.ddof = asked.kind >= statistic::variance ? source.below(2) : 0;
-        ASSERT_TRUE(agrees(of_vectors(asked, numbers(asked.how.terms, n), numbers(asked.how.terms, n))));
+        ASSERT_TRUE(
+            agrees(of_vectors(asked, numbers(asked.how.terms, n), numbers(asked.how.terms, n))));
       }
     }
   }
@@ -24,7 +26,8 @@ TEST_P(Calls, ProductsAndSquaresOverTheWholeRange) {
     for (int top = 2046; top > -40; top -= 61) {
       const array x = source.window(f64, 150, top, 70);
       const array y = source.window(f64, 150, source.below(2) == 0 ? top : 1023, 70);
-      for (const statistic kind : {statistic::dot, statistic::norm, statistic::stddev, statistic::variance}) {
+      for (const statistic kind :
+           {statistic::dot, statistic::norm, statistic::stddev, statistic::variance}) {
         ASSERT_TRUE(agrees(of_vectors({kind, how, f64}, x, y))) << top;
       }
     }
@@ -72,7 +75,8 @@ TEST_P(Calls, KnownStatistics) {
             x.set(i * stride, f64.encode(it.x[order[i]]));
             if (!it.y.empty()) y.set(i * stride, f64.encode(it.y[order[i]]));
           }
-          ASSERT_TRUE(same_bits(result_of(of_vectors({it.kind, how, f64}, x, y))[0], f64.encode(it.result)))
+          ASSERT_TRUE(
+              same_bits(result_of(of_vectors({it.kind, how, f64}, x, y))[0], f64.encode(it.result)))
               << statistic_names[static_cast<int>(it.kind)] << " of " << it.x[0] << "..., " << how;
         }
       } while (std::next_permutation(order.begin(), order.end()));
@@ -82,15 +86,30 @@ TEST_P(Calls, KnownStatistics) {
 
 TEST_P(Calls, NormsAreRightToAnUlpAndConstantsDoNotVary) {
   for (const method& how : {method{f64, f64, 3}, exactly(f64)}) {
-    for (const auto& [x, y, norm] : {std::tuple(3e200, 4e200, 5e200), std::tuple(3e-200, 4e-200, 5e-200)}) {
+    for (const auto& [x, y, norm] :
+         {std::tuple(3e200, 4e200, 5e200), std::tuple(3e-200, 4e-200, 5e-200)}) {
       const array terms(f64, {x, y});
-      EXPECT_LE(result_of(of_vectors({statistic::norm, how, f64}, terms, terms))[0] - bits_of(norm) + 1, 2U);
+      EXPECT_LE(
+          result_of(of_vectors({statistic::norm, how, f64}, terms, terms))[0] - bits_of(norm) + 1,
+          2U);
     }
     for (const double value : {0.1, -1e9 / 3, 1.7e308, 1e-305, 5e-324}) {
       const array terms(f64, std::vector<double>(3 + source.below(long_enough() / 4), value));
       for (const statistic kind : {statistic::variance, statistic::stddev}) {
-        EXPECT_TRUE(same_bits(result_of(of_vectors({kind, how, f64}, terms, terms))[0], 0)) << value;
+        EXPECT_TRUE(same_bits(result_of(of_vectors({kind, how, f64}, terms, terms))[0], 0))
+            << value;
       }
+    }
+  }
+}
+
+TEST_P(Calls, AConstantPartDoesNotHideTheSpreadOfTheOther) {
+  for (const method& how : {method{f64, f64, 3}, exactly(f64)}) {
+    for (const array& z : {array(f64, {1, 0x1p-700, 1, -0x1p-700}),
+                           array(f64, {0x1p-700, 1e300, -0x1p-700, 1e300})}) {
+      const call it = of_vectors({statistic::stddev, how, f64, 2}, z, z);
+      EXPECT_TRUE(same_bits(result_of(it)[0], bits_of(0x1p-700)));
+      EXPECT_TRUE(agrees(it));
     }
   }
 }
@@ -109,11 +128,13 @@ TEST_P(Calls, TransformSums) {
   for (const method& how : {method{f64, f64, 3}, exactly(f64)}) {
     for (const family what : {family::transform, family::transform_two}) {
       const auto length = static_cast<i64>(long_enough() / 2);
-      for (const std::vector<i64>& shape : {std::vector<i64>{0}, {37}, {length}, {50, 21}, {5, 300}}) {
+      for (const std::vector<i64>& shape :
+           {std::vector<i64>{0}, {37}, {length}, {50, 21}, {5, 300}}) {
         const question asked{statistic::sum, how, f64};
         call it = reduction(asked, random_dense(asked, shape), {0}, {});
         it.what = what;
-        if (what == family::transform_two) it.y = dense(source.ordinary(f64, size_of(shape)), shape);
+        if (what == family::transform_two)
+          it.y = dense(source.ordinary(f64, size_of(shape)), shape);
         ASSERT_TRUE(agrees(it));
       }
     }

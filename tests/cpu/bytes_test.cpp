@@ -45,7 +45,9 @@ TEST(Bytes, Version1) {
 
 TEST(Bytes, Version1OfTheExactMethod) {
   using exact_sum = accumulator<reprosum::exact>;
-  const byte_string saved = from_hex("5253554d010208440000030000000000000001" + std::string(252, '0') + "6866666666666600f7c3ffffff" + std::string(264, '0') + "201ec27b");
+  const byte_string saved =
+      from_hex("5253554d010208440000030000000000000001" + std::string(252, '0') +
+               "6866666666666600f7c3ffffff" + std::string(264, '0') + "201ec27b");
   EXPECT_EQ((exact_sum(0.1) + exact_sum(-1e6) + exact_sum(5e-324)).to_bytes(), saved);
   EXPECT_EQ((exact_sum::from_bytes(saved) + exact_sum(1e6) + exact_sum(-0.1)).value(), 5e-324);
 
@@ -53,11 +55,15 @@ TEST(Bytes, Version1OfTheExactMethod) {
   const auto refuses = [](byte_string bytes, std::size_t offset, int value, const char* cause) {
     bytes.resize(bytes.size() - 4);
     bytes[offset] = static_cast<unsigned char>(value);
-    return throws<std::invalid_argument>(cause, [&] { (void)exact_sum::from_bytes(sealed(bytes)); });
+    return throws<std::invalid_argument>(cause,
+                                         [&] { (void)exact_sum::from_bytes(sealed(bytes)); });
   };
   EXPECT_TRUE(refuses(saved, 7, 67, "method is unknown"));
   EXPECT_TRUE(refuses(saved, 8, 1, "first bin"));
   EXPECT_TRUE(refuses(saved, 9, 1, "total is impossible"));
+  byte_string lowest = exact_sum().to_bytes();
+  for (std::size_t offset = 21; offset < lowest.size() - 4; offset += 4) lowest[offset] = 0x80;
+  EXPECT_TRUE(refuses(lowest, 10, 0, "total is impossible"));
   for (const double largest : {1.7976931348623157e308, -1.7976931348623157e308}) {
     const byte_string two = (exact_sum(largest) + exact_sum(largest)).to_bytes();
     EXPECT_EQ(exact_sum::from_bytes(two).count(), 2U);

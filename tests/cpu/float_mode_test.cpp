@@ -94,9 +94,12 @@ TEST(FloatMode, DoesNotMatterAndIsLeftAsItWas) {
 
 TEST(FloatMode, DoesNotMatterToTheOtherOperations) {
   for (const u64 toggles : hostile_toggles) {
-    const auto around = [=](auto work) { run_in_mode(toggles == 0 ? FE_UPWARD : FE_DOWNWARD, toggles, work); };
+    const auto around = [=](auto work) {
+      run_in_mode(toggles == 0 ? FE_UPWARD : FE_DOWNWARD, toggles, work);
+    };
     for (const int threads : {1, 8}) {
-      check_hostile_operations_of_each_type(reprosum::on_cpu(threads, reprosum::isa::best, {100}), around);
+      check_hostile_operations_of_each_type(reprosum::on_cpu(threads, reprosum::isa::best, {100}),
+                                            around);
     }
   }
 }

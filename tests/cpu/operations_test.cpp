@@ -67,23 +67,25 @@ TEST(Operations, MeansOfHugeCountsRoundOnce) {
     for (std::size_t i = 0; i < terms.size(); ++i) sum.add<double>(terms[i]);
     fixed_point wanted = reference(exactly(f64), terms).total();
     wanted.divide(count);
-    ASSERT_TRUE(same_bits(encode(reprosum::detail::format_of<double>(), divide(sum, count).to_odd()), wanted.round(f64)));
+    ASSERT_TRUE(
+        same_bits(encode(reprosum::detail::format_of<double>(), divide(sum, count).to_odd()),
+                  wanted.round(f64)));
   }
 }
 
 TEST(Operations, AFunctionMayTakeAnyElementAndMayThrow) {
   struct particle {
+    particle(float own_mass, float own_speed) : mass(own_mass), speed(own_speed) {}
     float mass;
     float speed;
-    char flavour;
+    char flavour = 'u';
   };
-  const std::vector<particle> all(300'000, {2, 3, 'u'});
+  const std::vector<particle> all(300'000, {2, 3});
   const auto energy = [](const particle& it) { return it.mass * it.speed * it.speed / 2; };
   EXPECT_EQ(reprosum::transform_sum(all, energy), 2'700'000.0F);
   const auto failing = [](const particle&) -> double { throw std::domain_error("no mass"); };
-  EXPECT_TRUE(throws<std::domain_error>("no mass", [&] {
-    (void)transform_sum(on_cpu(4), all.data(), all.size(), failing);
-  }));
+  EXPECT_TRUE(throws<std::domain_error>(
+      "no mass", [&] { (void)transform_sum(on_cpu(4), all.data(), all.size(), failing); }));
 }
 
 TEST(Operations, ABroadcastArrayCountsPastThirtyTwoBits) {
@@ -100,11 +102,20 @@ TEST(Operations, ShapesThatDisagreeAreNamedAndNothingIsWritten) {
   const array_view box(x.data(), {2, 3, 4});
   const auto into = [&](const reprosum::dims& shape) { return array_view(out.data(), shape); };
   const on_cpu cpu;
-  EXPECT_TRUE(is_refused("axis 3 is out of range for the shape (2, 3, 4)", [&] { sum(cpu, box, 3, into({2, 3})); }));
-  EXPECT_TRUE(is_refused("axis -4 is out of range", [&] { cumsum(cpu, box, -4, into({2, 3, 4})); }));
+  EXPECT_TRUE(is_refused("axis 3 is out of range for the shape (2, 3, 4)", [&] {
+    sum(cpu, box, 3, into({2, 3}));
+  }));
+  EXPECT_TRUE(is_refused("axis -4 is out of range", [&] {
+    cumsum(cpu, box, -4, into({2, 3, 4}));
+  }));
+  EXPECT_TRUE(is_refused("axis 4294967297 is out", [&] {
+    cumsum(cpu, box, (1LL << 32) + 1, into({2, 3, 4}));
+  }));
   EXPECT_TRUE(is_refused("axis 2 is given twice", [&] { mean(cpu, box, {2, -1}, into({2, 3})); }));
-  EXPECT_TRUE(is_refused("output has the shape (2, 3) instead of (2, 4): they differ at axis 1",
-                         [&] { sum(cpu, box, 1, into({2, 3})); }));
+  EXPECT_TRUE(
+      is_refused("output has the shape (2, 3) instead of (2, 4): they differ at axis 1", [&] {
+        sum(cpu, box, 1, into({2, 3}));
+      }));
   EXPECT_TRUE(is_refused("instead of (2, 1, 4)", [&] { norm(cpu, box, 1, into({2, 3, 4})); }));
   EXPECT_TRUE(is_refused("instead of (2, 3, 4)", [&] { cumsum(cpu, box, 1, into({2, 4})); }));
   EXPECT_TRUE(is_refused("second input has the shape (2, 4, 3)", [&] {
@@ -114,10 +125,12 @@ TEST(Operations, ShapesThatDisagreeAreNamedAndNothingIsWritten) {
   EXPECT_TRUE(is_refused("differ in rank", [&] { (void)array_view(x.data(), {2, 3}, 1); }));
   EXPECT_TRUE(is_refused("second input has 2", [&] { (void)reprosum::dot(x, doubles(2)); }));
   EXPECT_TRUE(is_refused("keys has 2", [&] { reprosum::group_sum(x, std::vector<int>(2), out); }));
-  EXPECT_TRUE(is_refused("needs 25 offsets, not 24", [&] { reprosum::segment_sum(x, std::vector<int>(24), out); }));
+  EXPECT_TRUE(is_refused("needs 25 offsets, not 24",
+                         [&] { reprosum::segment_sum(x, std::vector<int>(24), out); }));
   const std::vector<int> nine_axes{0, 1, 2, 3, 4, 5, 6, 7, 8};
   EXPECT_TRUE(is_refused("more than 8 summed axes", [&] {
-    sum(cpu, array_view(x.data(), std::vector<int>(9, 2), std::vector<int>(9, 1)), nine_axes, into({}));
+    sum(cpu, array_view(x.data(), std::vector<int>(9, 2), std::vector<int>(9, 1)), nine_axes,
+        into({}));
   }));
   EXPECT_EQ(out, doubles(24, -1.0));
 }
@@ -130,30 +143,48 @@ TEST(Operations, BadMemoryIsNamedAndNothingIsWritten) {
   const array_view square(x.data(), {3, 3});
   const on_cpu cpu;
   EXPECT_TRUE(is_refused("input pointer is null", [&] { (void)mean(cpu, nothing, 1); }));
-  EXPECT_TRUE(is_refused("second input pointer is null", [&] { (void)dot(cpu, x.data(), nothing, 1); }));
-  EXPECT_TRUE(is_refused("keys pointer is null", [&] { group_sum(cpu, x.data(), 1, static_cast<int*>(nullptr), 1, out.data()); }));
+  EXPECT_TRUE(
+      is_refused("second input pointer is null", [&] { (void)dot(cpu, x.data(), nothing, 1); }));
+  EXPECT_TRUE(is_refused("keys pointer is null", [&] {
+    group_sum(cpu, x.data(), 1, static_cast<int*>(nullptr), 1, out.data());
+  }));
   EXPECT_TRUE(is_refused("bad_position pointer is null", [&] {
     group_sum_async(cpu, x.data(), 1, keys.data(), 1, out.data(), nullptr);
   }));
-  EXPECT_TRUE(is_refused("output overlaps the input", [&] { sum(cpu, square, 0, array_view(x.data() + 8, 3)); }));
-  EXPECT_TRUE(is_refused("output overlaps the input", [&] { norm_async(cpu, x.data(), 2, x.data()); }));
-  EXPECT_TRUE(is_refused("output overlaps the input", [&] { cumsum(cpu, square, 0, array_view(x.data(), {3, 3}, {1, 3})); }));
-  EXPECT_TRUE(is_refused("must be the input or apart", [&] { cumsum(cpu, x.data(), x.data() + 1, 5, prefix::exclusive); }));
-  EXPECT_TRUE(is_refused("output overlaps the input", [&] { group_sum(cpu, x.data(), 12, keys.data(), 1, &x[11]); }));
-  EXPECT_TRUE(is_refused("its elements overlap", [&] { sum(cpu, square, 0, array_view(out.data(), 3, 0)); }));
+  EXPECT_TRUE(is_refused("output overlaps the input",
+                         [&] { sum(cpu, square, 0, array_view(x.data() + 8, 3)); }));
+  EXPECT_TRUE(
+      is_refused("output overlaps the input", [&] { norm_async(cpu, x.data(), 2, x.data()); }));
+  EXPECT_TRUE(is_refused("output overlaps the input", [&] {
+    cumsum(cpu, square, 0, array_view(x.data(), {3, 3}, {1, 3}));
+  }));
+  EXPECT_TRUE(is_refused("must be the input or apart",
+                         [&] { cumsum(cpu, x.data(), x.data() + 1, 5, prefix::exclusive); }));
+  EXPECT_TRUE(is_refused("output overlaps the input",
+                         [&] { group_sum(cpu, x.data(), 12, keys.data(), 1, &x[11]); }));
+  EXPECT_TRUE(is_refused("its elements overlap",
+                         [&] { sum(cpu, square, 0, array_view(out.data(), 3, 0)); }));
   EXPECT_EQ(x, doubles(12, 1.0));
   EXPECT_EQ(out, doubles(12, -1.0));
 
   EXPECT_EQ(norm(cpu, nothing, 0), 0);
   EXPECT_TRUE(std::isnan(mean(cpu, nothing, 0)));
-  const auto too_many = [](const std::string& cause, auto call) { return throws<std::length_error>(cause, call); };
+  const auto too_many = [](const std::string& cause, auto call) {
+    return throws<std::length_error>(cause, call);
+  };
   EXPECT_TRUE(too_many("overflows", [&] { (void)asum(cpu, x.data(), u64{1} << 61); }));
-  EXPECT_TRUE(too_many("overflows", [&] { (void)array_view(x.data(), {1LL << 40, 1LL << 40}, {0, 0}); }));
-  EXPECT_TRUE(too_many("overflows", [&] { sum(cpu, array_view(x.data(), 3, INT64_MIN), 0, array_view(out.data(), {})); }));
-  EXPECT_TRUE(too_many("overflows", [&] { group_sum(cpu, x.data(), 1, keys.data(), ~u64{0}, out.data()); }));
+  EXPECT_TRUE(too_many("overflows", [&] {
+    (void)array_view(x.data(), {1LL << 40, 1LL << 40}, {0, 0});
+  }));
+  EXPECT_TRUE(too_many("overflows", [&] {
+    sum(cpu, array_view(x.data(), 3, INT64_MIN), 0, array_view(out.data(), {}));
+  }));
+  EXPECT_TRUE(too_many("overflows",
+                       [&] { group_sum(cpu, x.data(), 1, keys.data(), ~u64{0}, out.data()); }));
   const float one = 1;
   EXPECT_TRUE(too_many("capacity", [&] {
-    sum(cpu, array_view(&one, 1LL << 32, 0), 0, array_view(out.data(), {}), reprosum::binned<float>{});
+    sum(cpu, array_view(&one, 1LL << 32, 0), 0, array_view(out.data(), {}),
+        reprosum::binned<float>{});
   }));
 }
 

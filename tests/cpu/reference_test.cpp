@@ -12,7 +12,8 @@ namespace {
 TEST(Reference, GivesTheTestVectors) {
   for (const short_vector& it : short_vectors()) {
     ASSERT_TRUE(same_bits(reference(it.how, it.terms).value(), it.sum)) << "short.txt:" << it.line;
-    ASSERT_TRUE(same_bits(reference(exactly(it.how.terms), it.terms).value(), it.exact_sum)) << it.line;
+    ASSERT_TRUE(same_bits(reference(exactly(it.how.terms), it.terms).value(), it.exact_sum))
+        << it.line;
   }
   for (const long_vector& input : long_vectors()) {
     if (input.n > 5000) continue;

@@ -25,7 +25,9 @@ TEST(Threads, ScatterSumsEqualTheSumsOfTheirTerms) {
   check_scatter_sums<reprosum::exact>(host_memory(), in_threads<4>{});
 }
 
-TEST(ScatterSums, CountPastThirtyTwoBits) { check_huge_scatter_sums(host_memory(), in_threads<1>{}); }
+TEST(ScatterSums, CountPastThirtyTwoBits) {
+  check_huge_scatter_sums(host_memory(), in_threads<1>{});
+}
 
 TEST(ScatterSums, NameEachMisuseAndChangeNothing) {
   using sums_type = reprosum::scatter_sums<>;
@@ -41,8 +43,10 @@ TEST(ScatterSums, NameEachMisuseAndChangeNothing) {
   EXPECT_TRUE(throws<error>("key 1 was admitted after", [&] { sums.admit(1, 1e30); }));
   EXPECT_EQ(sums.value<float>(1), 0.5F);
   EXPECT_TRUE(throws<error>("null", [] { (void)sums_type(nullptr, 1); }));
-  EXPECT_TRUE(throws<error>("aligned", [&] { (void)sums_type(reinterpret_cast<char*>(zeros.data()) + 1, 1); }));
-  EXPECT_TRUE(throws<std::length_error>("overflows", [] { (void)sums_type::bytes_for(u64{1} << 60); }));
+  EXPECT_TRUE(throws<error>(
+      "aligned", [&] { (void)sums_type(reinterpret_cast<char*>(zeros.data()) + 1, 1); }));
+  EXPECT_TRUE(
+      throws<std::length_error>("overflows", [] { (void)sums_type::bytes_for(u64{1} << 60); }));
 }
 
 }  // namespace

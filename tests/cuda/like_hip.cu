@@ -19,8 +19,9 @@ void check_three_passes(const array& terms) {
   reference wanted(method_of<T, Method>(), terms.slice(0, 5));
   auto running = reprosum::accumulator<Method>::from_bytes(wanted.to_bytes());
   detail::backend::device_engine<three_pass_queue>::scan(
-      reprosum::on_cuda(), detail::job<Method, T>{x.data(), x.size(), x.data(), {},
-                                                  detail::accumulator_access::state_at(&running)});
+      reprosum::on_cuda(),
+      detail::job<Method, T>{
+          x.data(), x.size(), x.data(), {}, detail::accumulator_access::state_at(&running)});
   EXPECT_TRUE(same_bits(array_of(x.read()), wanted.scan(terms)));
   EXPECT_EQ(running.to_bytes(), wanted.to_bytes());
 }

@@ -12,7 +12,8 @@ using reprosum::on_cuda;
 
 template <class Step>
 __global__ void run_steps(std::size_t n, Step step) {
-  for (std::size_t i = blockIdx.x * blockDim.x + threadIdx.x; i < n; i += gridDim.x * blockDim.x) step(i);
+  for (std::size_t i = blockIdx.x * blockDim.x + threadIdx.x; i < n; i += gridDim.x * blockDim.x)
+    step(i);
 }
 
 struct in_kernel {
@@ -59,16 +60,19 @@ void check_against_the_cpu(term_source& source, const array& terms) {
     operation(on_cuda(), x.data(), out.data());
     std::vector<double> found(results);
     copy_and_wait(found.data(), out.data(), results * sizeof(double));
-    EXPECT_EQ(std::memcmp(found.data(), wanted.data(), results * sizeof(double)), 0) << name << ", " << method_of<double, Method>();
+    EXPECT_EQ(std::memcmp(found.data(), wanted.data(), results * sizeof(double)), 0)
+        << name << ", " << method_of<double, Method>();
   };
   check("whole", 3, [&](auto where, const double* in, double* to) {
-    const double found[] = {sum(where, in, n, Method{}), dot(where, in, in + 1, n - 1, Method{}), stddev(where, in, n, Method{})};
+    const double found[] = {sum(where, in, n, Method{}), dot(where, in, in + 1, n - 1, Method{}),
+                            stddev(where, in, n, Method{})};
     copy_and_wait(to, found, sizeof found);
   });
   for (const std::size_t columns : {1U, 3U, 128U, 3000U}) {
     const reprosum::dims shape{n / columns, columns};
     for (const int axis : {0, 1}) {
-      const std::string name = " along " + std::to_string(axis) + " with columns " + std::to_string(columns);
+      const std::string name =
+          " along " + std::to_string(axis) + " with columns " + std::to_string(columns);
       const std::size_t results = axis == 0 ? columns : n / columns;
       check("sum" + name, results, [&](auto where, const double* in, double* to) {
         sum(where, array_view(in, shape), axis, array_view(to, results), Method{});
@@ -84,7 +88,8 @@ void check_against_the_cpu(term_source& source, const array& terms) {
     check("groups", results, [&](auto where, const double* in, double* to) {
       group_sum(where, in, n, indices.data(), results, to, Method{});
     });
-    for (std::size_t i = 0; i <= results; ++i) indices[i] = static_cast<int>(n * std::pow(1.0 * i / results, 0.1));
+    for (std::size_t i = 0; i <= results; ++i)
+      indices[i] = static_cast<int>(n * std::pow(1.0 * i / results, 0.1));
     check("segments", results, [&](auto where, const double* in, double* to) {
       segment_sum(where, in, n, indices.data(), results, to, Method{});
     });
@@ -92,7 +97,8 @@ void check_against_the_cpu(term_source& source, const array& terms) {
 }
 
 TEST_F(Cuda, OperationsThatFillTheDevice) {
-  for (const array& terms : {source.ordinary(f64, 6'000'011), source.window(f64, 3'000'017, 1500, 900)}) {
+  for (const array& terms :
+       {source.ordinary(f64, 6'000'011), source.window(f64, 3'000'017, 1500, 900)}) {
     check_against_the_cpu<reprosum::default_method>(source, terms);
     check_against_the_cpu<exact>(source, terms);
   }
@@ -117,7 +123,8 @@ TEST_F(Cuda, AGraphReplaysOperationsWithTemporaries) {
     x.write(values);
     ok(cudaGraphLaunch(executable, own));
     own.wait();
-    EXPECT_EQ(out.read(), (std::vector{0.0, reprosum::sum(values), reprosum::variance(values, exact{})}));
+    EXPECT_EQ(out.read(),
+              (std::vector{0.0, reprosum::sum(values), reprosum::variance(values, exact{})}));
     EXPECT_EQ(bad.read()[0], reprosum::no_position);
   }
   ok(cudaGraphExecDestroy(executable));

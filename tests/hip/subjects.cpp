@@ -63,7 +63,8 @@ TEST(Hip, KeepsTheGroupContractAndCombinesAccumulators) {
 
 template <class Step>
 __global__ void run_steps(std::size_t n, Step step) {
-  for (std::size_t i = blockIdx.x * blockDim.x + threadIdx.x; i < n; i += gridDim.x * blockDim.x) step(i);
+  for (std::size_t i = blockIdx.x * blockDim.x + threadIdx.x; i < n; i += gridDim.x * blockDim.x)
+    step(i);
 }
 
 TEST(Hip, ScatterSumsInAKernel) {

@@ -95,24 +95,32 @@ def centre(mean: Fraction) -> tuple[float, float]:
 
 
 def spread(
-    name: str, how: Method, x: list[float], parts: int, ddof: int, scale: float = 1.0
+    name: str,
+    how: Method,
+    x: list[float],
+    parts: int,
+    ddof: int,
+    scale: float = 1.0,
+    unscaled: Sequence[int] = (),
 ) -> Fraction | float:
     n = len(x) // parts
+    scaled = [v if i % parts in unscaled else v * scale for i, v in enumerate(x)]
     centres = [(0.0, 0.0)] * parts
     if name != "norm":
-        totals = [how.sum([v * scale for v in x[part::parts]]).total for part in range(parts)]
+        totals = [how.sum(scaled[part::parts]).total for part in range(parts)]
         if n <= ddof or not all(isinstance(total, Fraction) for total in totals):
             return math.nan
         centres = [centre(Fraction(total) / n) for total in totals]
-    deviations = [v * scale - centres[i % parts][0] - centres[i % parts][1] for i, v in enumerate(x)]
+    deviations = [v - centres[i % parts][0] - centres[i % parts][1] for i, v in enumerate(scaled)]
     squares = how.sum([d * d for d in deviations])
     if scale == 1 and squares.value == math.inf:
         return spread(name, how, x, parts, ddof, 2.0**-600)
     if isinstance(squares.value, float):
         return squares.value
     is_tiny = to_float(F64, to_bits(F64, squares.value)) < 2.0**-800
-    if scale == 1 and is_tiny and all(abs(head) < 2.0**-300 for head, _ in centres):
-        return spread(name, how, x, parts, ddof, 2.0**600)
+    large = [part for part, (head, _) in enumerate(centres) if abs(head) >= 2.0**-300]
+    if scale == 1 and is_tiny and len(large) < parts:
+        return spread(name, how, x, parts, ddof, 2.0**600, large)
     if name == "norm":
         return root(squares.value) / Fraction(scale)
     variance = Fraction(squares.total) / (n - ddof) / Fraction(scale) ** 2

@@ -74,7 +74,8 @@ class queue {
 
   [[nodiscard]] backend::device_limits limits() const {
     const machine_shape shape = device_.processor.shape();
-    return {2, 128, shape.ragged ? 1 : shape.width, std::size_t{48} << 10, true, std::size_t{16} << 10};
+    return {
+        2, 128, shape.ragged ? 1 : shape.width, std::size_t{48} << 10, true, std::size_t{16} << 10};
   }
 
   void* view(const void* pointer, std::size_t /*bytes*/) {
@@ -98,7 +99,8 @@ class queue {
   }
 
   backend::workspace& scratch() { return device_.scratch; }
-  // Fresh and of the exact size, for AddressSanitizer; and not zero, for the kernels that assume so.
+  // Fresh and of the exact size, for AddressSanitizer; and not zero, for the kernels that assume
+  // so.
   void* temporary(backend::temporary use, std::size_t bytes) {
     auto& block = temporaries_[use];
     block = std::make_unique<char[]>(bytes);

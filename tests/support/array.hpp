@@ -17,7 +17,9 @@ using byte_string = std::vector<unsigned char>;
 
 template <class T>
 u64 bits_of(T value) {
-  std::conditional_t<sizeof(T) == 8, u64, std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint16_t>> bits = 0;
+  std::conditional_t<sizeof(T) == 8, u64,
+                     std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint16_t>>
+      bits = 0;
   std::memcpy(&bits, &value, sizeof value);
   return bits;
 }
@@ -47,9 +49,10 @@ struct format {
       const u64 size = bits & (sign() - 1);
       const int binade = std::max(static_cast<int>(size >> (precision - 1)) - 1, 0);
       const auto units = static_cast<double>(size - (u64(binade) << (precision - 1)));
-      const double value = size > infinity()    ? NAN
-                           : size == infinity() ? HUGE_VAL
-                                                : std::ldexp(units, binade + 3 - max_exponent - precision);
+      const double value = size > infinity() ? NAN
+                           : size == infinity()
+                               ? HUGE_VAL
+                               : std::ldexp(units, binade + 3 - max_exponent - precision);
       return size == bits ? value : -value;
     }
     double wide = 0;
@@ -82,12 +85,14 @@ struct method {
   int folds;  // 0 for the exact method
 
   friend bool operator==(const method& a, const method& b) {
-    return a.terms.precision == b.terms.precision && a.bins.bytes == b.bins.bytes && a.folds == b.folds;
+    return a.terms.precision == b.terms.precision && a.bins.bytes == b.bins.bytes &&
+           a.folds == b.folds;
   }
 
   friend std::ostream& operator<<(std::ostream& out, const method& it) {
     out << "terms of " << it.terms.precision << " bits";
-    return it.folds == 0 ? out << ", exactly" : out << " in " << it.folds << " f" << 8 * it.bins.bytes << " bins";
+    return it.folds == 0 ? out << ", exactly"
+                         : out << " in " << it.folds << " f" << 8 * it.bins.bytes << " bins";
   }
 };
 

@@ -20,7 +20,8 @@ void fixed_point::add(__int128_t integer, int exponent) {
   const auto first = static_cast<std::size_t>(exponent - unit) / 64;
   const int shift = (exponent - unit) % 64;
   const u128 size = integer < 0 ? -static_cast<u128>(integer) : static_cast<u128>(integer);
-  const u64 words[] = {u64(size << shift), u64(size << shift >> 64), u64(size >> 64 >> (64 - shift))};
+  const u64 words[] = {u64(size << shift), u64(size << shift >> 64),
+                       u64(size >> 64 >> (64 - shift))};
   __int128_t carry = 0;
   for (std::size_t i = first; i < limbs && (i < first + 3 || carry != 0); ++i) {
     const __int128_t word = i < first + 3 ? words[i - first] : 0;

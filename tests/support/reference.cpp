@@ -132,7 +132,9 @@ byte_string reference::to_bytes() const {
   constexpr int digits = 68;
   byte_string out{'R', 'S', 'U', 'M', 1};
   for (const int field : {is_exact ? 2 : 1, how_.bins.bytes, is_exact ? digits : how_.folds,
-                          is_exact ? 0 : finite ? first_ : how_.bins.last_bin,
+                          is_exact ? 0
+                          : finite ? first_
+                                   : how_.bins.last_bin,
                           (plus_infinity_ ? 1 : 0) + (minus_infinity_ ? 2 : 0)}) {
     append(out, static_cast<u64>(field), 1);
   }

@@ -14,9 +14,9 @@ double times(double a, double b) {
 }
 
 reference sum_of(const method& how, const std::vector<double>& x, std::size_t first = 0,
-                 std::size_t step = 1, double scale = 1) {
+                 std::size_t step = 1) {
   reference sum(how);
-  for (std::size_t i = first; i < x.size(); i += step) sum.add_value(times(x[i], scale));
+  for (std::size_t i = first; i < x.size(); i += step) sum.add_value(x[i]);
   return sum;
 }
 
@@ -33,15 +33,15 @@ u64 dot_part(const question& asked, const std::vector<double>& x, const std::vec
   return sum.value(asked.out);
 }
 
-u64 spread(const question& asked, const std::vector<double>& x, int scale_exponent) {
-  const double scale = std::ldexp(1, scale_exponent);
+// The elements have been scaled already.
+u64 spread(const question& asked, std::vector<double> x, int scale_exponent) {
   const u64 n = x.size() / asked.parts;
   const bool is_norm = asked.kind == statistic::norm;
   if (!is_norm && n <= asked.ddof) return asked.out.nan();
   double heads[2] = {};
   double tails[2] = {};
   for (std::size_t part = 0; part < asked.parts && !is_norm; ++part) {
-    const reference sum = sum_of(asked.how, x, part, asked.parts, scale);
+    const reference sum = sum_of(asked.how, x, part, asked.parts);
     if (!sum.is_finite()) return asked.out.nan();
     fixed_point centre = sum.total();
     centre.divide(n);
@@ -50,15 +50,19 @@ u64 spread(const question& asked, const std::vector<double>& x, int scale_expone
   }
   reference squares(asked.how);
   for (std::size_t i = 0; i < x.size(); ++i) {
-    const double deviation = times(x[i], scale) - heads[i % asked.parts] - tails[i % asked.parts];
+    const double deviation = x[i] - heads[i % asked.parts] - tails[i % asked.parts];
     squares.add_value(times(deviation, deviation));
   }
   if (scale_exponent == 0) {
-    if (squares.value(f64) == f64.infinity() && !squares.is_finite()) return spread(asked, x, -600);
-    if (f64.decode(squares.value(f64)) < 0x1p-800 && std::abs(heads[0]) < 0x1p-300 &&
-        std::abs(heads[1]) < 0x1p-300) {
-      return spread(asked, x, 600);
+    const bool overflows = squares.value(f64) == f64.infinity() && !squares.is_finite();
+    const bool is_tiny = f64.decode(squares.value(f64)) < 0x1p-800;
+    bool rescales = overflows;
+    for (std::size_t i = 0; i < x.size(); ++i) {
+      const bool grows = is_tiny && std::abs(heads[i % asked.parts]) < 0x1p-300;
+      x[i] = times(x[i], overflows ? 0x1p-600 : grows ? 0x1p600 : 1);
+      rescales = rescales || grows;
     }
+    if (rescales) return spread(asked, x, overflows ? -600 : 600);
   }
   if (!squares.is_finite()) return squares.value(asked.out);
   if (is_norm) return squares.unlimited_value().root().round(asked.out, -scale_exponent);
@@ -89,9 +93,11 @@ u64 part_of(const question& asked, std::vector<double> x, const std::vector<doub
 
 }  // namespace
 
-std::vector<u64> question::answer(const std::vector<double>& x, const std::vector<double>& y) const {
+std::vector<u64> question::answer(const std::vector<double>& x,
+                                  const std::vector<double>& y) const {
   std::vector<u64> result;
-  for (std::size_t part = 0; part < result_parts(); ++part) result.push_back(part_of(*this, x, y, part));
+  for (std::size_t part = 0; part < result_parts(); ++part)
+    result.push_back(part_of(*this, x, y, part));
   return result;
 }
 

@@ -1,4 +1,5 @@
-// oracle.py's operations again, on the reference's sums. reference_test.cpp holds them to the oracle.
+// oracle.py's operations again, on the reference's sums. reference_test.cpp holds them to the
+// oracle.
 #pragma once
 
 #include "array.hpp"

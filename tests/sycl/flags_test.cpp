@@ -39,8 +39,7 @@ TEST_F(Sycl, TEST_NAME) {
 #if OWN_FOLDS == 3
 // CMakeLists.txt runs this with the options that make Intel's runtime compile the kernels so.
 TEST_F(Sycl, DISABLED_ADeviceThatFlushesSubnormalsIsRefused) {
-  if (!reprosum::detail::sycl_backend::facts_of(test_queue().get_device())
-           .is_intel_cpu_runtime) {
+  if (!reprosum::detail::sycl_backend::facts_of(test_queue().get_device()).is_intel_cpu_runtime) {
     GTEST_SKIP() << "the options are those of Intel's CPU runtime";
   }
   std::vector<double> x(100, 1.0);

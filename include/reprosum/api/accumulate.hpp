@@ -13,7 +13,10 @@ namespace detail {
 
 template <class Method, class T>
 job<Method, stored_t<T>> running_job(const T* x, T* out, u64 n, accumulator<Method>* running) {
-  return {reinterpret_cast<const stored_t<T>*>(x), n, reinterpret_cast<stored_t<T>*>(out), {},
+  return {reinterpret_cast<const stored_t<T>*>(x),
+          n,
+          reinterpret_cast<stored_t<T>*>(out),
+          {},
           accumulator_access::state_at(running)};
 }
 

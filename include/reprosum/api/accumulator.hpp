@@ -25,7 +25,8 @@ struct accumulator_access;
 /// marks the accumulator instead: its value is then NaN there, and using it on the host throws.
 template <class Method = default_method>
 class accumulator {
-  static_assert(detail::is_method<Method>, "reprosum: the method must be exact or a binned<Bins, K>");
+  static_assert(detail::is_method<Method>,
+                "reprosum: the method must be exact or a binned<Bins, K>");
 
  public:
   using method_type = Method;
@@ -72,7 +73,8 @@ class accumulator {
   /// The sum, rounded to `Out`.
   template <class Out = value_type>
   [[nodiscard]] REPROSUM_HOST_DEVICE Out value() const {
-    static_assert(detail::is_real<Out>, "reprosum: a value must be float, double, half or bfloat16");
+    static_assert(detail::is_real<Out>,
+                  "reprosum: a value must be float, double, half or bfloat16");
     detail::check_room(state_, 0);
     return detail::bit_cast<Out>(detail::value_bits<Out>(state_.bins));
   }

@@ -83,9 +83,9 @@ u64 common_size(const In& x, const Other& other, const char* other_name) {
 // Options come last, in any order.
 
 template <class... Options>
-using if_options = std::enable_if_t<
-    ((is_method<Options> || std::is_same_v<Options, ddof> || std::is_same_v<Options, prefix>)&&...),
-    int>;
+using if_options = std::enable_if_t<((is_method<Options> || std::is_same_v<Options, ddof> ||
+                                      std::is_same_v<Options, prefix>)&&...),
+                                    int>;
 
 template <class... Options>
 struct method_in : stands_for<default_method> {};
@@ -98,7 +98,8 @@ template <class Allowed, class... Options>
 struct checked_method : method_in<Options...> {
   static_assert(((is_method<Options> || std::is_same_v<Options, Allowed>)&&...),
                 "reprosum: ddof is only for variance and stddev, and prefix only for cumsum");
-  static_assert((0 + ... + int{is_method<Options>}) <= 1 && (0 + ... + int{!is_method<Options>}) <= 1,
+  static_assert((0 + ... + int{is_method<Options>}) <= 1 &&
+                    (0 + ... + int{!is_method<Options>}) <= 1,
                 "reprosum: an option is given twice");
 };
 

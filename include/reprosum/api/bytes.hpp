@@ -64,7 +64,8 @@ struct method_tag {
   }
 
   [[nodiscard]] std::size_t body_size() const {
-    return header_size + static_cast<std::size_t>(count) * (kind == exact_kind ? digit_size : bin_size);
+    return header_size +
+           static_cast<std::size_t>(count) * (kind == exact_kind ? digit_size : bin_size);
   }
 
   [[nodiscard]] std::string name() const {
@@ -83,8 +84,8 @@ inline const unsigned char* open(const unsigned char* data, std::size_t size, me
   if (size < header_size) refuse("it is truncated at " + std::to_string(size) + " bytes");
   const unsigned char* in = data + sizeof magic;
   if (const u64 written = take(in, 1); written != version) {
-    refuse("it has format version " + std::to_string(written) + ", and this release reads version " +
-           std::to_string(version));
+    refuse("it has format version " + std::to_string(written) +
+           ", and this release reads version " + std::to_string(version));
   }
   const method_tag found{take(in, 1), take(in, 1), take(in, 1)};
   if (!found.is_known()) refuse("its method is unknown");
@@ -97,7 +98,8 @@ inline const unsigned char* open(const unsigned char* data, std::size_t size, me
   if (take(stored_checksum, checksum_size) != checksum(data, body_size)) {
     refuse("it is damaged: the checksum is wrong");
   }
-  if (found.kind != wanted.kind || found.type_size != wanted.type_size || found.count != wanted.count) {
+  if (found.kind != wanted.kind || found.type_size != wanted.type_size ||
+      found.count != wanted.count) {
     refuse("its method is " + found.name() + ", not " + wanted.name());
   }
   return in;
@@ -120,11 +122,12 @@ bool is_possible_count(i64 carry, i64 low, u64 terms) {
 inline bool is_possible_total(const state<exact>& sum, u64 terms) {
   const int leading = sum.total.leading_digit();
   if (leading < 0) return true;
+  constexpr int largest_term = 1024 - state<exact>::unit;
+  if (sum.total.length(leading) > largest_term + 64) return false;
   auto margin = sum.total;
   if (sum.total.digits[leading] > 0) {
     for (i64& digit : margin.digits) digit = -digit;
   }
-  constexpr int largest_term = 1024 - state<exact>::unit;
   margin.add_lazily(static_cast<i64>(terms), largest_term);
   margin.add_lazily(-1, 0);
   margin.normalise();
@@ -143,8 +146,9 @@ std::vector<unsigned char> write(const counted_state<Method>& sum) {
   std::vector<unsigned char> out;
   out.reserve(tag.body_size() + checksum_size);
   for (const unsigned char letter : magic) put(out, letter, 1);
-  for (const u64 byte : {u64{version}, tag.kind, tag.type_size, tag.count,
-                         static_cast<u64>(last_bin<Method> - sum.bins.top), u64{sum.bins.special}}) {
+  for (const u64 byte :
+       {u64{version}, tag.kind, tag.type_size, tag.count,
+        static_cast<u64>(last_bin<Method> - sum.bins.top), u64{sum.bins.special}}) {
     put(out, byte, 1);
   }
   put(out, sum.terms, 8);

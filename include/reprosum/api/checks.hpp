@@ -35,8 +35,8 @@ REPROSUM_FUNCTION void check_room([[maybe_unused]] const counted_state<Method>& 
 REPROSUM_OUT_OF_LINE inline u64 checked_product(u64 a, u64 b, const char* what) {
   u64 product = 0;
   if (__builtin_mul_overflow(a, b, &product) || product > static_cast<u64>(PTRDIFF_MAX)) {
-    throw std::length_error(std::string("reprosum: the number of ") + what + " overflows: " +
-                            std::to_string(a) + " times " + std::to_string(b));
+    throw std::length_error(std::string("reprosum: the number of ") + what +
+                            " overflows: " + std::to_string(a) + " times " + std::to_string(b));
   }
   return product;
 }

@@ -9,24 +9,34 @@ namespace reprosum {
 namespace detail {
 
 template <class T>
-inline constexpr complex_parts scan_parts = is_complex<T> ? complex_parts::apart : complex_parts::none;
+inline constexpr complex_parts scan_parts =
+    is_complex<T> ? complex_parts::apart : complex_parts::none;
 
 inline bool is_reversed(prefix kind) {
   return kind == prefix::reversed || kind == prefix::reversed_exclusive;
 }
 
-template <class Method, class Call, class Executor, class T, class Out>
-REPROSUM_OUT_OF_LINE auto submit_scan(Call call, const Executor& where, const T* x, Out* out, const row_layout& layout,
-                 prefix kind) {
-  check_capacity<Method>(layout.terms.size);
-  const bool exclusive = kind == prefix::exclusive || kind == prefix::reversed_exclusive;
-  const scan_task<Method> task{input_of<Method>(x), layout, output_of<is_complex<T>>(out), exclusive, {}};
+inline bool is_exclusive(prefix kind) {
+  return kind == prefix::exclusive || kind == prefix::reversed_exclusive;
+}
+
+template <class Method>
+REPROSUM_OUT_OF_LINE void check_scan_task(const scan_task<Method>& task) {
+  check_capacity<Method>(task.layout.terms.size);
   const auto same_steps = [](const index_space& space) {
     return std::all_of(space.dimensions, space.dimensions + space.rank, [](const dimension& it) {
       return it.extent <= 1 || it.step.x == it.step.out;
     });
   };
-  check_regions(task, same_steps(layout.rows) && same_steps(layout.terms));
+  check_regions(task, same_steps(task.layout.rows) && same_steps(task.layout.terms));
+}
+
+template <class Method, class Call, class Executor, class T, class Out>
+auto submit_scan(Call call, const Executor& where, const T* x, Out* out, const row_layout& layout,
+                 prefix kind) {
+  const scan_task<Method> task{
+      input_of<Method>(x), layout, output_of<is_complex<T>>(out), is_exclusive(kind), {}};
+  check_scan_task(task);
   return submit(call, where, task);
 }
 
@@ -59,11 +69,12 @@ auto scan_array(Call call, const Executor& where, const T* x, Out* out, u64 n,
 }
 
 template <class Call, class Executor, class T, class Out, class... Options>
-auto scan_along(Call call, const Executor& where, const array_view<T>& x, int axis,
+auto scan_along(Call call, const Executor& where, const array_view<T>& x, std::int64_t axis,
                 const array_view<Out>& out, const Options&... options) {
   const auto kind = option_in<prefix>(options...);
   return submit_scan<method_t<prefix, Options...>>(
-      call, where, x.data(), out.data(), scan_layout(x, axis, out, scan_parts<T>, is_reversed(kind)), kind);
+      call, where, x.data(), out.data(),
+      scan_layout(x, axis, out, scan_parts<T>, is_reversed(kind)), kind);
 }
 
 }  // namespace detail
@@ -77,14 +88,17 @@ void cumsum(const Executor& where, const T* x, Out* out, std::uint64_t n, Option
 
 template <class Executor, class T, class Out, class... Options, detail::if_executor<Executor> = 0,
           detail::if_options<Options...> = 0>
-auto cumsum_async(const Executor& where, const T* x, Out* out, std::uint64_t n, Options... options) {
+auto cumsum_async(const Executor& where, const T* x, Out* out, std::uint64_t n,
+                  Options... options) {
   return detail::scan_array(detail::async_call{}, where, x, out, n, options...);
 }
 
 template <class Executor, class In, class Out, class... Options, detail::if_executor<Executor> = 0,
-          detail::if_range<const In> = 0, detail::if_range<Out> = 0, detail::if_options<Options...> = 0>
+          detail::if_range<const In> = 0, detail::if_range<Out> = 0,
+          detail::if_options<Options...> = 0>
 void cumsum(const Executor& where, const In& x, Out&& out, Options... options) {
-  reprosum::cumsum(where, std::data(x), std::data(out), detail::common_size(x, out, "output"), options...);
+  reprosum::cumsum(where, std::data(x), std::data(out), detail::common_size(x, out, "output"),
+                   options...);
 }
 
 template <class In, class Out, class... Options, detail::if_range<const In> = 0,
@@ -96,14 +110,14 @@ void cumsum(const In& x, Out&& out, Options... options) {
 /// Along one axis. The output has the input's shape.
 template <class Executor, class T, class Out, class... Options, detail::if_executor<Executor> = 0,
           detail::if_options<Options...> = 0>
-void cumsum(const Executor& where, const array_view<T>& x, int axis, const array_view<Out>& out,
-            Options... options) {
+void cumsum(const Executor& where, const array_view<T>& x, std::int64_t axis,
+            const array_view<Out>& out, Options... options) {
   detail::scan_along(detail::blocking_call{}, where, x, axis, out, options...);
 }
 
 template <class Executor, class T, class Out, class... Options, detail::if_executor<Executor> = 0,
           detail::if_options<Options...> = 0>
-auto cumsum_async(const Executor& where, const array_view<T>& x, int axis,
+auto cumsum_async(const Executor& where, const array_view<T>& x, std::int64_t axis,
                   const array_view<Out>& out, Options... options) {
   return detail::scan_along(detail::async_call{}, where, x, axis, out, options...);
 }
@@ -121,7 +135,8 @@ template <class Executor, class In, class Out, class Method, detail::if_executor
           detail::if_range<const In> = 0, detail::if_range<Out> = 0>
 [[nodiscard]] accumulator<Method> cumsum(const Executor& where, const In& x, Out&& out,
                                          const accumulator<Method>& start) {
-  return reprosum::cumsum(where, std::data(x), std::data(out), detail::common_size(x, out, "output"), start);
+  return reprosum::cumsum(where, std::data(x), std::data(out),
+                          detail::common_size(x, out, "output"), start);
 }
 
 template <class In, class Out, class Method, detail::if_range<const In> = 0,

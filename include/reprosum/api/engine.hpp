@@ -7,13 +7,14 @@
 
 namespace reprosum::detail {
 
-// A plain sum or scan of a contiguous array, with checked arguments. A null pointer means that the part is not wanted.
+// A plain sum or scan of a contiguous array, with checked arguments. A null pointer means that the
+// part is not wanted.
 template <class Method, class T>
 struct job {
   const T* in;
   u64 n;
-  T* out;  // every prefix
-  output_array result;  // the sum
+  T* out;                          // every prefix
+  output_array result;             // the sum
   counted_state<Method>* running;  // where the sum starts, and where its final state goes
 };
 

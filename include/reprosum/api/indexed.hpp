@@ -14,23 +14,39 @@ inline constexpr std::uint64_t no_position = detail::no_position;
 
 namespace detail {
 
+inline void check_offsets(u64 bad_position, u64 n) {
+  if (bad_position == no_position) return;
+  refuse_argument("the offset at position " + std::to_string(bad_position) +
+                  (bad_position != 0 ? " goes backwards, or is" : " is") +
+                  " outside the input of " + std::to_string(n) + " elements");
+}
+
+inline void check_keys(u64 bad_position, u64 groups) {
+  if (bad_position == no_position) return;
+  refuse_argument("the key at position " + std::to_string(bad_position) + " is out of range for " +
+                  std::to_string(groups) + " groups");
+}
+
+template <template <class> class Task, class Method, class Call, class Executor>
+REPROSUM_OUT_OF_LINE auto submit_indexed(Call call, const Executor& where,
+                                         const Task<Method>& task) {
+  check_capacity<Method>(task.n);
+  checked_product(max(task.n, task.results), 32, "bytes");
+  check_regions(task);
+  return submit(call, where, task);
+}
+
 template <template <class> class Task, class Method, class Call, class Executor, class T,
           class Index, class Out>
 auto submit_indexed(Call call, const Executor& where, const T* x, u64 n, const Index* indices,
                     u64 results, Out* out, u64* bad_position) {
   static_assert(std::is_integral_v<Index> && (sizeof(Index) == 4 || sizeof(Index) == 8),
                 "reprosum: offsets and keys must be integers of 32 or 64 bits");
-  check_capacity<Method>(n);
-  checked_product(max(n, results), 32, "bytes");
-  const Task<Method> task{{input_of<Method>(x),
-                           n,
-                           is_complex<T> ? 2 : 1,
-                           {indices, sizeof(Index) == 8, std::is_signed_v<Index>},
-                           results,
-                           output_of<is_complex<T>>(out),
-                           bad_position}};
-  check_regions(task);
-  return submit(call, where, task);
+  constexpr int parts = is_complex<T> ? 2 : 1;
+  const index_array picks{indices, sizeof(Index) == 8, std::is_signed_v<Index>};
+  return submit_indexed(call, where,
+                        Task<Method>{{input_of<Method>(x), n, parts, parts, picks, results,
+                                      output_of<is_complex<T>>(out), bad_position}});
 }
 
 }  // namespace detail
@@ -44,10 +60,7 @@ void segment_sum(const Executor& where, const T* x, std::uint64_t n, const Offse
   std::uint64_t bad = no_position;
   detail::submit_indexed<detail::segment_task, detail::method_t<void, Options...>>(
       detail::blocking_call{}, where, x, n, offsets, segments, out, &bad);
-  if (bad == no_position) return;
-  detail::refuse_argument("the offset at position " + std::to_string(bad) +
-                          (bad != 0 ? " goes backwards, or is" : " is") +
-                          " outside the input of " + std::to_string(n) + " elements");
+  detail::check_offsets(bad, n);
 }
 
 template <class Executor, class T, class Offset, class Out, class... Options,
@@ -89,9 +102,7 @@ void group_sum(const Executor& where, const T* x, std::uint64_t n, const Key* ke
   std::uint64_t bad = no_position;
   detail::submit_indexed<detail::group_task, detail::method_t<void, Options...>>(
       detail::blocking_call{}, where, x, n, keys, groups, out, &bad);
-  if (bad == no_position) return;
-  detail::refuse_argument("the key at position " + std::to_string(bad) + " is out of range for " +
-                          std::to_string(groups) + " groups");
+  detail::check_keys(bad, groups);
 }
 
 template <class Executor, class T, class Key, class Out, class... Options,
@@ -107,7 +118,8 @@ template <class Executor, class In, class Keys, class Out, class... Options,
           detail::if_executor<Executor> = 0, detail::if_range<const In> = 0,
           detail::if_range<const Keys> = 0, detail::if_range<Out> = 0,
           detail::if_options<Options...> = 0>
-void group_sum(const Executor& where, const In& x, const Keys& keys, Out&& out, Options... options) {
+void group_sum(const Executor& where, const In& x, const Keys& keys, Out&& out,
+               Options... options) {
   reprosum::group_sum(where, std::data(x), detail::common_size(x, keys, "array of keys"),
                       std::data(keys), std::size(out), std::data(out), options...);
 }

@@ -106,7 +106,8 @@ class layout_builder {
   // Spans are limited so that, in bytes, they cannot overflow.
   dimension in_parts(u64 extent, offsets step) {
     if (extent <= 1) return {extent, {}};
-    const u64 longest = max(magnitude_of(step.x), max(magnitude_of(step.y), magnitude_of(step.out)));
+    const u64 longest =
+        max(magnitude_of(step.x), max(magnitude_of(step.y), magnitude_of(step.out)));
     span_ += checked_product(longest, extent, "elements");
     checked_product(span_, 16, "bytes");
     return {extent, {step.x * input_parts_, step.y * input_parts_, step.out * output_parts_}};
@@ -145,8 +146,9 @@ inline void check_shape(const char* name, const std::vector<i64>& found,
 }
 
 // The output lacks the summed axes, or has them with an extent of 1.
-REPROSUM_OUT_OF_LINE inline row_layout axes_layout(const array_shape& x, const array_shape* y, const dims& axes,
-                              const array_shape& out, complex_parts parts) {
+REPROSUM_OUT_OF_LINE inline row_layout axes_layout(const array_shape& x, const array_shape* y,
+                                                   const dims& axes, const array_shape& out,
+                                                   complex_parts parts) {
   const std::size_t rank = x.shape().size();
   if (y != nullptr) check_shape("second input", y->shape(), x.shape());
   std::vector<char> is_summed(rank);
@@ -176,11 +178,17 @@ REPROSUM_OUT_OF_LINE inline row_layout axes_layout(const array_shape& x, const a
   return builder.reduction();
 }
 
-REPROSUM_OUT_OF_LINE inline row_layout scan_layout(const array_shape& x, i64 given_axis, const array_shape& out,
-                              complex_parts parts, bool reversed) {
+// `starts` has something for each row, which the `y` offsets then reach.
+REPROSUM_OUT_OF_LINE inline row_layout scan_layout(const array_shape& x, i64 given_axis,
+                                                   const array_shape& out, complex_parts parts,
+                                                   bool reversed,
+                                                   const array_shape* starts = nullptr) {
   const std::size_t axis = checked_axis(given_axis, x);
   check_shape("output", out.shape(), x.shape());
-  const auto step = [&](std::size_t i) { return offsets{x.strides()[i], 0, out.strides()[i]}; };
+  const auto step = [&](std::size_t i) {
+    return offsets{x.strides()[i], starts != nullptr && i != axis ? starts->strides().at(i) : 0,
+                   out.strides()[i]};
+  };
   layout_builder builder(parts);
   for (std::size_t i = 0; i < x.shape().size(); ++i) {
     if (i != axis) builder.keep(static_cast<u64>(x.shape()[i]), step(i));

@@ -10,7 +10,8 @@ namespace reprosum {
 namespace detail {
 
 template <class T>
-inline constexpr complex_parts product_parts = is_complex<T> ? complex_parts::product : complex_parts::none;
+inline constexpr complex_parts product_parts =
+    is_complex<T> ? complex_parts::product : complex_parts::none;
 
 template <class Given, class Call, class Executor, class T, class Out>
 auto submit_dot(Call call, const Executor& where, const T* x, const T* y, bool conjugate,
@@ -18,58 +19,60 @@ auto submit_dot(Call call, const Executor& where, const T* x, const T* y, bool c
   // The product of narrower numbers is a double.
   constexpr bool is_wide = is_exact<Given> && sizeof(part_t<T>) == sizeof(double);
   using method = std::conditional_t<is_wide, exact_products, Given>;
-  const product_terms<method, is_complex<T>> source{input_of<Given>(x), input_of<Given>(y), conjugate};
-  return submit_reduction<method>(call, where, source, layout, formula{}, output_of<is_complex<T>>(out));
+  const product_terms<method, is_complex<T>> source{input_of<Given>(x), input_of<Given>(y),
+                                                    conjugate};
+  return submit_reduction<method>(call, where, source, layout, formula{},
+                                  output_of<is_complex<T>>(out));
 }
 
 }  // namespace detail
 
-#define REPROSUM_DOT(name, conjugate)                                                             \
-  template <class Out = void, class Executor, class T, class... Options,                          \
-            detail::if_executor<Executor> = 0, detail::if_options<Options...> = 0>                \
-  [[nodiscard]] auto name(const Executor& where, const T* x, const T* y, std::uint64_t n,         \
-                          Options... /*options*/) {                                               \
-    detail::result_t<Out, T> result{};                                                            \
-    detail::submit_dot<detail::method_t<void, Options...>>(                                       \
-        detail::blocking_call{}, where, x, y, conjugate,                                          \
-        detail::whole_array_layout(n, true, detail::product_parts<T>), &result);                  \
-    return result;                                                                                \
-  }                                                                                               \
-                                                                                                  \
-  template <class Out = void, class Executor, class X, class Y, class... Options,                 \
-            detail::if_executor<Executor> = 0, detail::if_range<const X> = 0,                     \
-            detail::if_range<const Y> = 0, detail::if_options<Options...> = 0>                    \
-  [[nodiscard]] auto name(const Executor& where, const X& x, const Y& y, Options... options) {    \
-    return reprosum::name<Out>(where, std::data(x), std::data(y),                                 \
-                               detail::common_size(x, y, "second input"), options...);            \
-  }                                                                                               \
-                                                                                                  \
-  template <class Out = void, class X, class Y, class... Options, detail::if_range<const X> = 0,  \
-            detail::if_range<const Y> = 0, detail::if_options<Options...> = 0>                    \
-  [[nodiscard]] auto name(const X& x, const Y& y, Options... options) {                           \
-    return reprosum::name<Out>(on_cpu(), x, y, options...);                                       \
-  }                                                                                               \
-                                                                                                  \
-  template <class Executor, class T, class Out, class... Options,                                 \
-            detail::if_executor<Executor> = 0, detail::if_options<Options...> = 0>                \
-  auto name##_async(const Executor& where, const T* x, const T* y, std::uint64_t n, Out* result,  \
-                    Options... /*options*/) {                                                     \
-    return detail::submit_dot<detail::method_t<void, Options...>>(                                \
-        detail::async_call{}, where, x, y, conjugate,                                             \
-        detail::whole_array_layout(n, true, detail::product_parts<T>), result);                   \
-  }                                                                                               \
-                                                                                                  \
-  REPROSUM_DOT_ALONG(name, conjugate, blocking_call)                                              \
+#define REPROSUM_DOT(name, conjugate)                                                            \
+  template <class Out = void, class Executor, class T, class... Options,                         \
+            detail::if_executor<Executor> = 0, detail::if_options<Options...> = 0>               \
+  [[nodiscard]] auto name(const Executor& where, const T* x, const T* y, std::uint64_t n,        \
+                          Options... /*options*/) {                                              \
+    detail::result_t<Out, T> result{};                                                           \
+    detail::submit_dot<detail::method_t<void, Options...>>(                                      \
+        detail::blocking_call{}, where, x, y, conjugate,                                         \
+        detail::whole_array_layout(n, true, detail::product_parts<T>), &result);                 \
+    return result;                                                                               \
+  }                                                                                              \
+                                                                                                 \
+  template <class Out = void, class Executor, class X, class Y, class... Options,                \
+            detail::if_executor<Executor> = 0, detail::if_range<const X> = 0,                    \
+            detail::if_range<const Y> = 0, detail::if_options<Options...> = 0>                   \
+  [[nodiscard]] auto name(const Executor& where, const X& x, const Y& y, Options... options) {   \
+    return reprosum::name<Out>(where, std::data(x), std::data(y),                                \
+                               detail::common_size(x, y, "second input"), options...);           \
+  }                                                                                              \
+                                                                                                 \
+  template <class Out = void, class X, class Y, class... Options, detail::if_range<const X> = 0, \
+            detail::if_range<const Y> = 0, detail::if_options<Options...> = 0>                   \
+  [[nodiscard]] auto name(const X& x, const Y& y, Options... options) {                          \
+    return reprosum::name<Out>(on_cpu(), x, y, options...);                                      \
+  }                                                                                              \
+                                                                                                 \
+  template <class Executor, class T, class Out, class... Options,                                \
+            detail::if_executor<Executor> = 0, detail::if_options<Options...> = 0>               \
+  auto name##_async(const Executor& where, const T* x, const T* y, std::uint64_t n, Out* result, \
+                    Options... /*options*/) {                                                    \
+    return detail::submit_dot<detail::method_t<void, Options...>>(                               \
+        detail::async_call{}, where, x, y, conjugate,                                            \
+        detail::whole_array_layout(n, true, detail::product_parts<T>), result);                  \
+  }                                                                                              \
+                                                                                                 \
+  REPROSUM_DOT_ALONG(name, conjugate, blocking_call)                                             \
   REPROSUM_DOT_ALONG(name##_async, conjugate, async_call)
 
-#define REPROSUM_DOT_ALONG(function, conjugate, call)                                             \
-  template <class Executor, class X, class Y, class Out, class... Options,                        \
-            detail::if_executor<Executor> = 0, detail::if_options<Options...> = 0>                \
-  auto function(const Executor& where, const array_view<X>& x, const array_view<Y>& y,            \
-                const dims& axes, const array_view<Out>& out, Options... /*options*/) {           \
-    return detail::submit_dot<detail::method_t<void, Options...>>(                                \
-        detail::call{}, where, x.data(), y.data(), conjugate,                                     \
-        detail::axes_layout(x, &y, axes, out, detail::product_parts<X>), out.data());             \
+#define REPROSUM_DOT_ALONG(function, conjugate, call)                                   \
+  template <class Executor, class X, class Y, class Out, class... Options,              \
+            detail::if_executor<Executor> = 0, detail::if_options<Options...> = 0>      \
+  auto function(const Executor& where, const array_view<X>& x, const array_view<Y>& y,  \
+                const dims& axes, const array_view<Out>& out, Options... /*options*/) { \
+    return detail::submit_dot<detail::method_t<void, Options...>>(                      \
+        detail::call{}, where, x.data(), y.data(), conjugate,                           \
+        detail::axes_layout(x, &y, axes, out, detail::product_parts<X>), out.data());   \
   }
 
 REPROSUM_DOT(dot, false)

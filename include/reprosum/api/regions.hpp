@@ -7,7 +7,7 @@
 
 namespace reprosum::detail {
 
-enum class role { x, y, out, bad_position };
+enum class role { x, y, out, running, bad_position };
 
 struct region {
   role what;
@@ -26,16 +26,19 @@ struct region {
   int rank = 0;
   axis axes[2 * index_space::max_rank] = {};  // the shortest step first
 
-  REPROSUM_OUT_OF_LINE static region of_array(role what, bool is_read, std::size_t element_bytes, u64 count) {
-    constexpr const char* names[] = {"input", "second input", "output",                                      "bad_position"};
-    region it{what, names[static_cast<int>(what)], is_read, min<std::size_t>(element_bytes, 8), element_bytes};
+  REPROSUM_OUT_OF_LINE static region of_array(role what, bool is_read, std::size_t element_bytes,
+                                              u64 count, i64 step = 1) {
+    constexpr const char* names[] = {"input", "second input", "output", "accumulator",
+                                     "bad_position"};
+    region it{what, names[static_cast<int>(what)], is_read, min<std::size_t>(element_bytes, 8),
+              element_bytes};
     it.bytes = element_bytes;
-    it.add_axis(count, 1);
+    it.add_axis(count, step);
     return it;
   }
 
-  REPROSUM_OUT_OF_LINE static region of_layout(role what, std::size_t element_bytes, const row_layout& layout,
-                          bool with_terms) {
+  REPROSUM_OUT_OF_LINE static region of_layout(role what, std::size_t element_bytes,
+                                               const row_layout& layout, bool with_terms) {
     const auto pick = [&](const offsets& it) {
       return what == role::x ? it.x : what == role::y ? it.y : it.out;
     };
@@ -93,7 +96,7 @@ struct region {
 };
 
 // for_each_region(task, visit) calls visit(pointer, region) for each of the task's pointers, which
-// it may change. Only jobs, which bring their own memory, have running states.
+// it may change. A reduction has an output, or else one running state.
 
 template <class Method, class Source, class Visit>
 void for_each_region(reduction_task<Method, Source>& task, Visit visit) {
@@ -104,7 +107,13 @@ void for_each_region(reduction_task<Method, Source>& task, Visit visit) {
   };
   visit_input(role::x, task.source.x);
   if constexpr (Source::inputs == 2) visit_input(role::y, task.source.y);
-  visit(task.out.data, region::of_layout(role::out, size_of(task.out.type), task.layout, false));
+  if (task.running.finish == nullptr) {
+    visit(task.out.data, region::of_layout(role::out, size_of(task.out.type), task.layout, false));
+  } else {
+    visit(task.running.finish,
+          region::of_array(role::running, true, sizeof *task.running.finish, 1));
+    task.running.start = task.running.finish;
+  }
 }
 
 template <class Method, class Visit>
@@ -116,13 +125,17 @@ void for_each_region(scan_task<Method>& task, Visit visit) {
 template <class Visit>
 void visit_indexed(indexed_sums& task, u64 count, const char* name, Visit visit) {
   const auto parts = static_cast<u64>(task.parts);
-  visit(task.x.data, region::of_array(role::x, true, size_of(task.x.type), task.n * parts));
-  region indices = region::of_array(role::y, true, task.indices.is_wide ? 8 : 4, count);
+  region terms =
+      region::of_array(role::x, true, size_of(task.x.type) * parts, task.n, task.step / task.parts);
+  terms.alignment = size_of(task.x.type);
+  visit(task.x.data, terms);
+  region indices =
+      region::of_array(role::y, true, task.indices.is_wide ? 8 : 4, count, task.indices.step);
   indices.name = name;
   visit(task.indices.data, indices);
   // The output counts as read, because a bad index must leave it as it was.
-  visit(task.out.data, region::of_array(role::out, true, size_of(task.out.type),
-                                        task.results * parts));
+  visit(task.out.data,
+        region::of_array(role::out, true, size_of(task.out.type), task.results * parts));
   visit(task.bad_position, region::of_array(role::bad_position, false, sizeof(u64), 1));
 }
 

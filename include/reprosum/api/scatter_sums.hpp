@@ -18,7 +18,8 @@ namespace reprosum {
 /// code it marks the table instead: all values are then NaN there, and on the host they throw.
 template <class Method = default_method>
 class scatter_sums {
-  static_assert(detail::is_method<Method>, "reprosum: the method must be exact or a binned<Bins, K>");
+  static_assert(detail::is_method<Method>,
+                "reprosum: the method must be exact or a binned<Bins, K>");
 
  public:
   static std::size_t bytes_for(std::uint64_t groups) {
@@ -56,16 +57,19 @@ class scatter_sums {
     const detail::reach own = table::template reach_of<T>(bits_of(term));
     if (own.top > known.top) return fail(not_admitted, key);
     if (own.special != detail::all_finite) return table_.reaches().raise(key, known, own);
-    if (detail::load_cached(&header_->is_adding) == 0) detail::raise_atomically(&header_->is_adding, 1U);
+    if (detail::load_cached(&header_->is_adding) == 0)
+      detail::raise_atomically(&header_->is_adding, 1U);
     table::for_each_count(detail::decode(detail::format_of<T>(), bits_of(term)), known.top,
                           [&](int word, detail::i64 count) {
-                            table_.add_count(key * table::words + static_cast<unsigned>(word), count);
+                            table_.add_count(key * table::words + static_cast<unsigned>(word),
+                                             count);
                           });
   }
 
   template <class Out = typename accumulator<Method>::value_type>
   [[nodiscard]] REPROSUM_HOST_DEVICE Out value(std::uint64_t key) const {
-    static_assert(detail::is_real<Out>, "reprosum: a value must be float, double, half or bfloat16");
+    static_assert(detail::is_real<Out>,
+                  "reprosum: a value must be float, double, half or bfloat16");
     detail::state<Method> sum{};
     sum.special = detail::not_a_number;
     if (key >= groups()) {

@@ -17,32 +17,30 @@
 namespace reprosum {
 namespace detail {
 
+constexpr complex_parts parts_for(statistic kind) {
+  return is_real_valued(kind) ? complex_parts::together : complex_parts::apart;
+}
+
 template <statistic kind, class T, class... Options>
 struct statistic_of {
-  static constexpr bool is_spread = kind == statistic::variance || kind == statistic::stddev;
-  static constexpr bool is_real_valued = is_spread || kind == statistic::asum || kind == statistic::norm;
-  static constexpr bool has_complex_result = is_complex<T> && !is_real_valued;
-  static constexpr complex_parts parts = !is_complex<T>    ? complex_parts::none
-                                         : is_real_valued ? complex_parts::together
-                                                          : complex_parts::apart;
+  static constexpr complex_parts parts = is_complex<T> ? parts_for(kind) : complex_parts::none;
 
-  using method = method_t<std::conditional_t<is_spread, ddof, void>, Options...>;
-  using usual_result = std::conditional_t<is_real_valued, part_t<T>, T>;
+  using method = method_t<std::conditional_t<is_spread(kind), ddof, void>, Options...>;
+  using usual_result = std::conditional_t<is_real_valued(kind), part_t<T>, T>;
 
   template <class Call, class Executor, class Out>
   static auto of_rows(Call call, const Executor& where, const T* x, const row_layout& layout,
                       Out* out, const Options&... options) {
-    static_assert(!has_float_bins<method> || !(is_spread || kind == statistic::norm),
+    static_assert(!has_float_bins<method> || !(is_spread(kind) || kind == statistic::norm),
                   "reprosum: norm, variance and stddev need exact or double bins");
-    static_assert(!is_spread || !std::is_same_v<method, binned<double, 2>>,
+    static_assert(!is_spread(kind) || !std::is_same_v<method, binned<double, 2>>,
                   "reprosum: variance and stddev need 3 bins or more, to hold a whole double");
-    const u64 elements = layout.terms.size / (parts == complex_parts::together ? 2 : 1);
-    const formula what{kind, is_complex<T>, sizeof(part_t<T>) == sizeof(double), elements,
-                       option_in<ddof>(options...).value};
-    constexpr bool pairs_parts = is_complex<T> && (is_spread || kind == statistic::nansum);
-    using source = std::conditional_t<kind == statistic::sum, plain_terms, array_terms<pairs_parts>>;
-    return submit_reduction<method>(call, where, source{input_of<method>(x)},
-                                    layout, what, output_of<has_complex_result>(out));
+    const formula what = formula_for(kind, is_complex<T>, type_of<part_t<T>>, layout,
+                                     option_in<ddof>(options...).value);
+    using source = std::conditional_t<kind == statistic::sum, plain_terms,
+                                      array_terms<is_complex<T> && pairs_parts(kind)>>;
+    return submit_reduction<method>(call, where, source{input_of<method>(x)}, layout, what,
+                                    output_of<parts == complex_parts::apart>(out));
   }
 
   template <class Call, class Executor, class Out>
@@ -83,42 +81,43 @@ struct statistic_of {
 #define REPROSUM_STATISTIC_OF(name, T) \
   detail::statistic_of<detail::statistic::name, std::remove_cv_t<T>, Options...>
 
-#define REPROSUM_STATISTIC(name)                                                                   \
-  template <class Out = void, class Executor, class T, class... Options,                          \
-            detail::if_executor<Executor> = 0, detail::if_options<Options...> = 0>                \
-  [[nodiscard]] auto name(const Executor& where, const T* x, std::uint64_t n, Options... options) { \
-    return REPROSUM_STATISTIC_OF(name, T)::template value<Out>(where, x, n, options...);          \
-  }                                                                                               \
-                                                                                                  \
-  template <class Out = void, class Executor, class Range, class... Options,                      \
-            detail::if_executor<Executor> = 0, detail::if_range<const Range> = 0,                 \
-            detail::if_options<Options...> = 0>                                                   \
-  [[nodiscard]] auto name(const Executor& where, const Range& x, Options... options) {            \
-    return reprosum::name<Out>(where, std::data(x), std::size(x), options...);                    \
-  }                                                                                               \
-                                                                                                  \
-  template <class Out = void, class Range, class... Options, detail::if_range<const Range> = 0,   \
-            detail::if_options<Options...> = 0>                                                   \
-  [[nodiscard]] auto name(const Range& x, Options... options) {                                   \
-    return reprosum::name<Out>(on_cpu(), x, options...);                                          \
-  }                                                                                               \
-                                                                                                  \
-  template <class Executor, class T, class Out, class... Options,                                 \
-            detail::if_executor<Executor> = 0, detail::if_options<Options...> = 0>                \
-  auto name##_async(const Executor& where, const T* x, std::uint64_t n, Out* result,              \
-                    Options... options) {                                                         \
-    return REPROSUM_STATISTIC_OF(name, T)::of_array(detail::async_call{}, where, x, n, result,    \
-                                                    options...);                                  \
-  }                                                                                               \
-                                                                                                  \
-  REPROSUM_STATISTIC_ALONG(name, name, blocking_call)                                             \
+#define REPROSUM_STATISTIC(name)                                                                \
+  template <class Out = void, class Executor, class T, class... Options,                        \
+            detail::if_executor<Executor> = 0, detail::if_options<Options...> = 0>              \
+  [[nodiscard]] auto name(const Executor& where, const T* x, std::uint64_t n,                   \
+                          Options... options) {                                                 \
+    return REPROSUM_STATISTIC_OF(name, T)::template value<Out>(where, x, n, options...);        \
+  }                                                                                             \
+                                                                                                \
+  template <class Out = void, class Executor, class Range, class... Options,                    \
+            detail::if_executor<Executor> = 0, detail::if_range<const Range> = 0,               \
+            detail::if_options<Options...> = 0>                                                 \
+  [[nodiscard]] auto name(const Executor& where, const Range& x, Options... options) {          \
+    return reprosum::name<Out>(where, std::data(x), std::size(x), options...);                  \
+  }                                                                                             \
+                                                                                                \
+  template <class Out = void, class Range, class... Options, detail::if_range<const Range> = 0, \
+            detail::if_options<Options...> = 0>                                                 \
+  [[nodiscard]] auto name(const Range& x, Options... options) {                                 \
+    return reprosum::name<Out>(on_cpu(), x, options...);                                        \
+  }                                                                                             \
+                                                                                                \
+  template <class Executor, class T, class Out, class... Options,                               \
+            detail::if_executor<Executor> = 0, detail::if_options<Options...> = 0>              \
+  auto name##_async(const Executor& where, const T* x, std::uint64_t n, Out* result,            \
+                    Options... options) {                                                       \
+    return REPROSUM_STATISTIC_OF(name, T)::of_array(detail::async_call{}, where, x, n, result,  \
+                                                    options...);                                \
+  }                                                                                             \
+                                                                                                \
+  REPROSUM_STATISTIC_ALONG(name, name, blocking_call)                                           \
   REPROSUM_STATISTIC_ALONG(name##_async, name, async_call)
 
-#define REPROSUM_STATISTIC_ALONG(function, name, call)                                            \
-  template <class Executor, class T, class Out, class... Options,                                 \
-            detail::if_executor<Executor> = 0, detail::if_options<Options...> = 0>                \
-  auto function(const Executor& where, const array_view<T>& x, const dims& axes,                  \
-                const array_view<Out>& out, Options... options) {                                 \
+#define REPROSUM_STATISTIC_ALONG(function, name, call)                                             \
+  template <class Executor, class T, class Out, class... Options,                                  \
+            detail::if_executor<Executor> = 0, detail::if_options<Options...> = 0>                 \
+  auto function(const Executor& where, const array_view<T>& x, const dims& axes,                   \
+                const array_view<Out>& out, Options... options) {                                  \
     return REPROSUM_STATISTIC_OF(name, T)::along(detail::call{}, where, x, axes, out, options...); \
   }
 

@@ -18,7 +18,8 @@ class region_checker {
     check_not_null(pointer, it.name);
     const extent own{static_cast<const char*>(pointer) + it.first, it.bytes, it.name};
     if (it.what >= role::out) {
-      if (!it.is_one_to_one()) refuse_argument("the output's strides make its elements overlap");
+      if (!it.is_one_to_one())
+        refuse_argument("the output's strides make its elements overlap or interleave");
       for (int i = 0; i < count_; ++i) {
         const extent& other = seen_[i];
         if (in_place_ && own.begin == other.begin && own.bytes == other.bytes) continue;
@@ -68,7 +69,8 @@ auto submit(async_call /*how*/, const Executor& where, const Task& task) {
 
 template <class Method, class Call, class Executor, class Source>
 REPROSUM_OUT_OF_LINE auto submit_reduction(Call call, const Executor& where, const Source& source,
-                      const row_layout& layout, formula what, output_array out) {
+                                           const row_layout& layout, formula what,
+                                           output_array out) {
   check_capacity<Method>(layout.terms.size);
   const reduction_task<Method, Source> task{{layout, what, out, {}}, source};
   check_regions(task);

@@ -20,9 +20,11 @@ using term_t = std::decay_t<std::invoke_result_t<const Function&, const Elements
 template <class Method, class Call, class Executor, class X, class Y, class Function, class Out>
 auto submit_transform(Call call, const Executor& where, const X* x, const Y* y,
                       const Function& function, const row_layout& layout, Out* out) {
-  static_assert(std::is_trivially_copyable_v<X> && (std::is_void_v<Y> || std::is_trivially_copyable_v<Y>),
-                "reprosum: the elements must be trivially copyable");
-  return submit_reduction<Method>(call, where, function_terms<Method, Function, X, Y>{{x}, {y}, function},
+  static_assert(
+      std::is_trivially_copyable_v<X> && (std::is_void_v<Y> || std::is_trivially_copyable_v<Y>),
+      "reprosum: the elements must be trivially copyable");
+  return submit_reduction<Method>(call, where,
+                                  function_terms<Method, Function, X, Y>{{x}, {y}, function},
                                   layout, formula{}, output_of<false>(out));
 }
 
@@ -47,7 +49,8 @@ template <class Out = void, class Executor, class X, class Y, class Function, cl
                                  Function function, Options... /*options*/) {
   detail::result_t<Out, detail::term_t<Function, X, Y>> result{};
   detail::submit_transform<detail::method_t<void, Options...>>(
-      detail::blocking_call{}, where, x, y, function, detail::whole_array_layout(n, true, {}), &result);
+      detail::blocking_call{}, where, x, y, function, detail::whole_array_layout(n, true, {}),
+      &result);
   return result;
 }
 
@@ -74,24 +77,24 @@ auto transform_sum_async(const Executor& where, const X* x, const Y* y, std::uin
       detail::async_call{}, where, x, y, function, detail::whole_array_layout(n, true, {}), result);
 }
 
-#define REPROSUM_TRANSFORM_ALONG(name, call)                                                      \
-  template <class Executor, class X, class Function, class Out, class... Options,                 \
-            detail::if_executor<Executor> = 0, detail::if_options<Options...> = 0>                \
-  auto name(const Executor& where, const array_view<X>& x, const dims& axes, Function function,   \
-            const array_view<Out>& out, Options... /*options*/) {                                 \
-    return detail::submit_transform<detail::method_t<void, Options...>>(                          \
-        detail::call{}, where, x.data(), detail::no_array, function,                              \
-        detail::axes_layout(x, nullptr, axes, out, {}), out.data());                              \
-  }                                                                                               \
-                                                                                                  \
-  template <class Executor, class X, class Y, class Function, class Out, class... Options,        \
-            detail::if_executor<Executor> = 0, detail::if_options<Options...> = 0>                \
-  auto name(const Executor& where, const array_view<X>& x, const array_view<Y>& y,                \
-            const dims& axes, Function function, const array_view<Out>& out,                      \
-            Options... /*options*/) {                                                             \
-    return detail::submit_transform<detail::method_t<void, Options...>>(                          \
-        detail::call{}, where, x.data(), y.data(), function,                                      \
-        detail::axes_layout(x, &y, axes, out, {}), out.data());                                   \
+#define REPROSUM_TRANSFORM_ALONG(name, call)                                                    \
+  template <class Executor, class X, class Function, class Out, class... Options,               \
+            detail::if_executor<Executor> = 0, detail::if_options<Options...> = 0>              \
+  auto name(const Executor& where, const array_view<X>& x, const dims& axes, Function function, \
+            const array_view<Out>& out, Options... /*options*/) {                               \
+    return detail::submit_transform<detail::method_t<void, Options...>>(                        \
+        detail::call{}, where, x.data(), detail::no_array, function,                            \
+        detail::axes_layout(x, nullptr, axes, out, {}), out.data());                            \
+  }                                                                                             \
+                                                                                                \
+  template <class Executor, class X, class Y, class Function, class Out, class... Options,      \
+            detail::if_executor<Executor> = 0, detail::if_options<Options...> = 0>              \
+  auto name(const Executor& where, const array_view<X>& x, const array_view<Y>& y,              \
+            const dims& axes, Function function, const array_view<Out>& out,                    \
+            Options... /*options*/) {                                                           \
+    return detail::submit_transform<detail::method_t<void, Options...>>(                        \
+        detail::call{}, where, x.data(), y.data(), function,                                    \
+        detail::axes_layout(x, &y, axes, out, {}), out.data());                                 \
   }
 
 REPROSUM_TRANSFORM_ALONG(transform_sum, blocking_call)

@@ -60,7 +60,7 @@ class device_engine {
 
   template <class Executor, class Method, class T>
   static void reduce(const Executor& where, const job<Method, T>& work) {
-    run<reduction_for<Method>>(where, work);
+    run<reduction>(where, work);
   }
 
   template <class Executor, class Method, class T>
@@ -70,7 +70,7 @@ class device_engine {
 
   template <class Executor, class Method, class T>
   static auto reduce_async(const Executor& where, const job<Method, T>& work) {
-    return start<reduction_for<Method>>(where, work);
+    return start<reduction>(where, work);
   }
 
   template <class Executor, class Method, class T>
@@ -124,10 +124,14 @@ class device_engine {
 
     template <class Method, class T>
     static void launch(Queue& queue, const launch_plan& plan, const part<Method, T>& work) {
-      kernels::sum_kernel<Method, T> kernel{work.in,        plan.terms, work.start, work.to.running,
-                                            work.to.result, nullptr,    nullptr};
+      kernels::sum_kernel<Method, T> kernel{
+          work.in, plan.terms, {work.start, work.to.running}, work.to.result, nullptr, nullptr};
       if (plan.shape.groups > 1) {
-        kernel.shares = queue.scratch().template shares<Method>();
+        if constexpr (is_exact<Method>) {
+          kernel.shared_total = queue.scratch().exact_total();
+        } else {
+          kernel.shares = queue.scratch().template shares<Method>();
+        }
         kernel.finished_groups = queue.scratch().counter(queue);
       }
       queue.launch(kernel, plan.shape);
@@ -167,9 +171,8 @@ class device_engine {
     }
   };
 
-  // An operation by the kernels of tasks.
-  template <bool is_scan>
-  struct by_task {
+  // For the methods and types that scan_kernel does not take.
+  struct prefixes_by_task {
     template <class Method, class T>
     static void approve(Queue& /*queue*/) {}
 
@@ -180,24 +183,18 @@ class device_engine {
 
     template <class Method, class T>
     static void launch(Queue& queue, const launch_plan& plan, const part<Method, T>& work) {
-      const job<Method, T> whole{reinterpret_cast<const T*>(work.in), plan.terms,
-                                 reinterpret_cast<T*>(work.out), work.to.result, nullptr};
-      auto task = [&] {
-        if constexpr (is_scan) {
-          return as_scan(whole);
-        } else {
-          return as_reduction(whole);
-        }
-      }();
+      auto task = as_scan(job<Method, T>{reinterpret_cast<const T*>(work.in),
+                                         plan.terms,
+                                         reinterpret_cast<T*>(work.out),
+                                         {},
+                                         nullptr});
       task.running = {work.start, work.to.running};
       launch_task(queue, task);
     }
   };
 
-  template <class Method>
-  using reduction_for = std::conditional_t<is_exact<Method>, by_task<false>, reduction>;
   template <class Method, class T>
-  using prefixes_for = std::conditional_t<has_own_loops<Method, T>, prefixes, by_task<true>>;
+  using prefixes_for = std::conditional_t<has_own_loops<Method, T>, prefixes, prefixes_by_task>;
 
   template <class Method, class T>
   static void launch_one_pass(Queue& queue, const launch_shape& shape,
@@ -272,7 +269,8 @@ class device_engine {
     }
     enqueue<Operation>(queue, work, to);
     queue.wait();
-    if (work.result.data != nullptr) std::memcpy(work.result.data, mail->result, size_of(work.result.type));
+    if (work.result.data != nullptr)
+      std::memcpy(work.result.data, mail->result, size_of(work.result.type));
     if (work.running != nullptr) *work.running = *to.running;
   }
 
@@ -290,7 +288,8 @@ class device_engine {
   static void enqueue_with_any_destinations(Queue& queue, const job<Method, T>& work) {
     using running_type = counted_state<Method>;
     destinations<Method> to{view_as<running_type>(queue, work.running, 1), work.result};
-    to.result.data = view_of(queue, work.result.data, size_of(to.result.type), size_of(to.result.type));
+    to.result.data =
+        view_of(queue, work.result.data, size_of(to.result.type), size_of(to.result.type));
     const bool copy_running = work.running != nullptr && to.running == nullptr;
     const bool copy_result = work.result.data != nullptr && to.result.data == nullptr;
     if (copy_result) to.result.data = queue.scratch().result();

@@ -4,8 +4,8 @@
 #include <string>
 
 #include "../api/checks.hpp"
+#include "../kernels/exact_sum_kernel.hpp"
 #include "../kernels/scan_kernel.hpp"
-#include "../kernels/sum_kernel.hpp"
 #include "device_options.hpp"
 #include "workspace.hpp"
 
@@ -75,7 +75,7 @@ launch_plan plan_sum(u64 n, const device_limits& limits, const device_tuning& tu
   constexpr u64 groups_per_unit = 4;
   constexpr u64 tiles_for_one_group = 3;  // combining groups takes as long as these do
   const auto shared_bytes = [&](int size) {
-    return kernel::shared_bytes(divide_up(size, limits.min_lanes));
+    return kernel::shared_bytes(size, divide_up(size, limits.min_lanes));
   };
 
   int size = tuning.group_size;
@@ -89,7 +89,9 @@ launch_plan plan_sum(u64 n, const device_limits& limits, const device_tuning& tu
   const u64 tiles = divide_up(n, tile_terms);
   u64 groups = tuning.max_groups != 0 ? static_cast<u64>(tuning.max_groups)
                                       : groups_per_unit * static_cast<u64>(limits.compute_units);
-  groups = min(min(groups, tiles), u64{workspace::shares_bytes / sizeof(tally<Method>)});
+  groups = min(groups, tiles);
+  if constexpr (!is_exact<Method>)
+    groups = min<u64>(groups, workspace::shares_bytes / sizeof(tally<Method>));
   if (tiles <= tiles_for_one_group) groups = 1;
   return {{static_cast<int>(groups), size, shared_bytes(size)}, min(n, groups * share_terms), 0};
 }

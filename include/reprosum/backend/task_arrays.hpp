@@ -49,7 +49,8 @@ class task_arrays {
     if (void* view = view_of(queue_, pointer + it.first, it.bytes, it.alignment)) {
       return static_cast<char*>(view) - it.first;
     }
-    constexpr temporary uses[] = {temporary::x, temporary::y, temporary::out,                                   temporary::bad_position};
+    constexpr temporary uses[] = {temporary::x, temporary::y, temporary::out, temporary::start,
+                                  temporary::bad_position};
     auto* copy = static_cast<char*>(queue_.temporary(uses[static_cast<int>(it.what)], it.bytes));
     if (it.is_read) queue_.copy(copy, pointer + it.first, it.bytes);
     if (it.what >= role::out) results_.push_back({const_cast<char*>(pointer), copy - it.first, it});

@@ -31,8 +31,8 @@ void launch_checked(Queue& queue, const Kernel& kernel, const launch_shape& shap
 template <class Queue>
 launch_shape shape_for_items(Queue& queue, u64 items) {
   const int size = most_items(queue.limits(), queue.tuning());
-  return {groups_for(divide_up(items, static_cast<u64>(size)), queue.limits(), queue.tuning()), size,
-          0};
+  return {groups_for(divide_up(items, static_cast<u64>(size)), queue.limits(), queue.tuning()),
+          size, 0};
 }
 
 template <class Queue>
@@ -50,7 +50,8 @@ template <class Queue, class Method, class Source>
 void launch_task(Queue& queue, const reduction_task<Method, Source>& task) {
   if constexpr (!is_exact<Method> && !Source::has_stages) {
     using short_rows = kernels::short_rows_kernel<Method, Source>;
-    if (task.layout.terms.rank == 1 && task.layout.terms.size <= short_rows::max_terms) {
+    if (task.layout.terms.rank == 1 && task.layout.terms.size <= short_rows::max_terms &&
+        task.running.finish == nullptr) {
       return launch_checked(queue, short_rows{task}, shape_for_items(queue, task.layout.rows.size));
     }
   }
@@ -67,8 +68,9 @@ void launch_task(Queue& queue, const reduction_task<Method, Source>& task) {
 
   const auto merge_bytes = kernels::team_sum<Method>::shared_bytes;
   const u64 words = split.parts * (is_exact<Method> ? 64 : 1);
-  const kernels::team_shape teams = plan_teams(
-      {needs.rows, words, words, false, 2, needs.max_items, kernel::resident_items}, limits, merge_bytes);
+  const kernels::team_shape teams =
+      plan_teams({needs.rows, words, words, false, 2, needs.max_items, kernel::resident_items},
+                 limits, merge_bytes);
   kernels::merge_rows_kernel<Method> merge{
       task,
       {teams, divide_up(needs.rows, static_cast<u64>(teams.rows)), 1, 0},
@@ -81,7 +83,8 @@ void launch_task(Queue& queue, const reduction_task<Method, Source>& task) {
   merge.partials = partials;
   for (int i = 0; i < stages; ++i, merge.is_first_stage = false) {
     launch_checked(queue, kernel{task, split, partials, i != 0 ? merge.stages : nullptr}, shape);
-    launch_checked(queue, merge, shape_for(merge.split, merge_bytes(teams), limits, queue.tuning()));
+    launch_checked(queue, merge,
+                   shape_for(merge.split, merge_bytes(teams), limits, queue.tuning()));
   }
 }
 
@@ -140,7 +143,8 @@ void launch_task(Queue& queue, const segment_task<Method>& task) {
   const launch_shape shape{static_cast<int>(groups), size, kernel::shared_bytes(size, rows)};
   for (int part = 0; part < task.parts; ++part) {
     const kernels::segment_work<Method> shares{
-        {task, part, share}, fault,
+        {task, part, share},
+        fault,
         zeroed_array<kernels::partial_t<Method>>(queue, temporary::partials, 2 * groups)};
     queue.approve(kernels::open_segments_kernel<Method>{shares});
     launch_checked(queue, kernel{shares, rows}, shape);
@@ -181,7 +185,9 @@ void launch_task(Queue& queue, const group_task<Method>& task) {
   constexpr u64 most_ranges = 16;
   const u64 cached_bytes = limits.cache_bytes / 8 * 5;
   u64 ranges = is_private || cached_bytes == 0 ? 1 : divide_up(private_bytes, cached_bytes);
-  if (ranges <= 2 || ranges > most_ranges || !adder::transposes || terms < 2 * groups) ranges = 1;
+  if (ranges <= 2 || ranges > most_ranges || !adder::transposes || task.parts != 1 ||
+      terms < 2 * groups)
+    ranges = 1;
   const u64 range = divide_up(task.results, ranges);
   for (u64 i = 0; i < ranges; ++i) {
     launch_checked(queue, adder{work, is_private, i * range, ranges > 1 ? range : 0}, shape);

@@ -49,7 +49,8 @@ kernels::team_shape plan_teams(const row_needs& needs, const device_limits& limi
       lanes *= 2;
       rows = at_most(needs.rows, min(most_rows, size / lanes));
     }
-    const kernels::team_shape teams{rows, rows == size / lanes ? lanes : min(useful_lanes, size / rows), needs.rows_interleave};
+    const kernels::team_shape teams{
+        rows, rows == size / lanes ? lanes : min(useful_lanes, size / rows), needs.rows_interleave};
     if (shared_bytes(teams) <= limits.shared_bytes || size == 1) return teams;
     if (teams.rows > 1 && shared_bytes({1, teams.size(), false}) <= limits.shared_bytes) {
       most_rows = teams.rows / 2;

@@ -1,6 +1,7 @@
 // Device memory whose size depends on the call. It is kept with the rest of the scratch.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 
 namespace reprosum::detail::backend {
@@ -24,9 +25,9 @@ struct temporaries {
   void* get(temporary use, std::size_t bytes, Allocate allocate, Release release) {
     block& held = blocks[static_cast<int>(use)];
     if (held.memory == nullptr || held.bytes < bytes) {
-      constexpr std::size_t smallest = std::size_t{64} << 10;
+      // Growing by a share bounds what outgrown blocks hold while their work is under way.
+      bytes = std::max({bytes, held.bytes + held.bytes / 4, std::size_t{64} << 10});
       drop(held, release);
-      bytes = bytes < smallest ? smallest : bytes;
       held = {allocate(bytes), bytes};
     }
     return held.memory;

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 
+#include "../core/exact_state.hpp"
 #include "../kernels/tile_board.hpp"
 
 namespace reprosum::detail::backend {
@@ -38,9 +39,14 @@ class workspace {
   template <class Queue>
   u32* counter(Queue& queue) {
     u32* counter = at<u32>(state_bytes + 128);
-    if (!counter_is_zero_) queue.zero(counter, sizeof *counter);
+    if (!counter_is_zero_) queue.zero(counter, sizeof(u64) + sizeof(state<exact>));
     counter_is_zero_ = true;
     return counter;
+  }
+
+  // The same holds for this, once the counter has been asked for.
+  [[nodiscard]] state<exact>* exact_total() const {
+    return at<state<exact>>(state_bytes + 128 + sizeof(u64));
   }
 
   // A board for one launch, with no post of its epoch on it.

@@ -81,8 +81,12 @@ REPROSUM_FUNCTION void raise_atomically(Word* word, Word value) {
 #endif
 }
 
-// Adds to 64 bits of shared memory by halves, which is what GPUs have instructions for. The word is
-// right once all additions are done.
+REPROSUM_FUNCTION void add_flags(u32* word, u32 flags) {
+  if (flags != 0) update_atomically(word, [=](u32 old) { return old | flags; });
+}
+
+// Adds to 64 bits by halves, which is all that GPUs have instructions for in shared memory. The
+// word is right once all additions are done.
 REPROSUM_FUNCTION void add_by_halves(i64* word, i64 value) {
   constexpr int lower = __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? 0 : 1;
   auto* halves = reinterpret_cast<u32*>(word);

@@ -37,6 +37,13 @@
 
 #define REPROSUM_LAMBDA __attribute__((always_inline))
 
+// Before a template that host code may give a lambda of its own, which nvcc would warn of.
+#ifdef __NVCC__
+#define REPROSUM_TAKES_HOST_LAMBDAS _Pragma("nv_exec_check_disable")
+#else
+#define REPROSUM_TAKES_HOST_LAMBDAS
+#endif
+
 // For long code off the hot path, which would otherwise take its registers and time to compile.
 #define REPROSUM_OUT_OF_LINE __attribute__((noinline))
 #define REPROSUM_COLD_FUNCTION REPROSUM_HOST_DEVICE REPROSUM_OUT_OF_LINE
@@ -99,8 +106,9 @@ using i64 = std::int64_t;
 using u32 = std::uint32_t;
 using u64 = std::uint64_t;
 
+// By value, since nvcc would copy from a reference byte by byte.
 template <class To, class From>
-REPROSUM_FUNCTION To bit_cast(const From& from) {
+REPROSUM_FUNCTION To bit_cast(From from) {
   static_assert(sizeof(To) == sizeof(From));
   To to;
   __builtin_memcpy(&to, &from, sizeof to);

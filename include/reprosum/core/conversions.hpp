@@ -40,16 +40,17 @@ REPROSUM_FUNCTION u64 widen(bits_t<T> bits) {
   }
 }
 
-// A double in another type. A NaN is the canonical one.
+// A double in another type. A NaN must be the canonical one.
 REPROSUM_FUNCTION u64 narrow(number_type type, u64 bits) {
   if (type == number_type::f64) return bits;
-  if (type == number_type::f32 && is_finite_key<double>(key_of<double>(bits))) {
-    return bit_cast<u32>(convert<float>(bit_cast<double>(bits)));
-  }
-  return recode(format_of<double>(), format_of(type), bits);
+  if (type != number_type::f32) return recode(format_of<double>(), format_of(type), bits);
+  const u32 nearest = bit_cast<u32>(convert<float>(bit_cast<double>(bits)));
+  const bool is_nan = bits >> 32 == special_bits(format_of<double>(), not_a_number) >> 32;
+  return is_nan ? special_bits(format_of<float>(), not_a_number) : nearest;
 }
 
 // Calls use(out), in a way that makes the usual types constants within it.
+REPROSUM_TAKES_HOST_LAMBDAS
 template <class Use>
 REPROSUM_FUNCTION void with_output_type(const output_array& out, Use use) {
   if (out.type == number_type::f64) return use(output_array{out.data, number_type::f64});

@@ -41,7 +41,8 @@ REPROSUM_FUNCTION u64 prefix_bits(const state<exact>& sum, bool to_odd) {
 
 // The value of any method's state, as a scan holds it on its way to an output of this type.
 template <class Method>
-REPROSUM_FUNCTION u64 prefix_in_double(const state<Method>& sum, [[maybe_unused]] number_type type) {
+REPROSUM_FUNCTION u64 prefix_in_double(const state<Method>& sum,
+                                       [[maybe_unused]] number_type type) {
   if constexpr (is_exact<Method>) {
     return prefix_bits(sum, type != number_type::f64);
   } else {
@@ -49,7 +50,8 @@ REPROSUM_FUNCTION u64 prefix_in_double(const state<Method>& sum, [[maybe_unused]
   }
 }
 
-REPROSUM_COLD_FUNCTION inline void scan_term_by_term(state<exact>& sum, u64* terms, int n, bool to_odd) {
+REPROSUM_COLD_FUNCTION inline void scan_term_by_term(state<exact>& sum, u64* terms, int n,
+                                                     bool to_odd) {
   int highest = sum.total.leading_digit();
   for (int i = 0; i < n; ++i) {
     const int first = (decode(format_of<double>(), terms[i]).exponent - sum.unit) / digit_bits;
@@ -112,10 +114,9 @@ class exact_stretch {
 
   [[nodiscard]] REPROSUM_FUNCTION exact_parts parts_of(const state<exact>& sum) const {
     exact_parts start{};
-    const int rest = sum.total.cut(sum.total.leading_digit(), window_.unit(folds - 1) - sum.unit,
-                                   [&](i64 part, int position) {
-                                     (void)split(start, scaled(part, position + sum.unit));
-                                   });
+    const int rest = sum.total.cut(
+        sum.total.leading_digit(), window_.unit(folds - 1) - sum.unit,
+        [&](i64 part, int position) { (void)split(start, scaled(part, position + sum.unit)); });
     start.parts[folds - 1] = add(start.parts[folds - 1], scaled(rest, window_.unit(folds - 1) - 1));
     start.sticky = rest != 0 ? 1 : 0;
     return start;
@@ -129,24 +130,19 @@ class exact_stretch {
     return even;
   }
 
-  [[nodiscard]] REPROSUM_FUNCTION exact_parts sum(const u64* terms, int n) const {
-    double bins[folds];
-    REPROSUM_UNROLL
-    for (int j = 0; j < folds; ++j) bins[j] = empty(j);
-    u64 left = 0;
-    REPROSUM_UNROLL_BINS
-    for (int i = 0; i < n; ++i) {
-      left |= bit_cast<u64>(deposit_exactly(bins, folds, bit_cast<double>(terms[i])));
-    }
-    exact_parts total{{}, left << 1 != 0 ? 1U : 0U, 0};
-    REPROSUM_UNROLL
-    for (int j = 0; j < folds; ++j) total.parts[j] = subtract(bins[j], empty(j));
-    return total;
+  // Usual terms need no more than the first two bins, and then `are_narrow` is set.
+  [[nodiscard]] REPROSUM_FUNCTION exact_parts sum(const u64* terms, int n, bool& are_narrow) const {
+    const exact_parts total = sum_in<folds - 1>(terms, n);
+    are_narrow = total.misfits == 0;
+    return are_narrow ? total : sum_in<folds>(terms, n);
   }
 
   // `running` has the parts of `before`, and of all terms from there to these.
   REPROSUM_FUNCTION void scan(const state<exact>& before, exact_parts running, u64* terms, int n,
-                              bool to_odd) const {
+                              bool are_narrow, bool to_odd) const {
+    if (are_narrow && running.sticky == 0 && bit_cast<u64>(running.parts[folds - 1]) << 1 == 0) {
+      return to_odd ? scan_narrow<true>(running, terms, n) : scan_narrow<false>(running, terms, n);
+    }
     // Under this, the sticky bit is too near to decide the rounding.
     const u32 doubtful =
         running.sticky != 0 ? static_cast<u32>(window_.unit(folds - 1) + 56 + 1023) << 20 : 0;
@@ -165,7 +161,8 @@ class exact_stretch {
   REPROSUM_FUNCTION void add_terms(state<exact>& sum, const exact_parts& running) const {
     const exact_parts start = parts_of(sum);
     REPROSUM_UNROLL
-    for (int j = 0; j < folds; ++j) sum.add<double>(bit_cast<u64>(subtract(running.parts[j], start.parts[j])));
+    for (int j = 0; j < folds; ++j)
+      sum.add<double>(bit_cast<u64>(subtract(running.parts[j], start.parts[j])));
   }
 
  private:
@@ -198,14 +195,43 @@ class exact_stretch {
     return term;
   }
 
+  template <int count>
+  [[nodiscard]] REPROSUM_FUNCTION exact_parts sum_in(const u64* terms, int n) const {
+    double bins[count];
+    REPROSUM_UNROLL
+    for (int j = 0; j < count; ++j) bins[j] = empty(j);
+    u64 left = 0;
+    REPROSUM_UNROLL_BINS
+    for (int i = 0; i < n; ++i) {
+      left |= bit_cast<u64>(deposit_exactly(bins, count, bit_cast<double>(terms[i])));
+    }
+    exact_parts total{{}, left << 1 != 0 ? 1U : 0U, 0};
+    REPROSUM_UNROLL
+    for (int j = 0; j < count; ++j) total.parts[j] = subtract(bins[j], empty(j));
+    return total;
+  }
+
+  template <bool to_odd>
+  REPROSUM_FUNCTION void scan_narrow(exact_parts running, u64* terms, int n) const {
+    REPROSUM_UNROLL_BINS
+    for (int i = 0; i < n; ++i) {
+      add_fitting<2>(running, bit_cast<double>(terms[i]));
+      terms[i] = bit_cast<u64>(to_odd ? add_to_odd(running.parts[0], running.parts[1])
+                                      : add(running.parts[0], running.parts[1]));
+    }
+  }
+
+  // Adds a term that has nothing below the first `count` bins.
+  template <int count = folds>
   REPROSUM_FUNCTION void add_fitting(exact_parts& sum, double term) const {
-    const double rest = split<folds - 1>(sum, term);
-    sum.parts[folds - 1] = add(sum.parts[folds - 1], rest);
+    const double rest = split<count - 1>(sum, term);
+    sum.parts[count - 1] = add(sum.parts[count - 1], rest);
   }
 
   // The parts come singly, so that the caller's can stay in registers.
-  REPROSUM_COLD_FUNCTION static u64 by_wide_integer(exact_stretch stretch, const state<exact>& before,
-                                                    double high, double middle, double low, bool to_odd) {
+  REPROSUM_COLD_FUNCTION static u64 by_wide_integer(exact_stretch stretch,
+                                                    const state<exact>& before, double high,
+                                                    double middle, double low, bool to_odd) {
     state<exact> sum = before;
     stretch.add_terms(sum, {{high, middle, low}, 0, 0});
     return prefix_bits(sum, to_odd);
@@ -234,10 +260,12 @@ REPROSUM_FUNCTION void scan_exactly(state<exact>& sum, u64* terms, int n, bool t
     u32 largest = exact_stretch::key_of_sum(sum);
     for (int i = 0; i < count; ++i) largest = max(largest, key_of<double>(terms[i]));
     const exact_stretch stretch(largest);
-    exact_parts total = stretch.has_window() ? stretch.sum(terms, count) : exact_parts{{}, 1, 0};
+    bool are_narrow = false;
+    exact_parts total =
+        stretch.has_window() ? stretch.sum(terms, count, are_narrow) : exact_parts{{}, 1, 0};
     if (total.misfits == 0) {
       const exact_parts start = stretch.parts_of(sum);
-      stretch.scan(sum, start, terms, count, to_odd);
+      stretch.scan(sum, start, terms, count, are_narrow, to_odd);
       total.merge(start);
       stretch.add_terms(sum, total);
     } else {

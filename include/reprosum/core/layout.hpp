@@ -33,7 +33,8 @@ struct index_space {
     REPROSUM_NO_UNROLL
     for (int i = 0; i < rank - 1; ++i) {
       const u64 outer = index / dimensions[i].extent;
-      place = place.plus(dimensions[i].step, static_cast<i64>(index - outer * dimensions[i].extent));
+      place =
+          place.plus(dimensions[i].step, static_cast<i64>(index - outer * dimensions[i].extent));
       index = outer;
     }
     return place.plus(dimensions[rank - 1].step, static_cast<i64>(index));
@@ -41,6 +42,7 @@ struct index_space {
 
   // Calls visit(place, count) for the stretches of indices from `begin` to `end` that lie along the
   // first dimension. Each has fewer than 2^31.
+  REPROSUM_TAKES_HOST_LAMBDAS
   template <class Visit>
   REPROSUM_FUNCTION void for_each_line(u64 begin, u64 end, offsets origin, Visit visit) const {
     REPROSUM_NO_UNROLL

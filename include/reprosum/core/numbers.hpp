@@ -122,10 +122,14 @@ REPROSUM_FUNCTION T load_element(const void* array, i64 at) {
 #ifdef REPROSUM_DEVICE_PASS
   return static_cast<const T*>(array)[at];
 #else
-  T value;
-  __builtin_memcpy(static_cast<void*>(&value), static_cast<const char*>(array) + at * i64{sizeof(T)},
-                   sizeof value);
-  return value;
+  // In a union, so that T needs no default constructor.
+  union {
+    char nothing;
+    T value;
+  } loaded{};
+  __builtin_memcpy(static_cast<void*>(&loaded.value),
+                   static_cast<const char*>(array) + at * i64{sizeof(T)}, sizeof(T));
+  return loaded.value;
 #endif
 }
 
@@ -139,6 +143,7 @@ REPROSUM_FUNCTION void store_element(void* array, i64 at, T value) {
 }
 
 // Calls use(stands_for<T>{}) for the T that `type` names.
+REPROSUM_TAKES_HOST_LAMBDAS
 template <class Use>
 REPROSUM_FUNCTION void with_type(number_type type, Use use) {
   if (type == number_type::f64) {

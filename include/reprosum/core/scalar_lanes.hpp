@@ -119,8 +119,8 @@ REPROSUM_FUNCTION Real power_of_two(int exponent) {
 template <class Lane>
 REPROSUM_FUNCTION bits_t<Lane> empty_bin(int unit) {
   constexpr int precision = format_of<Lane>().precision;
-  return bit_cast<bits_t<Lane>>(power_of_two<Lane>(unit + precision - 1)) |
-         bits_t<Lane>{1} << (precision - 2);
+  return bit_cast<bits_t<Lane>>(power_of_two<Lane>(unit + precision - 1)) | bits_t<Lane>{1}
+                                                                                << (precision - 2);
 }
 
 }  // namespace reprosum::detail

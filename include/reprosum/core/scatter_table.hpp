@@ -14,7 +14,9 @@ class reach_table {
  public:
   REPROSUM_FUNCTION explicit reach_table(void* memory) : words_(static_cast<u32*>(memory)) {}
 
-  REPROSUM_FUNCTION static constexpr u64 bytes(u64 groups) { return divide_up<u64>(groups, 32) * 32; }
+  REPROSUM_FUNCTION static constexpr u64 bytes(u64 groups) {
+    return divide_up<u64>(groups, 32) * 32;
+  }
 
   REPROSUM_FUNCTION reach operator[](u64 group) const {
     return unpack(load_cached(words_ + group / 4), group);
@@ -65,7 +67,8 @@ struct scatter_table {
   REPROSUM_FUNCTION static reach reach_of(bits_t<T> term) {
     const u32 special = special_of(format_of<T>(), term);
     if constexpr (!is_exact<Method>) {
-      if (special == all_finite) return {level_of(grid_of<Method>(), decode(format_of<T>(), term)), 0};
+      if (special == all_finite)
+        return {level_of(grid_of<Method>(), decode(format_of<T>(), term)), 0};
     }
     return {0, special};
   }

@@ -41,7 +41,7 @@ struct segment_shares {
     return {begin, begin + share, segments_before(begin), segments_before(begin + share)};
   }
 
-  [[nodiscard]] REPROSUM_FUNCTION offsets step() const { return {task.parts, 0, 0}; }
+  [[nodiscard]] REPROSUM_FUNCTION offsets step() const { return {task.step, 0, 0}; }
 
   [[nodiscard]] REPROSUM_FUNCTION terms terms_of(const span& own, u64 segment) const {
     if (segment >= own.last) return {{}, 0};

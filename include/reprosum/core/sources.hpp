@@ -16,11 +16,32 @@
 
 namespace reprosum::detail {
 
+// The first `count` of `size` words that lie `step` apart, and then zeros.
+template <class Word, int size>
+REPROSUM_FUNCTION void load_words(const void* array, i64 at, i64 step, int count,
+                                  Word (&words)[size]) {
+#ifdef __CUDA_ARCH__
+  // Left to itself, nvcc spends a dozen instructions or two registers on each address.
+  const auto* next = static_cast<const Word*>(array) + at;
+  REPROSUM_UNROLL_BATCH
+  for (int k = 0; k < size; ++k, next += step) {
+    asm volatile("" : "+l"(next));
+    __builtin_assume(__isGlobal(next));
+    words[k] = k < count ? *next : Word{0};
+  }
+#else
+  REPROSUM_UNROLL_BATCH
+  for (int k = 0; k < size; ++k)
+    words[k] = k < count ? load_element<Word>(array, at + k * step) : Word{0};
+#endif
+}
+
 struct input_array {
   const void* data;
   number_type type;
+  bool is_swapped = false;  // the other byte order, which only the CPU reads
 
-  [[nodiscard]] REPROSUM_FUNCTION std::size_t element_bytes() const { return size_of(type); }
+  [[nodiscard]] std::size_t element_bytes() const { return size_of(type); }
   [[nodiscard]] std::size_t alignment() const { return size_of(type); }
 
   // All loads come before the first conversion, so that their latencies overlap.
@@ -29,33 +50,22 @@ struct input_array {
     with_type(type, [&](auto tag) REPROSUM_LAMBDA {
       using T = typename decltype(tag)::type;
       bits_t<T> raw[size];
-#ifdef __CUDA_ARCH__
-      // Left to itself, nvcc spends a dozen instructions or two registers on each address.
-      const auto* next = static_cast<const bits_t<T>*>(data) + at;
-      REPROSUM_UNROLL_BATCH
-      for (int k = 0; k < size; ++k, next += step) {
-        asm volatile("" : "+l"(next));
-        __builtin_assume(__isGlobal(next));
-        raw[k] = k < count ? *next : bits_t<T>{0};
+      load_words(data, at, step, count, raw);
+      if (!is_device_pass && is_swapped) {
+        for (auto& word : raw) word = swapped(word);
       }
-#else
-      REPROSUM_UNROLL_BATCH
-      for (int k = 0; k < size; ++k) {
-        raw[k] = k < count ? load_element<bits_t<T>>(data, at + k * step) : bits_t<T>{0};
-      }
-#endif
       REPROSUM_UNROLL_BATCH
       for (int k = 0; k < size; ++k) values[k] = widen<T>(raw[k]);
     });
   }
 
   template <int size>
-  REPROSUM_FUNCTION void gather(const u64 (&places)[size], int count, u64 (&values)[size]) const {
+  REPROSUM_FUNCTION void gather(const i64 (&places)[size], int count, u64 (&values)[size]) const {
     with_type(type, [&](auto tag) REPROSUM_LAMBDA {
       using T = typename decltype(tag)::type;
       REPROSUM_UNROLL_BATCH
       for (int k = 0; k < size; ++k) {
-        values[k] = k < count ? load_element<bits_t<T>>(data, static_cast<i64>(places[k])) : 0;
+        values[k] = k < count ? load_element<bits_t<T>>(data, places[k]) : 0;
       }
       REPROSUM_UNROLL_BATCH
       for (int k = 0; k < size; ++k) values[k] = widen<T>(static_cast<bits_t<T>>(values[k]));
@@ -64,8 +74,20 @@ struct input_array {
 
   // A part of a complex number.
   [[nodiscard]] REPROSUM_FUNCTION u64 part(i64 at) const {
-    return type == number_type::f64 ? load_element<u64>(data, at)
-                                    : widen<float>(load_element<u32>(data, at));
+    const auto word = [&](auto bits) {
+      return !is_device_pass && is_swapped ? swapped(bits) : bits;
+    };
+    return type == number_type::f64 ? word(load_element<u64>(data, at))
+                                    : widen<float>(word(load_element<u32>(data, at)));
+  }
+
+ private:
+  template <class Word>
+  REPROSUM_FUNCTION static Word swapped(Word word) {
+#ifndef REPROSUM_DEVICE_PASS
+    word = static_cast<Word>(__builtin_bswap64(word) >> (64 - 8 * sizeof word));
+#endif
+    return word;
   }
 };
 
@@ -157,16 +179,20 @@ struct product_terms {
         xs[k] = k < count ? x.part(place.x) ^ (negate ? sign_bit(format_of<double>()) : 0) : 0;
         ys[k] = k < count ? y.part(place.y ^ (place.out & 1)) : 0;
       }
+    } else if (!is_device_pass && x.type != y.type) {
+      x.load(at.x, step.x, count, xs);
+      y.load(at.y, step.y, count, ys);
     } else {
       // One test of the type, so that the loads of both arrays overlap.
       with_type(x.type, [&](auto tag) REPROSUM_LAMBDA {
         constexpr number_type type = type_of<typename decltype(tag)::type>;
-        input_array{x.data, type}.load(at.x, step.x, count, xs);
-        input_array{y.data, type}.load(at.y, step.y, count, ys);
+        input_array{x.data, type, x.is_swapped}.load(at.x, step.x, count, xs);
+        input_array{y.data, type, y.is_swapped}.load(at.y, step.y, count, ys);
       });
     }
     REPROSUM_UNROLL_BATCH
-    for (int k = 0; k < size; ++k) multiply_into(xs[k], ys[k], terms + k * terms_per_element, spill);
+    for (int k = 0; k < size; ++k)
+      multiply_into(xs[k], ys[k], terms + k * terms_per_element, spill);
   }
 
  private:
@@ -196,7 +222,7 @@ template <class T>
 struct element_array {
   const void* data;
 
-  REPROSUM_FUNCTION static constexpr std::size_t element_bytes() { return sizeof(T); }
+  static constexpr std::size_t element_bytes() { return sizeof(T); }
   static constexpr std::size_t alignment() { return alignof(T); }
 };
 
@@ -214,18 +240,18 @@ struct function_terms {
 
   // A function may be for the host or for the device alone, and nvcc checks each call as if it ran
   // on both. So this text exists twice.
-#define REPROSUM_LOAD_BY_FUNCTION                                                                 \
-  REPROSUM_UNROLL_BATCH                                                                           \
-  for (int k = 0; k < size; ++k) {                                                                \
-    terms[k] = 0;                                                                                 \
-    if (k >= count) continue;                                                                     \
-    const offsets place = at.plus(step, k);                                                       \
-    if constexpr (std::is_void_v<Y>) {                                                            \
-      terms[k] = as_term(function(load_element<X>(x.data, place.x)));                             \
-    } else {                                                                                      \
-      terms[k] =                                                                                  \
-          as_term(function(load_element<X>(x.data, place.x), load_element<Y>(y.data, place.y)));  \
-    }                                                                                             \
+#define REPROSUM_LOAD_BY_FUNCTION                                                                \
+  REPROSUM_UNROLL_BATCH                                                                          \
+  for (int k = 0; k < size; ++k) {                                                               \
+    terms[k] = 0;                                                                                \
+    if (k >= count) continue;                                                                    \
+    const offsets place = at.plus(step, k);                                                      \
+    if constexpr (std::is_void_v<Y>) {                                                           \
+      terms[k] = as_term(function(load_element<X>(x.data, place.x)));                            \
+    } else {                                                                                     \
+      terms[k] =                                                                                 \
+          as_term(function(load_element<X>(x.data, place.x), load_element<Y>(y.data, place.y))); \
+    }                                                                                            \
   }
 
   template <int size, class Spill>
@@ -261,10 +287,26 @@ struct index_array {
   const void* data;
   bool is_wide;
   bool is_signed;
+  i64 step = 1;
+
+  // Indices that lie `apart` from each other, and after `count` of them zeros.
+  template <int size>
+  REPROSUM_FUNCTION void load(u64 first, int apart, int count, u64 (&indices)[size]) const {
+    const i64 at = static_cast<i64>(first) * step;
+    if (is_wide) return load_words(data, at, apart * step, count, indices);
+    u32 narrow[size];
+    load_words(data, at, apart * step, count, narrow);
+    REPROSUM_UNROLL_BATCH
+    for (int k = 0; k < size; ++k) indices[k] = widened(narrow[k]);
+  }
 
   REPROSUM_FUNCTION u64 operator[](u64 i) const {
-    if (is_wide) return load_element<u64>(data, static_cast<i64>(i));
-    const auto index = load_element<u32>(data, static_cast<i64>(i));
+    const i64 at = static_cast<i64>(i) * step;
+    return is_wide ? load_element<u64>(data, at) : widened(load_element<u32>(data, at));
+  }
+
+ private:
+  [[nodiscard]] REPROSUM_FUNCTION u64 widened(u32 index) const {
     return is_signed ? static_cast<u64>(i64{static_cast<i32>(index)}) : index;
   }
 };

@@ -10,6 +10,17 @@ namespace reprosum::detail {
 
 enum class statistic : u32 { sum, nansum, asum, mean, norm, variance, stddev };
 
+constexpr bool is_spread(statistic kind) {
+  return kind == statistic::variance || kind == statistic::stddev;
+}
+
+constexpr bool is_real_valued(statistic kind) {
+  return is_spread(kind) || kind == statistic::asum || kind == statistic::norm;
+}
+
+// Whether a term of complex numbers depends on which part it is from, or on the other part.
+constexpr bool pairs_parts(statistic kind) { return is_spread(kind) || kind == statistic::nansum; }
+
 // What an element x adds to a stage's sum.
 enum class term_rule : u32 {
   plain,
@@ -29,13 +40,20 @@ struct stage {
   };
 
   term_rule rule;
-  int scale_exponent;
-  wide_double centres[2];  // of the real and the imaginary parts
+  // For the real and the imaginary parts. Where the scales differ, one part's deviations are all 0.
+  std::int16_t scale_exponents[2];
+  wide_double centres[2];
+
+  [[nodiscard]] REPROSUM_FUNCTION int scale_exponent() const {
+    return scale_exponents[0] != 0 ? scale_exponents[0] : scale_exponents[1];
+  }
 
   template <term_rule fixed_rule>
   [[nodiscard]] REPROSUM_FUNCTION u64 term(u64 bits, bool is_imaginary) const {
     constexpr ieee_format format = format_of<double>();
     const auto x = bit_cast<double>(bits);
+    [[maybe_unused]] const auto scale =
+        power_of_two<double>(is_imaginary ? scale_exponents[1] : scale_exponents[0]);
     if constexpr (fixed_rule == term_rule::skip_nan) {
       return (bits & ~sign_bit(format)) > infinity_bits(format) ? 0 : bits;
     } else if constexpr (fixed_rule == term_rule::magnitude) {
@@ -44,10 +62,10 @@ struct stage {
       return bit_cast<u64>(multiply(x, x));
     } else if constexpr (fixed_rule == term_rule::scaled) {
       if (is_imaginary != (rule == term_rule::scaled_imaginary)) return 0;
-      return bit_cast<u64>(multiply(x, power_of_two<double>(scale_exponent)));
+      return bit_cast<u64>(multiply(x, scale));
     } else {
       const wide_double centre = is_imaginary ? centres[1] : centres[0];
-      const double scaled = multiply(x, power_of_two<double>(scale_exponent));
+      const double scaled = multiply(x, scale);
       const double deviation = subtract(subtract(scaled, centre.head), centre.tail);
       return bit_cast<u64>(multiply(deviation, deviation));
     }
@@ -89,7 +107,7 @@ struct formula {
             : kind == statistic::norm ? term_rule::square
             : kind > statistic::norm  ? term_rule::scaled
                                       : term_rule::plain,
-            0,
+            {},
             {}};
   }
 
@@ -110,21 +128,26 @@ struct formula {
 
  private:
   template <class Method>
-  REPROSUM_COLD_FUNCTION u64 take_step(stage& now, const state<Method>& sum, number_type type) const {
+  REPROSUM_COLD_FUNCTION u64 take_step(stage& now, const state<Method>& sum,
+                                       number_type type) const {
     const term_rule rule = now.rule;
     now.rule = term_rule::none;
     const ieee_format out = format_of(type);
     const bool of_squares = rule == term_rule::square || rule == term_rule::deviation;
-    if (of_squares && may_rescale && now.scale_exponent == 0) {
-      if (const int exponent = better_scale(now, sum)) {
-        now = {kind == statistic::norm ? term_rule::deviation : term_rule::scaled, exponent, {}};
+    if (of_squares && may_rescale && now.scale_exponent() == 0) {
+      const stage again{kind == statistic::norm ? term_rule::deviation : term_rule::scaled,
+                        {better_scale(now.centres[0], sum),
+                         is_complex ? better_scale(now.centres[1], sum) : std::int16_t{0}},
+                        {}};
+      if (again.scale_exponent() != 0) {
+        now = again;
         return 0;
       }
     }
-    const bool is_spread = kind > statistic::norm;
+    const bool of_spread = kind > statistic::norm;
     if (kind != statistic::norm && elements <= ddof) return special_bits(out, not_a_number);
     if (sum.special != all_finite) {
-      return special_bits(out, is_spread ? u32{not_a_number} : sum.special);
+      return special_bits(out, of_spread ? u32{not_a_number} : sum.special);
     }
 
     dyadic value{};
@@ -132,8 +155,9 @@ struct formula {
       value = sum.value();
     } else {
       auto quotient = divide(sum, of_squares ? elements - ddof : elements);
-      if (is_spread && !of_squares) {
-        const stage::wide_double centre{as_double(quotient.first(53)), as_double(quotient.next(53))};
+      if (of_spread && !of_squares) {
+        const stage::wide_double centre{as_double(quotient.first(53)),
+                                        as_double(quotient.next(53))};
         now.centres[rule == term_rule::scaled ? 0 : 1] = centre;
         const bool has_more = is_complex && rule == term_rule::scaled;
         now.rule = has_more ? term_rule::scaled_imaginary : term_rule::deviation;
@@ -141,7 +165,7 @@ struct formula {
       }
       value = quotient.to_odd();
     }
-    value.exponent -= 2 * now.scale_exponent;
+    value.exponent -= 2 * now.scale_exponent();
     const bool is_root = kind == statistic::norm || kind == statistic::stddev;
     return encode(out, is_root ? square_root(value) : value);
   }
@@ -151,15 +175,15 @@ struct formula {
   }
 
   template <class Method>
-  REPROSUM_FUNCTION static int better_scale(const stage& now, const state<Method>& squares) {
+  REPROSUM_FUNCTION static std::int16_t better_scale(stage::wide_double centre,
+                                                     const state<Method>& squares) {
     if (squares.special != all_finite) return squares.special == plus_infinity ? -rescale : 0;
     const auto is_under = [](u64 bits, int exponent) {
       return key_of<double>(bits) < key_of<double>(bit_cast<u64>(power_of_two<double>(exponent)));
     };
     // Round a larger centre, deviations that small are all zero.
     const bool is_tiny = is_under(value_in(number_type::f64, squares), tiny) &&
-                         is_under(bit_cast<u64>(now.centres[0].head), tiny_centre) &&
-                         is_under(bit_cast<u64>(now.centres[1].head), tiny_centre);
+                         is_under(bit_cast<u64>(centre.head), tiny_centre);
     return is_tiny ? rescale : 0;
   }
 };

@@ -36,6 +36,12 @@ struct running_states {
   }
 };
 
+inline formula formula_for(statistic kind, bool is_complex, number_type type,
+                           const row_layout& layout, u64 ddof) {
+  const u64 elements = layout.terms.size / (is_complex && is_real_valued(kind) ? 2 : 1);
+  return {kind, is_complex, type == number_type::f64, elements, ddof};
+}
+
 // What becomes of the sums of rows. The output may be null where there is a running state.
 template <class Method>
 struct row_results {
@@ -47,12 +53,11 @@ struct row_results {
   // Takes the sum of a row's stage.
   template <bool has_stages = true>
   REPROSUM_FUNCTION void advance(u64 row, stage& now, const state<Method>& sum) const {
-    // Binned sums on devices have a kernel of their own for running states.
-    if constexpr (is_exact<Method> || !is_device_pass) {
-      if (running.start != nullptr || running.finish != nullptr) {
-        now.rule = term_rule::none;
-        return running.add(sum, layout.terms.size, out);
-      }
+    if (running.finish != nullptr) {
+      now.rule = term_rule::none;
+      // A copy goes to the call, so that the original can stay in registers.
+      const std::conditional_t<is_exact<Method>, const state<Method>&, state<Method>> copy = sum;
+      return running_states<Method>(running).add(copy, layout.terms.size, out);
     }
     u64 result = 0;
     if constexpr (has_stages) {
@@ -91,6 +96,7 @@ struct indexed_sums {
   input_array x;
   u64 n;
   int parts;  // 2 for complex numbers
+  i64 step;   // from one element of x to the next, in real numbers
   index_array indices;
   u64 results;
   output_array out;

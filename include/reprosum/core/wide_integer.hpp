@@ -51,6 +51,12 @@ struct wide_integer {
 
   // The highest digit up to `from` that is not zero, or -1.
   [[nodiscard]] REPROSUM_FUNCTION int leading_digit(int from = count - 1) const {
+    // Several at a time, since on a GPU each test waits for its load.
+    while (from >= 7 &&
+           (digits[from] | digits[from - 1] | digits[from - 2] | digits[from - 3] |
+            digits[from - 4] | digits[from - 5] | digits[from - 6] | digits[from - 7]) == 0) {
+      from -= 8;
+    }
     while (from >= 0 && digits[from] == 0) --from;
     return from;
   }

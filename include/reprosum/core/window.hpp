@@ -18,7 +18,8 @@ struct window {
       grid_of<Method>().last_bin - 2 * scaled_levels + 2 - Method::folds;
   static constexpr bool always_fits = !may_scale || lowest_scaled_level >= 2;
 
-  static constexpr int highest_unscaled = grid_of<Method>().last_bin - (may_scale ? scaled_levels : 0);
+  static constexpr int highest_unscaled =
+      grid_of<Method>().last_bin - (may_scale ? scaled_levels : 0);
 
   int top;
 

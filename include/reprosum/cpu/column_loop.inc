@@ -4,14 +4,18 @@
 // of column_step. Each column is read twice: for its top, and then from the cache for its counts.
 template <class Method, class T>
 REPROSUM_TARGET void sum_columns(const T* terms, std::ptrdiff_t pitch, int steps, int width,
-                                 column_sums<Method>& sums) {
+                                 bool fetches_ahead, column_sums<Method>& sums) {
   using bits = vector<u64>;
   using doubles = vector<double>;
   using words = vector<i32>;
   constexpr int folds = Method::folds;
   constexpr bin_grid grid = grid_of<Method>();
   constexpr u64 upper_words = ~u64{0} << 32;
-  const auto plain_limit = static_cast<i32>(key_limit<Method, double>(window<Method, double>::highest_unscaled));
+  const auto plain_limit =
+      static_cast<i32>(key_limit<Method, double>(window<Method, double>::highest_unscaled));
+  const auto finest_bin = (words)(bits{} + empty_bin<double>(grid.finest_exponent));
+  const auto one_level = (words)(bits{} + (u64{grid.bin_width} << 52));
+  const bool as_values = sums.as_values;
 
   // The next block is fetched in order, at the pace at which this one is used.
   const auto line_bytes = static_cast<std::size_t>(width) * sizeof(T);
@@ -30,25 +34,30 @@ REPROSUM_TARGET void sum_columns(const T* terms, std::ptrdiff_t pitch, int steps
     // level_of and window::empty_bits, in the upper word of each lane.
     const words ceiling = (keys >> 20) - (1022 + grid.finest_exponent);
     const words tops = (ceiling > 0 ? ceiling : 0) * (65536 / grid.bin_width + 1) >> 16;
+    auto empty = (words)((vector<u32>)tops * (vector<u32>)one_level + (vector<u32>)finest_bin);
     doubles bins[folds];
     doubles carry_bases[folds];
     REPROSUM_UNROLL_BINS
     for (int j = 0; j < folds; ++j) {
-      const words field = (tops > j ? tops - j : 0) * grid.bin_width + grid.finest_exponent + 1075;
-      bins[j] = (doubles)((bits)((vector<u32>)field << 20 | 1U << 19) & upper_words);
-      carry_bases[j] = (doubles)((bits)bins[j] | u64{1} << 63);
+      bins[j] = (doubles)empty;
+      carry_bases[j] = (doubles)((bits)empty | u64{1} << 63);
+      empty = (words)((vector<u32>)empty - (vector<u32>)one_level);
+      empty = empty > finest_bin ? empty : finest_bin;
     }
     for (int step = 0; step < steps; ++step) {
-      prefetch(terms, ahead + within);
-      if ((within += lanes<double> * sizeof(T)) == line_bytes) {
-        within = 0;
-        ahead += static_cast<std::size_t>(pitch) * sizeof(T);
+      if (fetches_ahead) {
+        prefetch(terms, ahead + within);
+        within += lanes<double> * sizeof(T);
+        if (within == line_bytes) {
+          within = 0;
+          ahead += static_cast<std::size_t>(pitch) * sizeof(T);
+        }
       }
       deposit(bins, folds, load_as<double>(terms + step * pitch + column), sizeof(T) < 8);
     }
 
     const bits unusual = (bits)(keys >= plain_limit) & upper_words;
-    if (sums.as_values) {
+    if (as_values) {
       const auto values = (bits)running_value(bins, carry_bases, folds, grid.low_bits);
       store_as(sums.heads + column, values | unusual);
     } else {

@@ -12,7 +12,12 @@ class column_adder {
   static constexpr int max_steps = 64;
 
   column_adder(const Source& source, const row_layout& layout, const stage& now, isa set)
-      : source_(source), layout_(layout), along_(layout.along()), across_(layout.across()), now_(now), set_(set) {}
+      : source_(source),
+        layout_(layout),
+        along_(layout.along()),
+        across_(layout.across()),
+        now_(now),
+        set_(set) {}
 
   // Whether the lines of that many rows follow each other with no gap, so that several lines can
   // count as one wider line.
@@ -28,7 +33,8 @@ class column_adder {
     sums_.as_values = false;
     const bool folds = can_fold(layout_, static_cast<u64>(rows));
     const int widest = folds ? max_columns / rows / column_step * column_step : 1;
-    for (int lines = 0, steps = 0; n > 0; n -= lines * steps, at = at.plus(along_, i64{lines} * steps)) {
+    for (int lines = 0, steps = 0; n > 0;
+         n -= lines * steps, at = at.plus(along_, i64{lines} * steps)) {
       lines = min(widest, max(1, n / max_steps));
       steps = min(int{max_steps}, n / lines);
       const offsets step = offsets{}.plus(along_, lines);
@@ -84,7 +90,8 @@ class column_adder {
       loop_for<transpose_loop<T>>(set_).transpose(rows, steps, reinterpret_cast<double*>(buffer_));
     };
     const bool is_dense = count == buffer_columns && step.x == 1 && across_.x == steps;
-    if (is_dense && steps >= 2 && steps <= 4 && use_in_place(source_, now_, at.x, transpose)) return;
+    if (is_dense && steps >= 2 && steps <= 4 && use_in_place(source_, now_, at.x, transpose))
+      return;
     for (int i = 0; i < steps; ++i) {
       fill(set_, source_, now_, at.plus(step, i), across_, count, buffer_ + i * buffer_columns);
     }
@@ -94,6 +101,9 @@ class column_adder {
   template <class Out>
   void write_buffer(void* out, i64 at) const {
     bits_t<Out> values[buffer_columns];
+    for (std::size_t line = 0; line < sizeof values; line += cache_line) {
+      prefetch(out, static_cast<std::size_t>(at) * sizeof(Out) + prefetch_distance / 2 + line);
+    }
     for (int i = 0; i < buffer_columns; ++i) {
       values[i] = bit_cast<bits_t<Out>>(convert<Out>(bit_cast<double>(sums_.heads[i])));
     }
@@ -106,7 +116,7 @@ class column_adder {
     int done = width - width % column_step;
     const auto sum_array = [&](const auto* terms) {
       using T = std::remove_cv_t<std::remove_pointer_t<decltype(terms)>>;
-      loop_for<column_loop<Method, T>>(set_).sum(terms, step.x, steps, done, sums_);
+      loop_for<column_loop<Method, T>>(set_).sum(terms, step.x, steps, done, true, sums_);
     };
     if (across_.x == 1 && done != 0 && use_in_place(source_, now_, at.x, sum_array)) {
       use(0, done);
@@ -118,7 +128,7 @@ class column_adder {
       fill_buffer(at.plus(across_, done), step, steps, count);
       loop_for<column_loop<Method, double>>(set_).sum(
           reinterpret_cast<const double*>(buffer_), buffer_columns, steps,
-          divide_up(count, int{column_step}) * column_step, sums_);
+          divide_up(count, int{column_step}) * column_step, false, sums_);
       use(done, count);
     }
   }

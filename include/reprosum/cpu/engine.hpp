@@ -35,7 +35,8 @@ struct engine<on_cpu> {
   static void reduce(const on_cpu& where, const job<Method, T>& work) {
     if constexpr (has_own_loops<Method, T>) {
       const state<Method> sum = cpu::sum<Method>(where, work.in, work.n);
-      if (work.result.data != nullptr) work.result.store(0, value_bits(format_of(work.result.type), sum));
+      if (work.result.data != nullptr)
+        work.result.store(0, value_bits(format_of(work.result.type), sum));
       if (work.running == nullptr) return;
       work.running->bins.merge(sum);
       work.running->count(work.n);

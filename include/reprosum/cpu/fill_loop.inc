@@ -1,11 +1,14 @@
 // The loops that turn contiguous elements into doubles. They are left to the compiler to vectorise.
 
-// Takes a multiple of fill_step elements.
-template <class Source, class Spill>
-REPROSUM_TARGET void fill_contiguous(const Source& given, const stage& now, offsets at, int n,
-                                     u64* terms, const Spill& spill) {
-  // A copy cannot alias the terms.
-  const Source source = given;
+// With `is_plain`, both inputs have this type, in the usual byte order.
+template <bool is_plain, class Source, class Spill>
+REPROSUM_VECTOR_FUNCTION void fill_from_type(number_type type, Source source, const stage& now,
+                                             offsets at, int n, u64* terms, const Spill& spill) {
+  source.x.type = type;
+  if constexpr (is_plain) {
+    source.x.is_swapped = false;
+    source.y = {source.y.data, type, false};
+  }
   for (; n > 0; n -= fill_step, at = at.plus({1, 1, 0}, fill_step)) {
     fetch_ahead(source.x, at.x);
     if constexpr (Source::inputs == 2) fetch_ahead(source.y, at.y);
@@ -14,6 +17,23 @@ REPROSUM_TARGET void fill_contiguous(const Source& given, const stage& now, offs
     std::memcpy(terms, batch, sizeof batch);
     terms += fill_step * Source::terms_per_element;
   }
+}
+
+// Takes a multiple of fill_step elements. Products of the usual types get loops of their own.
+template <class Source, class Spill>
+REPROSUM_TARGET void fill_contiguous(const Source& source, const stage& now, offsets at, int n,
+                                     u64* terms, const Spill& spill) {
+  constexpr number_type f64 = number_type::f64;
+  constexpr number_type f32 = number_type::f32;
+  if constexpr (Source::inputs == 2 && Source::batch > 4) {
+    const auto are_both = [&](number_type type) {
+      return source.x.type == type && source.y.type == type && !source.x.is_swapped &&
+             !source.y.is_swapped;
+    };
+    if (are_both(f64)) return fill_from_type<true>(f64, source, now, at, n, terms, spill);
+    if (are_both(f32)) return fill_from_type<true>(f32, source, now, at, n, terms, spill);
+  }
+  fill_from_type<false>(source.x.type, source, now, at, n, terms, spill);
 }
 
 template <class T, int length>

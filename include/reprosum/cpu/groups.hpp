@@ -21,14 +21,15 @@ class group_table {
 
   // Returns the position of the first key that is `limit` or more, or n.
   template <class Key>
-  int add(const Key* keys, const u64* terms, int n, u64 limit, [[maybe_unused]] isa set) {
+  int add(const Key* keys, i64 step, const u64* terms, int n, u64 limit, [[maybe_unused]] isa set) {
     [[maybe_unused]] const u64 groups = min<u64>(states_.size(), limit - min(limit, first_key_));
     for (int i = 0; i < n; ++i) {
       if constexpr (!is_exact<Method>) {
-        i += loop_for<scatter_loop<Method, Key>>(set).add(keys + i, terms + i, n - i, {first_key_, groups, limit}, bins_.data());
+        i += loop_for<scatter_loop<Method, Key>>(set).add(
+            keys + i * step, step, terms + i, n - i, {first_key_, groups, limit}, bins_.data());
       }
       if (i == n) break;
-      const u64 key = load_element<Key>(keys, i);
+      const u64 key = load_element<Key>(keys, i * step);
       if (key >= limit) return i;
       if (key - first_key_ < states_.size()) add_slowly(key - first_key_, terms[i]);
     }
@@ -89,8 +90,10 @@ class group_summer {
     ranges_ = max(divide_up(task.results, range_), u64{1});
   }
 
-  // Returns the first bad key's position, if it has written nothing because of one.
-  u64 run(int part) {
+  // Calls use(key, state) for each group; or returns the first bad key's position, and calls
+  // nothing.
+  template <class Use>
+  u64 run(int part, Use use) {
     tables_.assign(static_cast<std::size_t>(slices_ * ranges_), {0, 0});
     u64 fault = ~no_position;
     run_jobs(threads_, tables_.size(), 1, [&](task_queue& jobs) {
@@ -100,8 +103,9 @@ class group_summer {
     run_jobs(threads_, task_.results, 1024, [&](task_queue& keys) {
       keys.for_each([&](u64 key) {
         state<Method> sum = tables_[key / range_].finish(key);
-        for (u64 i = 1; i < slices_; ++i) sum.merge(tables_[i * ranges_ + key / range_].finish(key));
-        task_.out.store(static_cast<i64>(key) * task_.parts + part, value_in(task_.out.type, sum));
+        for (u64 i = 1; i < slices_; ++i)
+          sum.merge(tables_[i * ranges_ + key / range_].finish(key));
+        use(key, sum);
       });
     });
     return no_position;
@@ -116,14 +120,18 @@ class group_summer {
     const u64 end = min(task_.n, (job / ranges_ + 1) * slice);
     const index_array& keys = task_.indices;
     // Negative keys are then out of range too.
-    const u64 limit = keys.is_signed && !keys.is_wide ? min(task_.results, u64{1} << 31) : task_.results;
+    const u64 limit =
+        keys.is_signed && !keys.is_wide ? min(task_.results, u64{1} << 31) : task_.results;
     alignas(64) u64 terms[block];
     for (u64 begin = job / ranges_ * slice; begin < end; begin += block) {
       const auto n = static_cast<int>(min(block, end - begin));
-      fill(set_, plain_terms{task_.x}, stage{}, {static_cast<i64>(begin) * task_.parts + part, 0, 0},
-           {task_.parts, 0, 0}, n, terms);
-      const int taken = keys.is_wide ? table.add(static_cast<const u64*>(keys.data) + begin, terms, n, limit, set_)
-                                     : table.add(static_cast<const u32*>(keys.data) + begin, terms, n, limit, set_);
+      fill(set_, plain_terms{task_.x}, stage{}, {static_cast<i64>(begin) * task_.step + part, 0, 0},
+           {task_.step, 0, 0}, n, terms);
+      const i64 at = static_cast<i64>(begin) * keys.step;
+      const int taken = keys.is_wide ? table.add(static_cast<const u64*>(keys.data) + at, keys.step,
+                                                 terms, n, limit, set_)
+                                     : table.add(static_cast<const u32*>(keys.data) + at, keys.step,
+                                                 terms, n, limit, set_);
       if (taken != n) return begin + static_cast<u64>(taken);
     }
     tables_[job] = std::move(table);
@@ -144,7 +152,9 @@ void perform(const on_cpu& where, const group_task<Method>& task) {
   group_summer<Method> summer(where, task);
   u64 bad_position = no_position;
   for (int part = 0; part < task.parts && bad_position == no_position; ++part) {
-    bad_position = summer.run(part);
+    bad_position = summer.run(part, [&](u64 key, const state<Method>& sum) {
+      task.out.store(static_cast<i64>(key) * task.parts + part, value_in(task.out.type, sum));
+    });
   }
   store_element(task.bad_position, 0, bad_position);
 }

@@ -12,8 +12,9 @@ inline constexpr bool is_function_source<function_terms<Method, Function, X, Y>>
 
 // Writes the terms of n elements, and zeros up to a multiple of fill_step elements.
 template <class Source, class Spill = no_spill>
-REPROSUM_OUT_OF_LINE void fill([[maybe_unused]] isa set, const Source& source, const stage& now, offsets at, offsets step, int n,
-          u64* terms, [[maybe_unused]] Spill spill = {}) {
+REPROSUM_OUT_OF_LINE void fill([[maybe_unused]] isa set, const Source& source, const stage& now,
+                               offsets at, offsets step, int n, u64* terms,
+                               [[maybe_unused]] Spill spill = {}) {
   constexpr int size = fill_step * Source::terms_per_element;
   int done = 0;
   // A user's function is compiled once: with fused multiply-adds it could give other bits.
@@ -37,7 +38,7 @@ REPROSUM_OUT_OF_LINE void fill([[maybe_unused]] isa set, const Source& source, c
 template <class Method>
 struct spill_into {
   state<Method>& sum;
-  void operator()(dyadic part) const { sum.add(part); }
+  REPROSUM_FUNCTION void operator()(dyadic part) const { sum.add(part); }
 };
 
 // Calls use(pointer) and returns true if the terms are the array's own floats or doubles.
@@ -45,7 +46,9 @@ template <class Source, class Use>
 bool use_in_place([[maybe_unused]] const Source& source, [[maybe_unused]] const stage& now,
                   [[maybe_unused]] i64 at, [[maybe_unused]] Use use) {
   if constexpr (std::is_same_v<Source, plain_terms> || std::is_same_v<Source, array_terms<false>>) {
-    if (now.rule != term_rule::plain || size_of(source.x.type) < sizeof(float)) return false;
+    if (now.rule != term_rule::plain || size_of(source.x.type) < sizeof(float) ||
+        source.x.is_swapped)
+      return false;
     if (source.x.type == number_type::f64) {
       use(static_cast<const double*>(source.x.data) + at);
     } else {
@@ -112,7 +115,8 @@ class array_adder<Method, true> {
       outcome = deposit(terms, n, place, rests_);
     }
     for (int windows = 1;; ++windows) {
-      for (int j = 0; j < exact_window::folds; ++j) sum.add_lazily({outcome.counts[j], place.unit(j)});
+      for (int j = 0; j < exact_window::folds; ++j)
+        sum.add_lazily({outcome.counts[j], place.unit(j)});
       if (!outcome.has_rests) return;
       if (windows == most_windows) return add_each(sum, rests_, n);
       place = {place.unit(exact_window::folds)};
@@ -130,14 +134,16 @@ class line_adder {
  public:
   line_adder(const Source& source, isa set) : source_(source), set_(set), arrays_(set) {}
 
-  REPROSUM_OUT_OF_LINE void add(state<Method>& sum, const stage& now, offsets at, const offsets& step, int n) {
+  REPROSUM_OUT_OF_LINE void add(state<Method>& sum, const stage& now, offsets at,
+                                const offsets& step, int n) {
     const auto add_array = [&](const auto* terms) { arrays_.add(sum, terms, n); };
     if (step.x == 1 && use_in_place(source_, now, at.x, add_array)) return;
     constexpr int elements = buffer_terms / Source::terms_per_element;
     for (int done = 0; done < n; done += elements) {
       const int count = min(elements, n - done);
       if constexpr (std::is_same_v<Method, exact_products>) {
-        fill(set_, source_, now, at.plus(step, done), step, count, buffer_, spill_into<Method>{sum});
+        fill(set_, source_, now, at.plus(step, done), step, count, buffer_,
+             spill_into<Method>{sum});
       } else {
         fill(set_, source_, now, at.plus(step, done), step, count, buffer_);
       }

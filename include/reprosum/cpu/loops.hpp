@@ -54,14 +54,16 @@ struct column_sums {
 
 template <class Method, class T>
 struct column_loop {
-  void (*sum)(const T* terms, std::ptrdiff_t pitch, int steps, int width, column_sums<Method>& sums);
+  void (*sum)(const T* terms, std::ptrdiff_t pitch, int steps, int width, bool fetches_ahead,
+              column_sums<Method>& sums);
 };
 
 inline constexpr int fill_step = 16;
 
 template <class Source, class Spill>
 struct fill_loop {
-  void (*fill)(const Source& source, const stage& now, offsets at, int n, u64* terms, const Spill& spill);
+  void (*fill)(const Source& source, const stage& now, offsets at, int n, u64* terms,
+               const Spill& spill);
 };
 
 inline constexpr int transposed_rows = 64;
@@ -87,7 +89,8 @@ struct key_range {
 
 template <class Method, class Key>
 struct scatter_loop {
-  int (*add)(const Key* keys, const u64* terms, int n, key_range own_keys, group_bins<Method>* table);
+  int (*add)(const Key* keys, i64 step, const u64* terms, int n, key_range own_keys,
+             group_bins<Method>* table);
 };
 
 inline constexpr std::size_t cache_line = 64;

@@ -17,7 +17,8 @@ class piece_scanner {
   static_assert(max_run_length <= cursor<Method>::max_terms);
 
   explicit piece_scanner(isa set)
-      : sum_loop_(loop_for<sum_loop<Method, T>>(set)), scan_loop_(loop_for<scan_loop<Method, T>>(set)) {}
+      : sum_loop_(loop_for<sum_loop<Method, T>>(set)),
+        scan_loop_(loop_for<scan_loop<Method, T>>(set)) {}
 
   // The first pass. `known` is the reach of some of the terms before the piece.
   tally<Method> survey(const T* in, int n, reach known) {

@@ -24,9 +24,10 @@ class row_jobs {
       : layout_(layout), line_(layout.rows.dimensions[0].extent) {
     const u64 terms = max(layout.terms.size, u64{1});
     const sharing plan = tuned(where, {u64{1} << 17, u64{1} << 16});
-    const u64 widest = in_lanes                   ? max_columns
-                       : layout.rows_interleave() ? u64{cached_rows}
-                                                  : min(max(plan.task_size / terms, u64{1}), u64{64});
+    const u64 widest = in_lanes ? max_columns
+                       : layout.rows_interleave()
+                           ? u64{cached_rows}
+                           : min(max(plan.task_size / terms, u64{1}), u64{64});
     width_ = min(line_, widest);
     blocks_ = divide_up(line_, width_) * (layout.rows.size / line_);
     threads_ = team_size(where, layout.rows.size * terms, plan);
@@ -149,7 +150,8 @@ class block_adder {
   }
 
  private:
-  using columns = column_adder<std::conditional_t<is_exact<Method>, default_method, Method>, Source>;
+  using columns =
+      column_adder<std::conditional_t<is_exact<Method>, default_method, Method>, Source>;
 
   [[nodiscard]] offsets start_of(const row_jobs::job& it, int row) const {
     return it.start.plus(layout_.across(), row);
@@ -161,9 +163,9 @@ class block_adder {
       lines_.add(sums_[static_cast<std::size_t>(row)], first_, at, step, n);
     };
     for (u64 begin = it.begin; begin < it.end; begin += piece) {
-      layout_.terms.for_each_line(begin, min(begin + piece, it.end), it.start, [&](offsets at, int n) {
-        columns_->add(sums_.data(), it.rows, at, n, redo);
-      });
+      layout_.terms.for_each_line(
+          begin, min(begin + piece, it.end), it.start,
+          [&](offsets at, int n) { columns_->add(sums_.data(), it.rows, at, n, redo); });
     }
   }
 

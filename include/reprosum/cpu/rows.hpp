@@ -10,7 +10,8 @@
 namespace reprosum::detail::cpu {
 
 inline bool are_all_done(const stage* stages, std::size_t count) {
-  return std::all_of(stages, stages + count, [](const stage& it) { return it.rule == term_rule::none; });
+  return std::all_of(stages, stages + count,
+                     [](const stage& it) { return it.rule == term_rule::none; });
 }
 
 // The state of each part of each row.
@@ -22,7 +23,8 @@ std::vector<state<Method>> sum_parts(const row_jobs& jobs, const Source& source,
   jobs.run([&](auto each) {
     block_adder<Method, Source> adder(jobs, source, layout, first, set);
     each([&](const row_jobs::job& it) {
-      const state<Method>* sums = adder.sum(it, stages != nullptr ? stages + it.first_row : nullptr);
+      const state<Method>* sums =
+          adder.sum(it, stages != nullptr ? stages + it.first_row : nullptr);
       for (u64 i = 0; i < static_cast<u64>(it.rows); ++i) {
         parts[(it.first_row + i) * jobs.parts() + it.part] = sums[i];
       }
@@ -35,7 +37,8 @@ template <class Method, class Source>
 void reduce_split_rows(const row_jobs& jobs, const reduction_task<Method, Source>& task, isa set) {
   const stage first = task.what.first_stage();
   std::vector<stage> stages(static_cast<std::size_t>(task.layout.rows.size), first);
-  for (const stage* later = nullptr; !are_all_done(stages.data(), stages.size()); later = stages.data()) {
+  for (const stage* later = nullptr; !are_all_done(stages.data(), stages.size());
+       later = stages.data()) {
     auto parts = sum_parts<Method>(jobs, task.source, task.layout, first, later, set);
     const default_float_mode mode;
     for (u64 row = 0; row < stages.size(); ++row) {
@@ -59,10 +62,12 @@ void perform(const on_cpu& where, const reduction_task<Method, Source>& task) {
     each([&](const row_jobs::job& it) {
       if (task.what.is_one_sum() && adder.write_sums(it, task.out)) return;
       stages.assign(static_cast<std::size_t>(it.rows), first);
-      for (const stage* later = nullptr; !are_all_done(stages.data(), stages.size()); later = stages.data()) {
+      for (const stage* later = nullptr; !are_all_done(stages.data(), stages.size());
+           later = stages.data()) {
         const state<Method>* sums = adder.sum(it, later);
         for (u64 i = 0; i < stages.size(); ++i) {
-          if (stages[i].rule != term_rule::none) task.template advance<Source::has_stages>(it.first_row + i, stages[i], sums[i]);
+          if (stages[i].rule != term_rule::none)
+            task.template advance<Source::has_stages>(it.first_row + i, stages[i], sums[i]);
         }
       }
     });
@@ -87,7 +92,8 @@ class line_scanner {
       }
       scan_buffer(sum, count);
       with_output_type(task_.out, [&](output_array out) REPROSUM_LAMBDA {
-        for (int i = 0; i < count; ++i) out.store(at.out + i * step.out, narrow(out.type, values[i]));
+        for (int i = 0; i < count; ++i)
+          out.store(at.out + i * step.out, narrow(out.type, values[i]));
       });
     }
   }
@@ -115,8 +121,10 @@ class line_scanner {
   u64* terms_ = buffer_ + 8;
 };
 
+// With `row_starts`, each row goes on from the state that its `y` offset picks.
 template <class Method>
-void perform(const on_cpu& where, const scan_task<Method>& task) {
+void perform(const on_cpu& where, const scan_task<Method>& task,
+             const counted_state<Method>* row_starts = nullptr) {
   const row_layout& layout = task.layout;
   const isa set = where.instruction_set();
   const row_jobs jobs(where, layout, block_adder<Method, plain_terms>::suits_lanes(layout));
@@ -133,11 +141,13 @@ void perform(const on_cpu& where, const scan_task<Method>& task) {
     std::vector<state<Method>> sums(jobs.width());
     each([&](const row_jobs::job& it) {
       for (u64 i = 0; i < static_cast<u64>(it.rows); ++i) {
-        sums[i] = start;
+        const i64 own_start = it.start.plus(layout.across(), static_cast<i64>(i)).y;
+        sums[i] = row_starts != nullptr ? row_starts[own_start].bins : start;
         if (it.part != 0) sums[i].merge(parts[(it.first_row + i) * jobs.parts() + it.part - 1]);
       }
       jobs.for_each_piece(it, [&](int row, u64 begin, u64 end) {
-        const offsets at = it.start.plus(layout.across(), row).plus(layout.along(), static_cast<i64>(begin));
+        const offsets at =
+            it.start.plus(layout.across(), row).plus(layout.along(), static_cast<i64>(begin));
         scanner.scan(sums[static_cast<std::size_t>(row)], at, static_cast<int>(end - begin));
       });
       if (it.part == jobs.parts() - 1) task.running.leave(sums[0], layout.terms.size);

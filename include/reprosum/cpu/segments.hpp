@@ -28,7 +28,8 @@ void perform(const on_cpu& where, const segment_task<Method>& task) {
 
   const u64 places = task.n + task.results + 1;
   const int threads = team_size(where, places, tuned(where, {u64{1} << 16, u64{1} << 16}));
-  const u64 share = min(divide_up(places, threads == 1 ? 1 : 8 * static_cast<u64>(threads)), u64{1} << 30);
+  const u64 share =
+      min(divide_up(places, threads == 1 ? 1 : 8 * static_cast<u64>(threads)), u64{1} << 30);
   const u64 shares = divide_up(places, share);
   const plain_terms source{task.x};
   for (int part = 0; part < task.parts; ++part) {

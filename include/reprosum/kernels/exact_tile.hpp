@@ -1,5 +1,5 @@
-// A team's exact cumulative sum, tile by tile. While the tiles suit one window, the running sum stays
-// in its parts, and the wide integer is not touched.
+// A team's exact cumulative sum, tile by tile. While the tiles suit one window, the running sum
+// stays in its parts, and the wide integer is not touched.
 #pragma once
 
 #include "../core/atomics.hpp"
@@ -42,7 +42,8 @@ class exact_tile {
     const exact_stretch stretch = keeps_window ? window_ : wanted.with_room();
     if (teams.lanes > 1) group.barrier();
     exact_parts own{{}, 1, 0};
-    if (stretch.has_window()) own = stretch.sum(run, run_terms);
+    bool are_narrow = false;
+    if (stretch.has_window()) own = stretch.sum(run, run_terms, are_narrow);
     if (place.lane == 0) {
       if (!keeps_window) open_window(stretch);
       if (has_window_) own.merge(running_);
@@ -50,7 +51,9 @@ class exact_tile {
     const team_prefix<exact_parts> found =
         scan_teams(group, teams, place, own, static_cast<exact_parts*>(exchange));
     const bool fits = found.total.misfits == 0;
-    if (fits) stretch.scan(sum_, place.lane == 0 ? running_ : found.before, run, n, to_odd);
+    if (fits)
+      stretch.scan(sum_, place.lane == 0 ? running_ : found.before, run, run_terms, are_narrow,
+                   to_odd);
     if (!fits) raise_atomically(any_misfit, 1U);
     group.barrier();
     if (*any_misfit != 0) {
@@ -77,7 +80,8 @@ class exact_tile {
   static_assert(sizeof(digit_group) <= sizeof(run_total));
 
   REPROSUM_FUNCTION void announce_sum() {
-    largest_key_ = has_window_ ? exact_stretch::key_of_sum(running_) : exact_stretch::key_of_sum(sum_);
+    largest_key_ =
+        has_window_ ? exact_stretch::key_of_sum(running_) : exact_stretch::key_of_sum(sum_);
   }
 
   REPROSUM_COLD_FUNCTION void close_window() {
@@ -94,8 +98,8 @@ class exact_tile {
 
   // A team whose n is negative only keeps the barriers.
   template <class Group>
-  REPROSUM_COLD_FUNCTION void scan_by_wide_integers(Group group, team_shape teams, seat place, u64* run,
-                                                    int n, bool to_odd, void* exchange) {
+  REPROSUM_COLD_FUNCTION void scan_by_wide_integers(Group group, team_shape teams, seat place,
+                                                    u64* run, int n, bool to_odd, void* exchange) {
     state<exact> own{};
     if (n >= 0 && place.lane == 0) own = sum();
     REPROSUM_NO_UNROLL
@@ -107,12 +111,15 @@ class exact_tile {
       const int count = min(int{digit_group::size}, digits - first);
       digit_group part{{}, own_special};
       REPROSUM_UNROLL
-      for (int i = 0; i < digit_group::size; ++i) part.digits[i] = i < count ? own.total.digits[first + i] : 0;
+      for (int i = 0; i < digit_group::size; ++i)
+        part.digits[i] = i < count ? own.total.digits[first + i] : 0;
       const auto found = scan_teams(group, teams, place, part, static_cast<digit_group*>(exchange));
       group.barrier();
       REPROSUM_UNROLL
       for (int i = 0; i < digit_group::size; ++i) {
-        if (i < count) own.total.digits[first + i] = place.lane == 0 ? found.total.digits[i] : found.before.digits[i];
+        if (i < count)
+          own.total.digits[first + i] =
+              place.lane == 0 ? found.total.digits[i] : found.before.digits[i];
       }
       own.special = place.lane == 0 ? found.total.special : found.before.special;
     }

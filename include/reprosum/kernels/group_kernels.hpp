@@ -26,8 +26,8 @@ struct keyed_terms {
     return task.indices[place >> (task.parts - 1)];
   }
 
-  // Loads those of the i-th, the (i + size)-th and so on that are under `end`. place_of(i) says where
-  // the i-th is. Bad keys are reported.
+  // Loads those of the i-th, the (i + size)-th and so on that are under `end`. place_of(i) says
+  // where the i-th is. Bad keys are reported.
   template <class PlaceOf>
   REPROSUM_FUNCTION elements load(int i, int size, int end, PlaceOf place_of) const {
     const int part_bits = task.parts - 1;
@@ -40,7 +40,13 @@ struct keyed_terms {
       own.groups[k] = i < end ? key_at(places[k]) : 0;
       count += i < end ? 1 : 0;
     }
-    task.x.gather(places, count, own.terms);
+    i64 offsets[batch];
+    REPROSUM_UNROLL
+    for (int k = 0; k < batch; ++k) {
+      offsets[k] = static_cast<i64>(places[k] >> part_bits) * task.step +
+                   static_cast<i64>(places[k] & static_cast<u64>(part_bits));
+    }
+    task.x.gather(offsets, count, own.terms);
     REPROSUM_UNROLL
     for (int k = 0; k < batch; ++k) {
       if (k < count && own.groups[k] >= task.results) {
@@ -70,7 +76,8 @@ struct raise_groups_kernel : keyed_terms<Method> {
   template <class Group>
   REPROSUM_FUNCTION void operator()(Group& group) const {
     this->for_each_tile(group, this->batch, [&](u64 first, int n) REPROSUM_LAMBDA {
-      const auto own = this->load(group.item(), group.size(), n, [=](int i) { return first + static_cast<u64>(i); });
+      const auto own = this->load(group.item(), group.size(), n,
+                                  [=](int i) { return first + static_cast<u64>(i); });
       REPROSUM_UNROLL
       for (int k = 0; k < keyed_terms<Method>::batch; ++k) {
         this->table.reaches().raise(own.groups[k], own.reaches[k],
@@ -90,6 +97,7 @@ struct add_groups_kernel : keyed_terms<Method> {
   bool is_private;
 
   // If `keys` is not 0, the launch takes only that many keys, whose counts then stay in the cache.
+  // That is for real numbers.
   u64 first_key;
   u64 keys;
 
@@ -103,7 +111,8 @@ struct add_groups_kernel : keyed_terms<Method> {
   }
 
   static constexpr std::size_t shared_bytes(int size) {
-    const std::size_t sifted = static_cast<std::size_t>(size) * sifted_terms * sizeof(std::uint16_t);
+    const std::size_t sifted =
+        static_cast<std::size_t>(size) * sifted_terms * sizeof(std::uint16_t);
     return transposes ? staged_bytes(size) + sizeof(u32) + sifted : 0;
   }
 
@@ -116,7 +125,8 @@ struct add_groups_kernel : keyed_terms<Method> {
     group.barrier();
 
     const bool sifts = transposes && keys != 0;
-    auto* found = reinterpret_cast<u32*>(shared + (sifts ? staged_bytes(group.size()) / sizeof(i64) : 0));
+    auto* found =
+        reinterpret_cast<u32*>(shared + (sifts ? staged_bytes(group.size()) / sizeof(i64) : 0));
     this->for_each_tile(group, sifts ? sifted_terms : batch, [&](u64 first, int n) REPROSUM_LAMBDA {
       if (sifts) n = sift(group, first, n, found);
       const auto place_of = [&](int i) {
@@ -140,22 +150,25 @@ struct add_groups_kernel : keyed_terms<Method> {
   REPROSUM_FUNCTION int sift(Group& group, u64 first, int n, u32* found) const {
     if (group.item() == 0) *found = 0;
     u32 wanted = 0;
+    const int count = n == sifted_terms * group.size()
+                          ? sifted_terms
+                          : (n - group.item() + group.size() - 1) / group.size();
+    u64 own_keys[sifted_terms];
+    this->task.indices.load(first + static_cast<u64>(group.item()), group.size(), count, own_keys);
     REPROSUM_UNROLL
-    for (int k = 0; k < sifted_terms; ++k) {
-      const int i = k * group.size() + group.item();
-      const u64 key = this->key_at(first + static_cast<u64>(min(i, n - 1)));
-      wanted |= i < n && key - first_key < keys ? 1U << k : 0;
-    }
+    for (int k = 0; k < sifted_terms; ++k) wanted |= own_keys[k] - first_key < keys ? 1U << k : 0;
+    wanted &= (1U << count) - 1;
     group.barrier();
-    auto* next = reinterpret_cast<std::uint16_t*>(found + 1) + fetch_add(found, static_cast<u32>(count_ones(wanted)));
+    auto* next = reinterpret_cast<std::uint16_t*>(found + 1) +
+                 fetch_add(found, static_cast<u32>(count_ones(wanted)));
     for (int k = 0; wanted != 0; wanted ^= 1U << k) {
       k = bit_length(wanted) - 1;
       *next++ = static_cast<std::uint16_t>(k * group.size() + group.item());
     }
     group.barrier();
-    const auto count = static_cast<int>(*found);
+    const auto listed = static_cast<int>(*found);
     group.barrier();
-    return count;
+    return listed;
   }
 
   template <class Group>
@@ -215,15 +228,14 @@ struct add_groups_kernel : keyed_terms<Method> {
         for (int k = 0; k < at_once; ++k) {
           const auto i = static_cast<u32>((turn + k) * group.size() + group.item());
           const i64* term = staged + i / words * (words + 1);
-          if (term[i % words] != 0) use(k, static_cast<u64>(term[words]) + i % words, term[i % words]);
+          if (term[i % words] != 0)
+            use(k, static_cast<u64>(term[words]) + i % words, term[i % words]);
         }
       };
-      for_each_word([&](int k, u64 word, i64 count) REPROSUM_LAMBDA {
-        before[k] = this->table.start_adding(word, count);
-      });
-      for_each_word([&](int k, u64 word, i64 count) REPROSUM_LAMBDA {
-        this->table.finish_adding(word, count, before[k]);
-      });
+      for_each_word([&](int k, u64 word, i64 count)
+                        REPROSUM_LAMBDA { before[k] = this->table.start_adding(word, count); });
+      for_each_word([&](int k, u64 word, i64 count)
+                        REPROSUM_LAMBDA { this->table.finish_adding(word, count, before[k]); });
     }
     group.barrier();
   }

@@ -36,11 +36,14 @@ template <class Method>
 using partial_t = typename team_sum<Method>::partial;
 
 template <class Method>
-inline constexpr int team_resident_items = sizeof(partial_t<Method>) <= 40 || is_exact<Method> ? 768 : 256;
+inline constexpr int team_resident_items = sizeof(partial_t<Method>) <= 40 || is_exact<Method>
+                                               ? 768
+                                               : 256;
 
 template <class Method, class Source>
 struct rows_kernel {
-  static constexpr int resident_items = min(team_resident_items<Method>, Source::has_stages ? 512 : 768);
+  static constexpr int resident_items =
+      min(team_resident_items<Method>, Source::has_stages ? 512 : 768);
 
   reduction_task<Method, Source> task;
   row_split split;
@@ -66,7 +69,7 @@ struct rows_kernel {
       for (int pass = 0; pass < passes; ++pass) {
         const auto stage_of = [&](int team) REPROSUM_LAMBDA {
           const u64 row = job.first_row + static_cast<u64>(team);
-          if (row >= layout.rows.size) return stage{term_rule::none, 0, {}};
+          if (row >= layout.rows.size) return stage{term_rule::none, {}, {}};
           if (!Source::has_stages) return stage{};
           if (stages != nullptr) return stages[row];
           return pass == 0 ? task.what.first_stage() : own_stages[team];
@@ -74,9 +77,11 @@ struct rows_kernel {
         team_sum<Method> sum(group, split.teams, place, group.shared());
         if (const stage now = stage_of(place.row); now.rule != term_rule::none) {
           const offsets start = layout.row_start(job.first_row + static_cast<u64>(place.row));
-          layout.terms.for_each_line(job.begin, job.end, start, [&](offsets at, int n) REPROSUM_LAMBDA {
-            add_line(group, sum, task.source, now, at, layout.along(), n, place.lane, split.teams.lanes);
-          });
+          layout.terms.for_each_line(job.begin, job.end, start,
+                                     [&](offsets at, int n) REPROSUM_LAMBDA {
+                                       add_line(sum, task.source, now, at, layout.along(), n,
+                                                place.lane, split.teams.lanes);
+                                     });
         }
         sum.finish(group, [&](const partial_t<Method>& total) REPROSUM_LAMBDA {
           const u64 row = job.first_row + static_cast<u64>(group.item());

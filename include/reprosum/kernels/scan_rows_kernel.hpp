@@ -27,7 +27,8 @@ class binned_tile {
     item_sum<Method, double, double> own;
     own.add(*reinterpret_cast<u64(*)[run_terms]>(run));
     state<Method> sum = sum_;
-    const auto found = scan_teams(group, teams, place, own.finish(), static_cast<run_total*>(exchange));
+    const auto found =
+        scan_teams(group, teams, place, own.finish(), static_cast<run_total*>(exchange));
     if (place.lane == 0) sum_.merge(found.total);
     sum.merge(found.before);
     scan_serially<double>(sum, run, run, n);
@@ -73,7 +74,8 @@ struct scan_rows_kernel {
                  [&](const state<Method>& earlier) REPROSUM_LAMBDA {
                    start_tiles(all[group.item()], task.running, layout.terms.size, earlier);
                  });
-      u64 previous = task.exclusive && place.lane == 0 ? prefix_in_double(memory.sum(), task.out.type) : 0;
+      u64 previous =
+          task.exclusive && place.lane == 0 ? prefix_in_double(memory.sum(), task.out.type) : 0;
       const offsets start = layout.row_start(has_row ? row : 0);
       const auto tile_terms = static_cast<u64>(teams.lanes * run_terms);
       REPROSUM_NO_UNROLL
@@ -82,13 +84,10 @@ struct scan_rows_kernel {
         const offsets at = start.plus(layout.along(), static_cast<i64>(begin) + place.lane);
         load(cells, place.lane, at, n, memory);
         if (group.item() == 0) *any_misfit = 0;
-        if (place.lane == 0 && begin + 2 * tile_terms <= job.end && has_row && layout.along().x == 1) {
-          prefetch_terms(group, task.x, at.x + static_cast<i64>(tile_terms), static_cast<int>(tile_terms));
-        }
         group.barrier();
         memory.template scan<run_terms>(group, teams, place, &cell(cells, place.lane * run_terms),
-                    min(max(n - place.lane * run_terms, 0), int{run_terms}),
-                    task.out.type != number_type::f64, exchange, any_misfit);
+                                        min(max(n - place.lane * run_terms, 0), int{run_terms}),
+                                        task.out.type != number_type::f64, exchange, any_misfit);
         group.barrier();
         store(cells, place.lane, at.out, n, previous);
         previous = cell(cells, teams.lanes * run_terms - 1);
@@ -110,21 +109,22 @@ struct scan_rows_kernel {
   }
 
   REPROSUM_FUNCTION static constexpr std::size_t exchange_offset(const team_shape& teams) {
-    return sizeof(u64) + static_cast<std::size_t>(teams.rows) *
-           (sizeof(team_memory) + static_cast<std::size_t>(pitch(teams)) * sizeof(u64));
+    return sizeof(u64) +
+           static_cast<std::size_t>(teams.rows) *
+               (sizeof(team_memory) + static_cast<std::size_t>(pitch(teams)) * sizeof(u64));
   }
 
   REPROSUM_FUNCTION static u64& cell(u64* cells, int term) {
     return cells[static_cast<u32>(term) + static_cast<u32>(term) / run_terms];
   }
 
-  REPROSUM_COLD_FUNCTION static void start_tiles(team_memory& memory, running_states<Method> running,
-                                                 u64 n, const state<Method>& earlier) {
+  REPROSUM_COLD_FUNCTION static void start_tiles(team_memory& memory,
+                                                 running_states<Method> running, u64 n,
+                                                 const state<Method>& earlier) {
     memory.start(running.before(n), earlier);
   }
 
-  REPROSUM_FUNCTION void load(u64* cells, int lane, offsets at, int n,
-                              team_memory& memory) const {
+  REPROSUM_FUNCTION void load(u64* cells, int lane, offsets at, int n, team_memory& memory) const {
     const int lanes = split.teams.lanes;
     u64 terms[run_terms];
     const int count = n == lanes * run_terms ? run_terms : (n - lane + lanes - 1) / lanes;
@@ -143,8 +143,17 @@ struct scan_rows_kernel {
     const i64 step = task.layout.along().out * lanes;
     const int shift = task.exclusive ? 1 : 0;
     with_output_type(task.out, [&](output_array out) REPROSUM_LAMBDA {
-      for (int i = lane; i < n; i += lanes, at += step) {
-        out.store(at, narrow(out.type, i >= shift ? cell(cells, i - shift) : previous));
+      if (lane < n)
+        out.store(at, narrow(out.type, lane >= shift ? cell(cells, lane - shift) : previous));
+      if (n == lanes * run_terms && size_of(out.type) >= sizeof(float)) {
+        REPROSUM_UNROLL
+        for (int k = 1; k < run_terms; ++k) {
+          out.store(at += step, narrow(out.type, cell(cells, lane - shift + k * lanes)));
+        }
+      } else {
+        REPROSUM_NO_UNROLL
+        for (int i = lane + lanes; i < n; i += lanes)
+          out.store(at += step, narrow(out.type, cell(cells, i - shift)));
       }
     });
   }

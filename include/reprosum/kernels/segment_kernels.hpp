@@ -77,7 +77,7 @@ struct segments_kernel : segment_work<Method> {
       const seat place = seat::of(group.item(), teams);
       const segment_shares::terms line = shares.terms_of(own, next + static_cast<u64>(place.row));
       team_sum<Method> sum(group, teams, place, vote + 4);
-      add_line(group, sum, plain_terms{shares.task.x}, stage{}, line.at, shares.step(), line.count,
+      add_line(sum, plain_terms{shares.task.x}, stage{}, line.at, shares.step(), line.count,
                place.lane, teams.lanes);
       sum.finish(group, [&](const partial_t<Method>& total) REPROSUM_LAMBDA {
         if (segment >= own.last) return;
@@ -92,7 +92,8 @@ struct segments_kernel : segment_work<Method> {
   }
 
  private:
-  // The most teams that leave no lane with many terms. Work-item i speaks for the i-th next segment.
+  // The most teams that leave no lane with many terms. Work-item i speaks for the i-th next
+  // segment.
   template <class Group>
   REPROSUM_FUNCTION team_shape choose_teams(Group& group, u32* vote, int own_terms) const {
     constexpr int lane_terms = 32;
@@ -125,7 +126,8 @@ struct open_segments_kernel : segment_work<Method> {
     if (open.partials == 0) return;
     team_sum<Method>(group, {1, group.size(), false}, {0, group.item()}, group.shared())
         .merge(group, this->partials + open.first_partial, open.partials,
-               [&](const state<Method>& total) REPROSUM_LAMBDA { this->cut.store(open.segment, total); });
+               [&](const state<Method>& total)
+                   REPROSUM_LAMBDA { this->cut.store(open.segment, total); });
   }
 };
 

@@ -36,7 +36,8 @@ struct short_rows_kernel {
     }
     auto running = cursor<Method>::empty_at(level_of_key<Method, double>(largest));
     REPROSUM_UNROLL
-    for (const u64 term : own.terms) deposit(running.bins, Method::folds, bit_cast<double>(term), false);
+    for (const u64 term : own.terms)
+      deposit(running.bins, Method::folds, bit_cast<double>(term), false);
     return running.template value_bits<double>(false);
   }
 

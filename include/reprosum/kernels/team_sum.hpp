@@ -89,10 +89,10 @@ class team_sum<Method, true> {
         place_(place),
         totals_(static_cast<partial*>(shared)),
         own_(totals_ + (place.lane & (copies_for(shape) - 1)) * shape.rows + place.row) {
-    constexpr int words = sizeof(partial) / sizeof(u64);
+    if (place.lane == 0) static_cast<reach&>(totals_[place.row]) = {};
     for (int copy = 0; copy < copies_for(shape); ++copy) {
-      auto* first = reinterpret_cast<char*>(totals_ + copy * shape.rows + place.row);
-      for (int i = place.lane; i < words; i += shape.lanes) store_element(first, i, i64{0});
+      i64* zeroed = totals_[copy * shape.rows + place.row].total.digits;
+      for (int i = place.lane; i < digits; i += shape.lanes) zeroed[i] = 0;
     }
     if (shape.lanes > 1) group.barrier();
     restart();
@@ -143,7 +143,8 @@ class team_sum<Method, true> {
       for (int i = place_.lane; i < digits; i += shape_.lanes) {
         i64 digit = 0;
         REPROSUM_UNROLL_BINS
-        for (int copy = 0; copy < copies; ++copy) digit += first[copy * shape_.rows].total.digits[i];
+        for (int copy = 0; copy < copies; ++copy)
+          digit += first[copy * shape_.rows].total.digits[i];
         first->total.digits[i] = digit;
       }
       group.barrier();
@@ -164,7 +165,8 @@ class team_sum<Method, true> {
     const int at_a_time = max(shape_.lanes / digits, 1);
     for (int i = place_.lane; i < at_a_time * digits; i += shape_.lanes) {
       i64 digit = 0;
-      for (auto part = static_cast<u64>(i / digits); part < count; part += static_cast<u64>(at_once * at_a_time)) {
+      for (auto part = static_cast<u64>(i / digits); part < count;
+           part += static_cast<u64>(at_once * at_a_time)) {
         REPROSUM_UNROLL
         for (int k = 0; k < at_once; ++k) {
           const u64 at = part + static_cast<u64>(k * at_a_time);
@@ -188,11 +190,7 @@ class team_sum<Method, true> {
     return copies;
   }
 
-  REPROSUM_FUNCTION void note(u32 special) {
-    if (special != all_finite) {
-      update_atomically(&totals_[place_.row].special, [=](u32 old) { return old | special; });
-    }
-  }
+  REPROSUM_FUNCTION void note(u32 special) { add_flags(&totals_[place_.row].special, special); }
 
   REPROSUM_FUNCTION void spill_term(u64 term) {
     const u32 special = special_of(format_of<double>(), term);
@@ -221,19 +219,9 @@ class team_sum<Method, true> {
   int room_;
 };
 
-// Asks for the whole packets among `count` elements.
-template <class Group, class Array>
-REPROSUM_FUNCTION void prefetch_terms(Group& group, const Array& array, i64 at, int count) {
-  const auto size = static_cast<i64>(array.element_bytes());
-  const char* first = static_cast<const char*>(array.data) + at * size;
-  const auto skipped = static_cast<i64>((0 - reinterpret_cast<std::uintptr_t>(first)) % 16);
-  const i64 bytes = (count * size - skipped) / 16 * 16;
-  if (bytes > 0) group.prefetch(first + skipped, static_cast<u32>(bytes));
-}
-
 // Adds one lane's share of n elements.
-template <class Group, class Sum, class Source>
-REPROSUM_FUNCTION void add_line(Group& group, Sum& sum, const Source& source, const stage& now, offsets at,
+template <class Sum, class Source>
+REPROSUM_FUNCTION void add_line(Sum& sum, const Source& source, const stage& now, offsets at,
                                 const offsets& step, int n, int lane, int lanes) {
   constexpr int short_batch = 4;
   const offsets stride = offsets{}.plus(step, lanes);
@@ -242,14 +230,12 @@ REPROSUM_FUNCTION void add_line(Group& group, Sum& sum, const Source& source, co
     sum.add(terms);
   };
   at = at.plus(step, lane);
-  int left = lanes == 1 ? n : static_cast<int>(static_cast<u32>(n - lane + lanes - 1) /
-                                               static_cast<u32>(lanes));
+  int left =
+      lanes == 1
+          ? n
+          : static_cast<int>(static_cast<u32>(n - lane + lanes - 1) / static_cast<u32>(lanes));
   REPROSUM_NO_UNROLL
   for (; left > (Source::batch > short_batch ? short_batch : 0); left -= Source::batch) {
-    // Single numbers are too narrow for enough of them to be under way from the memory.
-    if (lane == 0 && lanes >= 32 && step.x == 1 && left > 2 * Source::batch) {
-      prefetch_terms(group, source.x, at.x + Source::batch * lanes, Source::batch * lanes);
-    }
     u64 terms[Source::batch * Source::terms_per_element];
     add(terms, left);
     at = at.plus(stride, Source::batch);

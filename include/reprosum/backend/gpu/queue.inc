@@ -154,7 +154,7 @@ class stream_queue {
     const relaxed_capture_mode relaxed;
     void* memory = nullptr;
     check(in_order || is_capturing() ? REPROSUM_GPU(MallocAsync)(&memory, bytes, stream_)
-                         : REPROSUM_GPU(Malloc)(&memory, bytes),
+                                     : REPROSUM_GPU(Malloc)(&memory, bytes),
           "allocate scratch memory");
     return memory;
   }

@@ -54,13 +54,14 @@ inline device_facts ask_for_facts(const sycl::device& device) {
       widths.empty() ? 1 : static_cast<int>(*std::min_element(widths.begin(), widths.end())),
       static_cast<std::size_t>(device.get_info<info::local_mem_size>()),
       device.has(sycl::aspect::atomic64),
-      static_cast<std::size_t>(device.is_gpu() ? device.get_info<info::global_mem_cache_size>() : 0)};
+      static_cast<std::size_t>(device.is_gpu() ? device.get_info<info::global_mem_cache_size>()
+                                               : 0)};
   facts.missing = missing_capability(device);
   facts.is_cpu = device.is_cpu();
   facts.is_sub_device = device.get_info<info::partition_type_property>() !=
                         sycl::info::partition_property::no_partition;
-  facts.forward_progress = device.is_gpu() && device.get_info<info::vendor_id>() == nvidia &&
-                           facts.limits.has_atomic64;
+  facts.forward_progress =
+      device.is_gpu() && device.get_info<info::vendor_id>() == nvidia && facts.limits.has_atomic64;
   facts.is_intel_cpu_runtime = facts.is_cpu && runtime == "Intel(R) OpenCL";
   facts.has_host_usm = device.has(sycl::aspect::usm_host_allocations);
   return facts;

@@ -11,8 +11,8 @@ namespace sycl_backend {
 
 template <class Method, class T, class Visit>
 void for_each_pointer(const job<Method, T>& work, Visit visit) {
-  for (const void* pointer : std::initializer_list<const void*>{work.in, work.out, work.result.data,
-                                                                work.running}) {
+  for (const void* pointer :
+       std::initializer_list<const void*>{work.in, work.out, work.result.data, work.running}) {
     visit(pointer);
   }
 }
@@ -29,9 +29,9 @@ bool suits_cpu_engine(const on_sycl& where, const device_facts& facts, const Wor
   if (facts.is_intel_cpu_runtime) return true;
   bool host_reaches = true;
   for_each_pointer(work, [&](const void* pointer) {
-    host_reaches = host_reaches &&
-                   (pointer == nullptr || sycl::get_pointer_type(pointer, where.queue().get_context()) !=
-                                              sycl::usm::alloc::device);
+    host_reaches = host_reaches && (pointer == nullptr ||
+                                    sycl::get_pointer_type(pointer, where.queue().get_context()) !=
+                                        sycl::usm::alloc::device);
   });
   return host_reaches;
 }

@@ -74,7 +74,7 @@ class queue {
   void launch(const Kernel& kernel, const backend::launch_shape& shape) {
     submit([&](sycl::handler& commands) {
       add_launch<kernels::looks_back<Kernel>>(commands, kernels::probed<Kernel>{kernel, nullptr},
-                                   range_of(shape), shape.shared_bytes);
+                                              range_of(shape), shape.shared_bytes);
     });
   }
 
@@ -83,7 +83,8 @@ class queue {
   void approve(const Kernel& kernel) {
     const auto run = [&] { return run_probe(kernel); };
     if (facts_.is_sub_device) return backend::judge(run());
-    backend::vouch_for<kernel_entry<Kernel, 1, kernels::looks_back<Kernel>>>(queue_.get_device(), run);
+    backend::vouch_for<kernel_entry<Kernel, 1, kernels::looks_back<Kernel>>>(queue_.get_device(),
+                                                                             run);
   }
 
   template <class Kernel>
@@ -178,8 +179,8 @@ class queue {
     kernels::probe sheets;
     own.memcpy(on_device.get(), &sheets, sizeof sheets).wait();
     own.submit([&](sycl::handler& commands) {
-         add_launch<kernels::looks_back<Kernel>>(commands, kernels::probed<Kernel>{kernel, on_device.get()},
-                                      range_of({1, 1, 0}), 0);
+         add_launch<kernels::looks_back<Kernel>>(
+             commands, kernels::probed<Kernel>{kernel, on_device.get()}, range_of({1, 1, 0}), 0);
        })
         .wait();
     own.memcpy(&sheets, on_device.get(), sizeof sheets).wait();

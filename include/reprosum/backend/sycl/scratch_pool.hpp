@@ -82,8 +82,7 @@ class scratch_pool {
     };
     const auto suits = [&](scratch_set& set) {
       if (!fits(set)) return false;
-      if (set.pending && set.pending->queue == queue && queue.is_in_order()) return true;
-      return set.is_idle() ||
+      return set.is_idle() || (set.pending->queue == queue && queue.is_in_order()) ||
              std::find(after.begin(), after.end(), set.pending->end) != after.end();
     };
     lease taken;
