@@ -12,7 +12,7 @@ build = cmake --build $(BUILD) --parallel $(JOBS) --target
 
 check = cd $(BUILD) && ctest --parallel $(JOBS) --output-on-failure --no-tests=error
 
-.PHONY: demo test test-cuda test-sycl test-hip bench lint clean
+.PHONY: demo test test-cuda test-sycl test-hip test-c test-python bench bench-python lint clean
 
 demo:
 	@scripts/install.sh build
@@ -24,13 +24,27 @@ test:
 	@scripts/install.sh build test
 	$(configure)
 	$(build) tests
-	$(check) --label-exclude 'sycl|hip$(if $(NVIDIA_GPUS),,|cuda)'
+	$(check) --label-exclude '^c$$|sycl|hip$(if $(NVIDIA_GPUS),,|cuda)'
 
 test-cuda test-sycl test-hip: test-%:
 	@scripts/install.sh build test $*
 	PATH=$$PATH:$(abspath .tools/cuda/bin) $(configure)
 	$(build) tests_$*
 	$(check) --label-regex $*
+
+# A build of its own, since installing it needs the compiled library.
+test-c: BUILD = build/c
+test-c:
+	@scripts/install.sh build test fortran
+	$(configure) -DREPROSUM_FORTRAN=ON
+	$(build) tests_c
+	$(check) --label-regex '^c$$'
+
+test-python:
+	scripts/python.sh install test
+
+bench-python:
+	scripts/python.sh install bench
 
 bench:
 	@scripts/install.sh build bench
@@ -39,7 +53,7 @@ bench:
 	$(BUILD)/bench/bench --benchmark_out=$(BUILD)/bench.json $(BENCH_FLAGS)
 
 lint:
-	@scripts/install.sh build test bench lint
+	@scripts/install.sh build test bench lint fortran
 	scripts/lint.sh
 
 clean:

@@ -1,4 +1,4 @@
-"""Checks that each C++ snippet of the manual is quoted from an example, which the tests run."""
+"""Checks that each C++, C and Fortran snippet of the manual is quoted from an example, which the tests run."""
 
 import re
 import sys
@@ -18,11 +18,11 @@ def is_quoted_from(snippet: list[str], example: list[str]) -> bool:
 
 
 def main() -> int:
-    examples = [code_lines(path.read_text()) for path in (ROOT / "examples").glob("*.c*")]
+    examples = [code_lines(path.read_text()) for path in (ROOT / "examples").glob("*.[cf]*")]
     strays = [
         f"{page.relative_to(ROOT)}: no example has this snippet:\n{snippet}"
         for page in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-        for snippet in re.findall(r"```cpp\n(.*?)```", page.read_text(), re.DOTALL)
+        for snippet in re.findall(r"```(?:cpp|c|fortran)\n(.*?)```", page.read_text(), re.DOTALL)
         if not any(is_quoted_from(code_lines(snippet), example) for example in examples)
     ]
     print("\n".join(strays), end="", file=sys.stderr)

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Builds, tests and benchmarks for a GPU host, which needs no compiler and no network.
-#   scripts/gpu.sh pack                  here: builds the programs into build/gpu
-#   scripts/gpu.sh test sanitize bench   there, with build/gpu copied along: runs those stages
+#   scripts/gpu.sh pack                         here: builds the programs into build/gpu
+#   scripts/gpu.sh test sanitize bench python   there, with build/gpu copied along: runs those stages
 # Logs and bench.json go to $RESULTS. BENCH_FLAGS are passed to the benchmark.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -21,6 +21,8 @@ stage_pack() {
   cp "$BUILD"/tests/{cuda,cpu}_{conformance,tests} "$BUILD"/examples/{demo,*_cuda} \
     "$BUILD"/tests/libplugin_*.so "$BUILD"/bench/bench $bin
   strip $bin/*
+  scripts/python.sh install
+  cp build/dist/*.whl $bin
   ldd "$BUILD"/bench/bench | awk '/libbenchmark/ { print $3 }' | xargs cp -L -t $bin
 }
 
@@ -53,14 +55,18 @@ stage_sanitize() {
     FewAndManyGroups TransformSums ExactPrefixesKeepWhatLiesBelowTheirWindow; do
     filter+="*.$test/device_shifted_async:"
   done
+  local checks=()
   for tool in memcheck racecheck initcheck synccheck; do
-    logged sanitize compute-sanitizer --tool $tool --error-exitcode 1 \
-      $bin/cuda_conformance --gtest_brief=1 "--gtest_filter=$filter"
-    logged sanitize compute-sanitizer --tool $tool --error-exitcode 1 $bin/cuda_tests \
-      --gtest_brief=1 --gtest_filter='*Contract:*AcrossABlock:*ThreeLaunches:*ScatterSumsInAKernel'
+    logged $tool compute-sanitizer --tool $tool --error-exitcode 1 \
+      $bin/cuda_conformance --gtest_brief=1 "--gtest_filter=$filter" &
+    checks+=($!)
+    logged $tool-own compute-sanitizer --tool $tool --error-exitcode 1 $bin/cuda_tests \
+      --gtest_brief=1 --gtest_filter='*Contract:*AcrossABlock:*ThreeLaunches:*ScatterSumsInAKernel' &
+    checks+=($!)
   done
-  logged sanitize compute-sanitizer --tool memcheck --error-exitcode 1 $bin/cuda_tests \
+  logged memcheck-large compute-sanitizer --tool memcheck --error-exitcode 1 $bin/cuda_tests \
     --gtest_brief=1 --gtest_filter='*InAKernel*:*GraphReplays*:*FillTheDevice'
+  for check in "${checks[@]}"; do wait "$check"; done
 }
 
 stage_bench() {
@@ -68,6 +74,15 @@ stage_bench() {
   logged bench $bin/bench --benchmark_out="$results/bench.json" ${BENCH_FLAGS:-} >/dev/null
   echo "Under target:"
   grep '!' "$results/bench.log" || echo none
+}
+
+# The host has PyTorch, CuPy, JAX, pytest and Hypothesis.
+stage_python() {
+  python3 -m pip install -q --no-index --no-deps --upgrade --target build/site $bin/*.whl
+  export PYTHONPATH=$PWD/build/site REPROSUM_TEST_REQUIRE=cuda,torch,cupy,jax
+  python3 -m reprosum
+  logged python python3 -B -m pytest -q --tb=short -p no:cacheprovider tests/python/test_libraries.py
+  python3 bench/python_bench.py "$results/python.json"
 }
 
 for stage in "$@"; do

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Installs what the named jobs lack: build, test, bench, lint, clang, arm, cuda, sycl, hip.
+# Installs what the named jobs lack: build, test, bench, lint, clang, arm, cuda, sycl, hip,
+# fortran, python.
 # System packages come from apt, dnf or Homebrew; the rest goes under .tools/.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -67,6 +68,17 @@ for job in "$@"; do
         python3 -m venv .tools/python
         .tools/python/bin/pip install -q -r scripts/requirements.txt
       fi
+      ;;
+    fortran)
+      have "${FC:-gfortran}" || system gfortran gcc-gfortran gcc
+      have pkg-config || system pkg-config pkgconf pkgconf
+      ;;
+    python)
+      # conda-forge has a PyTorch without the gigabytes of GPU libraries.
+      if [ ! -x .tools/python-tests/bin/python ]; then
+        conda_forge python-tests python=3.12 pip pytorch-cpu || python3 -m venv .tools/python-tests
+      fi
+      .tools/python-tests/bin/python -m pip install -q -r tests/python/requirements.txt
       ;;
     clang)
       have clang++ || system clang

@@ -5,7 +5,7 @@ cd "$(dirname "$0")/.."
 python_tools=.tools/python/bin
 
 files() { git ls-files --cached --others --exclude-standard -- "$@"; }
-mapfile -t cxx < <(files '*.hpp' '*.inc' '*.cpp' '*.cu')
+mapfile -t cxx < <(files '*.hpp' '*.inc' '*.cpp' '*.cu' '*.h' '*.c' ':!fortran/*.inc')
 
 if [ "${1:-}" = --fix ]; then
   clang-format-14 -i "${cxx[@]}"
@@ -16,11 +16,14 @@ fi
 clang-format-14 --dry-run --Werror "${cxx[@]}"
 $python_tools/ruff format --check .
 $python_tools/ruff check .
-files '*.py' ':!tests' | xargs $python_tools/mypy
+files '*.py' '*.pyi' ':!tests' | xargs $python_tools/mypy
 files '*.sh' .ci/run | xargs shellcheck
 $python_tools/python scripts/check_docs.py
 
 # Files that only a device compiler can parse are left to its warnings, which CI makes errors.
 files '*.cpp' ':!*sycl*' ':!tests/hip' | xargs -I '{}' -P "$(getconf _NPROCESSORS_ONLN)" \
-  clang-tidy-14 --quiet '{}' -- -std=c++17 -Iinclude -fno-caret-diagnostics \
+  clang-tidy-14 --quiet '{}' -- -std=c++17 -Iinclude -Isrc -DREPROSUM_METHOD=1 \
+  -isystem "$($python_tools/python -c 'import nanobind; print(nanobind.include_dir())')" \
+  -isystem "$($python_tools/python -c 'import sysconfig; print(sysconfig.get_path("include"))')" \
+  -idirafter "$(gfortran -print-file-name=include)" -fno-caret-diagnostics \
   -DREPROSUM_ORACLE_DIR='""' -DEXPRESSION=0 -DPARTS=64 -DPART=2

@@ -57,13 +57,17 @@ function(add_other_test_program kind name shards)
   add_shards(${name} ${PROJECT_BINARY_DIR}/programs/${name} ${shards} ${label})
 endfunction()
 
+if(REPROSUM_C)
+  add_subdirectory(c)
+endif()
+
 if(REPROSUM_HAS_SYCL)
   add_subdirectory(sycl)
 endif()
 
 if(REPROSUM_HAS_HIP)
   add_custom_target(tests_hip)
-  other_object(HIP hip_objects hip_subjects hip/subjects.cpp)
+  other_object(HIP hip_objects hip_subjects hip/subjects.cpp -O1 -DREPROSUM_TEST_FEW_FOLDS)
   add_other_test_program(HIP hip_conformance 1 OBJECTS ${hip_objects} $<TARGET_OBJECTS:conformance>)
 endif()
 

@@ -10,6 +10,29 @@
 
 namespace tests {
 
+// Terms and methods. Every fold count of the test vectors is here, unless REPROSUM_TEST_FEW_FOLDS
+// spares a slow compiler those that add no other code.
+// clang-format off
+#ifdef REPROSUM_TEST_FEW_FOLDS
+#define FOR_EACH_FURTHER_METHOD(X)
+#else
+#define FOR_EACH_FURTHER_METHOD(X)                                                \
+  X(double, reprosum::binned<double, 2>)  X(float, reprosum::binned<float, 2>)    \
+  X(double, reprosum::binned<double, 4>)  X(float, reprosum::binned<float, 4>)    \
+  X(double, reprosum::binned<double, 6>)  X(float, reprosum::binned<float, 6>)    \
+  X(double, reprosum::binned<double, 16>) X(double, reprosum::binned<double, 32>) \
+  X(double, reprosum::binned<double, 52>)
+#endif
+#define FOR_EACH_TESTED_METHOD(X)                                                 \
+  X(double, reprosum::binned<double, 3>)  X(float, reprosum::binned<double, 3>)   \
+  X(float, reprosum::binned<float, 3>)    X(float, reprosum::binned<float, 21>)   \
+  X(double, reprosum::exact)              X(float, reprosum::exact)               \
+  X(reprosum::float16, reprosum::exact)                                           \
+  X(reprosum::float16, reprosum::binned<double, 3>)                               \
+  X(reprosum::bfloat16, reprosum::binned<float, 3>)                               \
+  FOR_EACH_FURTHER_METHOD(X)
+// clang-format on
+
 template <class Executor>
 struct adaptor {
   std::function<Executor()> executor;
@@ -17,6 +40,12 @@ struct adaptor {
   memory output;
   // If set, the async forms are used, and this waits for those that return nothing to wait on.
   std::function<void(const Executor&)> synchronise = {};
+
+  static std::vector<method> methods() {
+#define LIST(T, ...) method_of<T, __VA_ARGS__>(),
+    return {FOR_EACH_TESTED_METHOD(LIST)};
+#undef LIST
+  }
 
   response operator()(const request& asked) const {
 #define DISPATCH(T, ...) \

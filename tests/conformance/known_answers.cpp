@@ -14,6 +14,7 @@ TEST_P(Conformance, ShortVectors) {
   const auto vectors = short_vectors();
   ASSERT_EQ(vectors.size(), 1500U);
   for (const short_vector& it : vectors) {
+    if (!is_tested(it.how)) continue;
     ASSERT_TRUE(same_bits(sum(it.how, it.terms), it.sum)) << "short.txt:" << it.line;
     ASSERT_TRUE(same_bits(cumsum(it.how, it.terms), reference(it.how).scan(it.terms)))
         << "short.txt:" << it.line;
@@ -30,6 +31,7 @@ TEST_P(Conformance, LongVectors) {
     const array terms = input.terms();
     for (const auto& it : input.answers) {
       ++lines;
+      if (!is_tested(it.how)) continue;
       ASSERT_TRUE(same_bits(sum(it.how, terms), it.sum)) << "long.txt:" << it.line;
       if (input.n > GetParam().longest_scan) continue;
       ASSERT_TRUE(same_bits(cumsum(it.how, terms)[input.n - 1], it.sum)) << "long.txt:" << it.line;
@@ -106,6 +108,7 @@ TEST_P(Conformance, SumsThatGoWrongElsewhere) {
       {{f32, f32, 21}, {3e38, -3e38, 0x1p-140}, 0x1p-140},
   };
   for (const known& it : cases) {
+    if (!is_tested(it.how)) continue;
     const u64 wanted = it.how.terms.encode(it.sum);
     for (const array& terms : arrangements(it.how.terms, it.values, long_enough() / 4)) {
       ASSERT_TRUE(same_bits(sum(it.how, terms), wanted)) << it.values[0] << "..., " << it.how;

@@ -12,6 +12,12 @@ class Conformance : public testing::TestWithParam<subject> {
  protected:
   void SetUp() override { SKIP_IF_MISSING(GetParam().feature, GetParam().why_missing()) }
 
+  static const std::vector<method>& tested_methods() { return GetParam().run.methods; }
+
+  static bool is_tested(const method& how) {
+    return std::count(tested_methods().begin(), tested_methods().end(), how) != 0;
+  }
+
   static response run(const request& asked) { return GetParam().run.on_array(asked); }
 
   static u64 sum(const method& how, const array& terms) {

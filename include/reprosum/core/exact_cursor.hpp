@@ -19,10 +19,15 @@ REPROSUM_FUNCTION double add_with_rest(double a, double b, double& rest) {
 }
 
 REPROSUM_FUNCTION double add_to_odd(double a, double b) {
+#ifdef __CUDA_ARCH__
+  const double down = __dadd_rd(a, b);
+  return (__double2loint(down) & 1) != 0 ? down : __dadd_ru(a, b);
+#else
   double rest = 0;
   const auto sum = bit_cast<u64>(add_with_rest(a, b, rest));
   const auto lost = bit_cast<u64>(rest);
   return bit_cast<double>(lost << 1 == 0 ? sum : (sum - ((sum ^ lost) >> 63)) | 1);
+#endif
 }
 
 REPROSUM_FUNCTION u64 prefix_bits(const state<exact>& sum, bool to_odd, int highest_digit) {

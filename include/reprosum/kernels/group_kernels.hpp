@@ -9,12 +9,12 @@ namespace reprosum::detail::kernels {
 template <class Method>
 struct keyed_terms {
   static constexpr int resident_items = sizeof(state<Method>) <= 72 ? 1024 : 256;
-  static constexpr int batch = 2;
 
   indexed_sums task;
   scatter_table<Method> table;  // with a group for each part of each result
   fault_word fault;
 
+  template <int batch>
   struct elements {
     u64 terms[batch];
     u64 groups[batch];  // 0 beyond the count, where the term is 0 too
@@ -28,12 +28,12 @@ struct keyed_terms {
 
   // Loads those of the i-th, the (i + size)-th and so on that are under `end`. place_of(i) says
   // where the i-th is. Bad keys are reported.
-  template <class PlaceOf>
-  REPROSUM_FUNCTION elements load(int i, int size, int end, PlaceOf place_of) const {
+  template <int batch, class PlaceOf>
+  REPROSUM_FUNCTION elements<batch> load(int i, int size, int end, PlaceOf place_of) const {
     const int part_bits = task.parts - 1;
     u64 places[batch];
     int count = 0;
-    elements own;
+    elements<batch> own;
     REPROSUM_UNROLL
     for (int k = 0; k < batch; ++k, i += size) {
       places[k] = i < end ? place_of(i) : 0;
@@ -73,24 +73,36 @@ struct keyed_terms {
 
 template <class Method>
 struct raise_groups_kernel : keyed_terms<Method> {
+  static constexpr int batch = 4;
+
   template <class Group>
   REPROSUM_FUNCTION void operator()(Group& group) const {
-    this->for_each_tile(group, this->batch, [&](u64 first, int n) REPROSUM_LAMBDA {
-      const auto own = this->load(group.item(), group.size(), n,
-                                  [=](int i) { return first + static_cast<u64>(i); });
+    this->for_each_tile(group, batch, [&](u64 first, int n) REPROSUM_LAMBDA {
+      const auto place_of = [=](int i) { return first + static_cast<u64>(i); };
+      const auto own = this->template load<batch>(group.item(), group.size(), n, place_of);
       REPROSUM_UNROLL
-      for (int k = 0; k < keyed_terms<Method>::batch; ++k) {
-        this->table.reaches().raise(own.groups[k], own.reaches[k],
-                                    this->table.template reach_of<double>(own.terms[k]));
+      for (int k = 0; k < batch; ++k) {
+        if (is_covered(own.terms[k], own.reaches[k].top)) continue;
+        const reach wanted = scatter_table<Method>::template reach_of<double>(own.terms[k]);
+        this->table.reaches().raise(own.groups[k], own.reaches[k], wanted);
       }
     });
+  }
+
+ private:
+  REPROSUM_FUNCTION static bool is_covered(u64 term, [[maybe_unused]] int top) {
+    if constexpr (is_exact<Method>) {
+      return is_finite_key<double>(key_of<double>(term));
+    } else {
+      return key_of<double>(term) < key_limit<Method, double>(top);
+    }
   }
 };
 
 template <class Method>
 struct add_groups_kernel : keyed_terms<Method> {
   using base = keyed_terms<Method>;
-  static constexpr int batch = base::batch;
+  static constexpr int batch = 2;
   static constexpr int words = scatter_table<Method>::words;
 
   // With few groups, a work-group counts in shared memory, and takes up to max_tally_terms terms.
@@ -134,7 +146,8 @@ struct add_groups_kernel : keyed_terms<Method> {
       };
       REPROSUM_NO_UNROLL
       for (int done = 0; done < n; done += batch * group.size()) {
-        add(group, this->load(done + group.item(), group.size(), n, place_of), shared);
+        add(group, this->template load<batch>(done + group.item(), group.size(), n, place_of),
+            shared);
       }
     });
 
@@ -172,7 +185,8 @@ struct add_groups_kernel : keyed_terms<Method> {
   }
 
   template <class Group>
-  REPROSUM_FUNCTION void add(Group& group, const typename base::elements& own, i64* shared) const {
+  REPROSUM_FUNCTION void add(Group& group, const typename base::template elements<batch>& own,
+                             i64* shared) const {
     const bool is_staged = transposes && !is_private;
     REPROSUM_UNROLL
     for (int k = 0; k < batch; ++k) {

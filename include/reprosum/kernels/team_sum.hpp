@@ -109,23 +109,25 @@ class team_sum<Method, true> {
       restart();
     }
     room_ -= count;
-    u64 left = 1;
-    if (largest < window_.key_limit()) {
-      left = 0;
-      REPROSUM_UNROLL
-      for (int k = 0; k < count; ++k) {
-        terms[k] = bit_cast<u64>(deposit_exactly(bins_, folds, bit_cast<double>(terms[k])));
-        left |= terms[k] << 1;
+    if (largest >= window_.key_limit()) {
+      // Shifting the terms along keeps them in registers.
+      REPROSUM_NO_UNROLL
+      for (int turn = 0; turn < count; ++turn) {
+        spill_any(terms[0]);
+        REPROSUM_UNROLL
+        for (int k = 0; k + 1 < count; ++k) terms[k] = terms[k + 1];
       }
+      return;
     }
-    if (left == 0) return;
-    // Shifting the terms along keeps them in registers.
-    REPROSUM_NO_UNROLL
-    for (int turn = 0; turn < count; ++turn) {
-      spill_term(terms[0]);
-      REPROSUM_UNROLL
-      for (int k = 0; k + 1 < count; ++k) terms[k] = terms[k + 1];
+    u64 left = 0;
+    REPROSUM_UNROLL
+    for (int k = 0; k < count; ++k) {
+      terms[k] = bit_cast<u64>(deposit_exactly(bins_, folds, bit_cast<double>(terms[k])));
+      left |= terms[k];
     }
+    if (left << 1 == 0) return;
+    REPROSUM_UNROLL_BATCH
+    for (int k = 0; k < count; ++k) spill(decode(format_of<double>(), terms[k]));
   }
 
   REPROSUM_FUNCTION void spill(dyadic part) {
@@ -192,7 +194,7 @@ class team_sum<Method, true> {
 
   REPROSUM_FUNCTION void note(u32 special) { add_flags(&totals_[place_.row].special, special); }
 
-  REPROSUM_FUNCTION void spill_term(u64 term) {
+  REPROSUM_FUNCTION void spill_any(u64 term) {
     const u32 special = special_of(format_of<double>(), term);
     note(special);
     if (special == all_finite) spill(decode(format_of<double>(), term));

@@ -1,0 +1,26 @@
+/* The C interface in one page. The manual quotes this file, and it is built with -ffast-math. */
+#include <stdio.h>
+
+#include <reprosum.h>
+
+int main(void) {
+  const double x[] = {1e17, 3, -1e17, 5};
+  double total = 0;
+  if (reprosum_sum(NULL, REPROSUM_FLOAT64, x, 4, &total, REPROSUM_DEFAULT) != REPROSUM_OK) {
+    puts(reprosum_message());
+  }
+
+  const int64_t shape[] = {2, 2};
+  const int axis = 0;
+  double columns[2];
+  const reprosum_array matrix = {x, REPROSUM_FLOAT64, 2, shape, NULL};
+  const reprosum_array out = {columns, REPROSUM_FLOAT64, 1, shape, NULL};
+  reprosum_reduce(NULL, REPROSUM_MEAN, &matrix, NULL, &axis, 1, &out, 0, REPROSUM_EXACT);
+
+  /* Fast math makes this program flush subnormal numbers such as these to zero. */
+  const uint64_t tiny[] = {(uint64_t)1 << 30, (uint64_t)2 << 30};
+  uint64_t prefixes[2] = {0, 0};
+  reprosum_cumsum(NULL, REPROSUM_FLOAT64, tiny, prefixes, 2, REPROSUM_DEFAULT);
+  return total == 8 && columns[0] == 0 && columns[1] == 4 && prefixes[1] == (uint64_t)3 << 30 ? 0
+                                                                                              : 1;
+}

@@ -1,0 +1,20 @@
+add_library(reprosum_fortran STATIC reprosum.F90 descriptors.cpp)
+add_library(reprosum::fortran ALIAS reprosum_fortran)
+target_link_libraries(reprosum_fortran PUBLIC reprosum_c)
+set(modules ${CMAKE_CURRENT_BINARY_DIR}/modules)
+set(installed_modules ${CMAKE_INSTALL_LIBDIR}/fortran/reprosum)
+set_target_properties(reprosum_fortran PROPERTIES EXPORT_NAME fortran POSITION_INDEPENDENT_CODE ON
+  Fortran_MODULE_DIRECTORY ${modules})
+target_include_directories(reprosum_fortran INTERFACE
+  $<BUILD_INTERFACE:${modules}> $<INSTALL_INTERFACE:${installed_modules}>)
+
+# Each Fortran compiler has descriptors of its own, and the C++ compiler may bring another's.
+find_file(REPROSUM_FORTRAN_BINDING ISO_Fortran_binding.h REQUIRED
+  HINTS ${CMAKE_Fortran_IMPLICIT_INCLUDE_DIRECTORIES})
+configure_file(${REPROSUM_FORTRAN_BINDING} binding/ISO_Fortran_binding.h COPYONLY)
+target_include_directories(reprosum_fortran PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/binding)
+# With no need of the C++ runtime, any Fortran compiler can link it.
+set_source_files_properties(descriptors.cpp PROPERTIES COMPILE_OPTIONS -fno-exceptions)
+
+install(TARGETS reprosum_fortran EXPORT reprosumTargets)
+install(FILES ${modules}/reprosum.mod DESTINATION ${installed_modules})

@@ -1,0 +1,41 @@
+! The procedures for one type. reprosum.F90 defines NUMBER, TAG and the three names.
+
+  function SUM_NAME(x, method, stat, errmsg) result(total)
+    NUMBER, intent(in), target :: x(..)
+    integer, intent(in), optional :: method
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    NUMBER :: total
+    total = ieee_value(1.0_c_float, ieee_quiet_nan)
+    call report(c_reduce(operation_sum, TAG, x, x, total, chosen(method)), stat, errmsg)
+  end function
+
+  function DOT_NAME(x, y, method, stat, errmsg) result(total)
+    NUMBER, intent(in), target :: x(..), y(..)
+    integer, intent(in), optional :: method
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    NUMBER :: total
+    total = ieee_value(1.0_c_float, ieee_quiet_nan)
+    call report(c_reduce(operation_dotc, TAG, x, y, total, chosen(method)), stat, errmsg)
+  end function
+
+  subroutine CUMSUM_NAME(x, out, dim, method, stat, errmsg)
+    NUMBER, intent(in), target :: x(..)
+    NUMBER, intent(inout), target :: out(..)
+    integer, intent(in), optional :: dim, method
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    integer(c_int) :: axis, status
+    axis = 0
+    if (present(dim)) axis = dim - 1
+    status = bad_dim
+    if (axis >= 0 .and. axis < rank(x)) status = c_scan(TAG, x, axis, out, chosen(method))
+    call report(status, stat, errmsg)
+  end subroutine
+
+#undef NUMBER
+#undef TAG
+#undef SUM_NAME
+#undef DOT_NAME
+#undef CUMSUM_NAME

@@ -1,0 +1,144 @@
+/* Reproducible sums, for C and for any language that can call it. Link libreprosum.
+ *
+ * The arithmetic is in the library, so a caller may be built with any options and run in any
+ * floating-point mode. Arguments go: where, what, how. A call that refuses its arguments has
+ * written nothing. docs/c-and-fortran.md has more. */
+#ifndef REPROSUM_H
+#define REPROSUM_H
+
+/* NOLINTBEGIN(modernize-deprecated-headers, modernize-use-using, modernize-redundant-void-arg) */
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef int reprosum_status;
+enum {
+  REPROSUM_OK = 0,
+  REPROSUM_INVALID_ARGUMENT = 1,
+  REPROSUM_UNSUPPORTED = 2, /* a type, a method or a device that the call or the build lacks */
+  REPROSUM_TOO_LARGE = 3,
+  REPROSUM_OUT_OF_MEMORY = 4,
+  REPROSUM_DEVICE_ERROR = 5,
+  REPROSUM_OTHER_ERROR = 6
+};
+
+/* The cause of this thread's last failure. It lasts until the thread's next one. */
+const char* reprosum_message(void);
+
+/* 10000 * major + 100 * minor + patch */
+int reprosum_version(void);
+
+typedef int reprosum_type;
+enum {
+  REPROSUM_FLOAT64 = 1,
+  REPROSUM_FLOAT32 = 2,
+  REPROSUM_FLOAT16 = 3,
+  REPROSUM_BFLOAT16 = 4,
+  REPROSUM_COMPLEX128 = 5,
+  REPROSUM_COMPLEX64 = 6,
+  /* For offsets and keys. */
+  REPROSUM_INT32 = 7,
+  REPROSUM_INT64 = 8,
+  REPROSUM_UINT32 = 9,
+  REPROSUM_UINT64 = 10
+};
+
+/* The default is REPROSUM_DOUBLE_BINS(3). The folds may be 2, 3, 4 or 6. */
+typedef int reprosum_method;
+enum { REPROSUM_DEFAULT = 0, REPROSUM_EXACT = 1 };
+#define REPROSUM_DOUBLE_BINS(folds) (256 + (folds))
+#define REPROSUM_FLOAT_BINS(folds) (512 + (folds))
+
+/* A null executor is the CPU, with all cores. Many threads may share one. Every call waits for its
+ * result. */
+typedef struct reprosum_executor reprosum_executor;
+
+/* At most that many threads; 0 for all cores. */
+reprosum_status reprosum_on_cpu(int threads, reprosum_executor** made);
+/* The stream is a cudaStream_t of that device, or null. */
+reprosum_status reprosum_on_cuda(int device, void* stream, reprosum_executor** made);
+void reprosum_executor_free(reprosum_executor* executor);
+
+/* Contiguous arrays. Results have the input's type, and `out` may be `x`. */
+reprosum_status reprosum_sum(const reprosum_executor* where, reprosum_type type, const void* x,
+                             uint64_t n, void* result, reprosum_method how);
+reprosum_status reprosum_cumsum(const reprosum_executor* where, reprosum_type type, const void* x,
+                                void* out, uint64_t n, reprosum_method how);
+reprosum_status reprosum_dot(const reprosum_executor* where, reprosum_type type, const void* x,
+                             const void* y, uint64_t n, void* result, reprosum_method how);
+
+/* An input or an output of any rank. Strides count elements. If they are null there are no gaps,
+ * and the last index counts fastest. */
+typedef struct reprosum_array {
+  const void* data;
+  reprosum_type type;
+  int rank;
+  const int64_t* shape;
+  const int64_t* strides;
+} reprosum_array;
+
+typedef int reprosum_operation;
+enum {
+  REPROSUM_SUM = 0,
+  REPROSUM_NANSUM = 1,
+  REPROSUM_ASUM = 2,
+  REPROSUM_MEAN = 3,
+  REPROSUM_NORM = 4,
+  REPROSUM_VARIANCE = 5,
+  REPROSUM_STDDEV = 6,
+  REPROSUM_DOT = 7,
+  REPROSUM_DOTC = 8
+};
+
+enum { REPROSUM_ALL_AXES = -1 };
+
+/* `y` is null but for the dot products, and `ddof` is 0 but for variance and stddev. With an
+ * axis_count of REPROSUM_ALL_AXES, `axes` is not read. */
+reprosum_status reprosum_reduce(const reprosum_executor* where, reprosum_operation what,
+                                const reprosum_array* x, const reprosum_array* y, const int* axes,
+                                int axis_count, const reprosum_array* out, uint64_t ddof,
+                                reprosum_method how);
+
+enum { REPROSUM_EXCLUSIVE = 1, REPROSUM_REVERSED = 2 };
+
+/* A cumulative sum along one axis. `flags` is 0, or those above. */
+reprosum_status reprosum_scan(const reprosum_executor* where, const reprosum_array* x, int axis,
+                              const reprosum_array* out, int flags, reprosum_method how);
+
+/* All arrays have rank 1, and `out` has no gaps. There is one more offset than there are results.
+ */
+reprosum_status reprosum_segment_sum(const reprosum_executor* where, const reprosum_array* x,
+                                     const reprosum_array* offsets, const reprosum_array* out,
+                                     reprosum_method how);
+reprosum_status reprosum_group_sum(const reprosum_executor* where, const reprosum_array* x,
+                                   const reprosum_array* keys, const reprosum_array* out,
+                                   reprosum_method how);
+
+/* A running sum of real numbers. One thread at a time may change it. */
+typedef struct reprosum_accumulator reprosum_accumulator;
+
+reprosum_status reprosum_accumulator_new(reprosum_method how, reprosum_accumulator** made);
+void reprosum_accumulator_free(reprosum_accumulator* sum);
+reprosum_status reprosum_accumulate(const reprosum_executor* where, reprosum_accumulator* sum,
+                                    const reprosum_array* x);
+reprosum_status reprosum_accumulator_merge(reprosum_accumulator* sum,
+                                           const reprosum_accumulator* other);
+reprosum_status reprosum_accumulator_value(const reprosum_accumulator* sum, reprosum_type type,
+                                           void* result);
+reprosum_status reprosum_accumulator_count(const reprosum_accumulator* sum, uint64_t* count);
+/* Sets `*size`. Unless `bytes` is null it also writes them, and needs that much capacity. */
+reprosum_status reprosum_accumulator_to_bytes(const reprosum_accumulator* sum, void* bytes,
+                                              size_t capacity, size_t* size);
+/* The bytes name their method. */
+reprosum_status reprosum_accumulator_from_bytes(const void* bytes, size_t size,
+                                                reprosum_accumulator** made);
+
+#ifdef __cplusplus
+}
+#endif
+/* NOLINTEND(modernize-deprecated-headers, modernize-use-using, modernize-redundant-void-arg) */
+
+#endif

@@ -1,0 +1,222 @@
+// reprosum._core: the runtime, on addresses that the Python side has worked out and keeps alive.
+#include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/vector.h>
+
+#include <memory>
+#include <string_view>
+
+#include <reprosum/version.hpp>
+
+#include "runtime/runtime.hpp"
+
+namespace nb = nanobind;
+namespace runtime = reprosum::runtime;
+
+namespace {
+
+using integers = std::vector<std::int64_t>;
+// The address, the type's name, the shape, the strides, and whether the bytes are swapped.
+using operand = std::tuple<std::uintptr_t, std::string, integers, integers, bool>;
+using without_gil = nb::call_guard<nb::gil_scoped_release>;
+
+constexpr reprosum::isa instruction_sets[] = {reprosum::isa::avx512, reprosum::isa::avx2,
+                                              reprosum::isa::neon, reprosum::isa::portable};
+
+reprosum_type type_named(const std::string& name) {
+  for (reprosum_type type = REPROSUM_FLOAT64; type <= REPROSUM_UINT64; ++type) {
+    if (name == runtime::name_of(type)) return type;
+  }
+  throw runtime::unsupported("there is no type " + name);
+}
+
+void* at_address(std::uintptr_t address) { return reinterpret_cast<void*>(address); }
+
+reprosum::array_view<void> view_of(const operand& it) {
+  return {at_address(std::get<0>(it)), std::get<2>(it), std::get<3>(it)};
+}
+
+runtime::array array_of(const operand& it) {
+  return {view_of(it), type_named(std::get<1>(it)), std::get<4>(it)};
+}
+
+runtime::place on_cpu(int threads, const std::string& set_name) {
+  for (const reprosum::isa set : instruction_sets) {
+    if (set_name == name_of(set)) return {reprosum::on_cpu(threads, set)};
+  }
+  return {reprosum::on_cpu(threads)};
+}
+
+// The default sum of a contiguous array of floats or doubles, or else None. It spares short arrays
+// the time that describing them in Python takes.
+nb::object quick_sum(nb::handle x) {
+  Py_buffer view;
+  if (PyObject_GetBuffer(x.ptr(), &view, PyBUF_ANY_CONTIGUOUS | PyBUF_FORMAT) != 0) {
+    PyErr_Clear();
+    return nb::none();
+  }
+  const std::unique_ptr<Py_buffer, void (*)(Py_buffer*)> owner(&view, PyBuffer_Release);
+  const std::string_view format = view.format;
+  if (format != "d" && format != "f") return nb::none();
+  constexpr Py_ssize_t too_short_to_release = 8192;
+  std::optional<nb::gil_scoped_release> release;
+  if (view.len > too_short_to_release) release.emplace();
+  const double total = runtime::quick_sum(
+      view.buf, static_cast<std::uint64_t>(view.len / view.itemsize), format == "d");
+  release.reset();
+  return nb::float_(total);
+}
+
+// The operand in a DLPack capsule, and what keeps its memory alive.
+nb::tuple open_capsule(const nb::ndarray<nb::ro>& tensor, const std::string& type) {
+  const integers shape(tensor.shape_ptr(), tensor.shape_ptr() + tensor.ndim());
+  const integers strides(tensor.stride_ptr(), tensor.stride_ptr() + tensor.ndim());
+  const nb::capsule owner(new nb::ndarray<nb::ro>(tensor),
+                          [](void* it) noexcept { delete static_cast<nb::ndarray<nb::ro>*>(it); });
+  return nb::make_tuple(
+      operand{reinterpret_cast<std::uintptr_t>(tensor.data()), type, shape, strides, false}, owner);
+}
+
+void bind_operations(nb::module_& module) {
+  nb::class_<runtime::place>(module, "Place");
+  module.def("on_cpu", on_cpu);
+  module.def("on_cuda", [](int device, std::uintptr_t stream) {
+    return runtime::place{reprosum::on_cpu(), device, at_address(stream), false};
+  });
+  module.def("method_number", [](bool is_exact, bool has_float_bins, int folds) {
+    return runtime::checked_method(is_exact ? REPROSUM_EXACT
+                                            : runtime::binned_method(has_float_bins, folds));
+  });
+  module.def("quick_sum", quick_sum);
+  module.def("open_capsule", open_capsule, nb::arg().noconvert(), nb::arg());
+  module.def(
+      "reduce",
+      [](const runtime::place& at, int what, const operand& x, const std::optional<operand>& y,
+         const integers& axes, const operand& out, int how, std::uint64_t ddof) {
+        const runtime::array second = array_of(y.value_or(x));
+        runtime::reduce(at, what, array_of(x), y ? &second : nullptr, axes, array_of(out), how,
+                        ddof);
+      },
+      nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg(), nb::arg(), nb::arg(),
+      without_gil());
+  module.def(
+      "scan",
+      [](const runtime::place& at, const operand& x, int axis, const operand& out, bool reversed,
+         int how) {
+        using reprosum::prefix;
+        runtime::scan(at, array_of(x), axis, array_of(out),
+                      reversed ? prefix::reversed : prefix::inclusive, how);
+      },
+      without_gil());
+  module.def(
+      "sum_parts",
+      [](const runtime::place& at, bool by_key, const operand& x, const operand& indices,
+         const operand& out, std::uintptr_t bad_position, int how) {
+        runtime::sum_parts(at, by_key ? runtime::indices_are::keys : runtime::indices_are::offsets,
+                           array_of(x), array_of(indices), array_of(out),
+                           static_cast<std::uint64_t*>(at_address(bad_position)), how);
+      },
+      without_gil());
+}
+
+void bind_accumulator(nb::module_& module) {
+  using state = runtime::any_accumulator;
+  nb::class_<state>(module, "State")
+      .def(nb::init<int>())
+      .def_static(
+          "of",
+          [](const runtime::place& at, const operand& x, int how) {
+            state sum(how);
+            sum.add(at, array_of(x));
+            return sum;
+          },
+          without_gil())
+      .def_static(
+          "from_bytes",
+          [](const nb::bytes& saved) { return state::from_bytes(saved.c_str(), saved.size()); })
+      .def("to_bytes",
+           [](const state& sum) {
+             const std::vector<unsigned char> saved = sum.to_bytes();
+             return nb::bytes(saved.data(), saved.size());
+           })
+      .def("merge", &state::merge)
+      .def("write_value",
+           [](const state& sum, const operand& out) {
+             sum.write_value(array_of(out).type, view_of(out).data());
+           })
+      .def("count", &state::count)
+      .def("method", &state::method);
+}
+
+void bind_states(nb::module_& module) {
+  namespace states = runtime::states;
+  module.def("state_bytes", states::state_bytes);
+  module.def(
+      "row_states",
+      [](const runtime::place& at, const operand& x, const integers& axes, const operand& out,
+         int how) { states::of_rows(at.cpu, array_of(x), axes, view_of(out), how); },
+      without_gil());
+  module.def(
+      "group_states",
+      [](const runtime::place& at, const operand& x, const operand& keys,
+         std::uint64_t first_position, std::uintptr_t out, std::uint64_t groups, int how) {
+        states::of_groups(at.cpu, array_of(x), array_of(keys), first_position, at_address(out),
+                          groups, how);
+      },
+      without_gil());
+  module.def(
+      "accumulate_states",
+      [](std::uintptr_t all, std::uint64_t rows, std::uint64_t length, int how) {
+        states::accumulate(at_address(all), rows, length, how);
+      },
+      without_gil());
+  module.def(
+      "state_values",
+      [](std::uintptr_t all, bool as_means, const operand& out, int how) {
+        states::write_values(at_address(all), as_means, array_of(out), how);
+      },
+      without_gil());
+  module.def(
+      "scan_from",
+      [](const runtime::place& at, const operand& x, int axis, const operand& starts,
+         const operand& out, int how) {
+        states::scan_from(at.cpu, array_of(x), axis, view_of(starts), array_of(out), how);
+      },
+      without_gil());
+}
+
+void bind_devices(nb::module_& module) {
+  module.def("instruction_sets", [] {
+    std::vector<std::string> names;
+    for (const reprosum::isa set : instruction_sets) {
+      if (is_supported(set)) names.emplace_back(name_of(set));
+    }
+    return names;
+  });
+  module.def("why_no_cuda", runtime::cuda::why_missing);
+  module.def("cuda_devices", runtime::cuda::device_names);
+  module.def("time_cuda_sums", runtime::cuda::time_sums, without_gil());
+}
+
+}  // namespace
+
+// NOLINTNEXTLINE(performance-unnecessary-value-param): nanobind's macro declares the parameter
+NB_MODULE(_core, module) {
+  nb::register_exception_translator([](const std::exception_ptr& thrown, void* /*payload*/) {
+    try {
+      std::rethrow_exception(thrown);
+    } catch (const runtime::unsupported& error) {
+      PyErr_SetString(PyExc_TypeError, error.what());
+    }
+  });
+  module.attr("version") =
+      nb::make_tuple(REPROSUM_VERSION_MAJOR, REPROSUM_VERSION_MINOR, REPROSUM_VERSION_PATCH);
+  bind_operations(module);
+  bind_accumulator(module);
+  bind_states(module);
+  bind_devices(module);
+}

@@ -1,0 +1,52 @@
+"""Floating-point sums with the same bits on every run, in any order, on any CPU or GPU.
+
+>>> import reprosum
+>>> float(reprosum.sum([1e17, 3.0, -1e17, 5.0]))
+8.0
+
+The functions take NumPy, PyTorch, CuPy and JAX arrays, and return the same kind on the same device.
+They share these options:
+
+dtype
+    The result's type, to which it is rounded once. The input is never cast to it.
+out
+    An array to write the result to.
+method
+    "binned" keeps a window of bits below the largest term. "exact" is the true result.
+bins, folds
+    The binned method's window: 2, 3, 4 or 6 folds of "float64" or "float32" bins.
+threads
+    The most threads to use on the CPU. By default, as many as there are cores.
+"""
+
+from . import _core
+from ._accumulator import Accumulator
+from ._operations import (
+    cumsum,
+    dot,
+    group_sum,
+    mean,
+    nansum,
+    norm,
+    segment_sum,
+    std,
+    sum,
+    var,
+    vdot,
+)
+
+__version__ = ".".join(map(str, _core.version))
+__all__ = [
+    "Accumulator",
+    "cumsum",
+    "dot",
+    "group_sum",
+    "mean",
+    "nansum",
+    "norm",
+    "segment_sum",
+    "std",
+    "sum",
+    "var",
+    "vdot",
+]

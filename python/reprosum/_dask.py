@@ -1,0 +1,202 @@
+"""Lazy sums of Dask arrays. Each chunk gives states, which merge the same way under any chunking."""
+
+import math
+import operator
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import dask.array as da
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_index
+from numpy.typing import NDArray
+
+from . import _compute, _core, _host
+from ._host import operand_of
+from ._libraries import NumPy
+from ._options import PART_TYPES, Axes, Options, axes_of, result_type
+
+Block = NDArray[Any]
+
+
+def _state_type(options: Options) -> np.dtype[np.void]:
+    return np.dtype([("words", np.uint64, _core.state_bytes(options.method) // 8)])
+
+
+def _row_states(block: Block, axis: tuple[int, ...], options: Options, **_: object) -> Block:
+    block = _host.widened(_host.as_array(block))
+    states = np.empty(
+        [1 if i in axis else n for i, n in enumerate(block.shape)], _state_type(options)
+    )
+    _core.row_states(options.cpu(), operand_of(block), axis, operand_of(states), options.method)
+    return states
+
+
+def _running(states: Block, axes: tuple[int, ...], options: Options) -> Block:
+    """The axes become one last axis, along which each state takes in those before it."""
+    moved = np.moveaxis(states, axes, range(-len(axes), 0))
+    kept = moved.shape[: states.ndim - len(axes)]
+    rows = moved.copy().reshape(*kept, math.prod(states.shape[i] for i in axes))
+    _core.accumulate_states(rows.ctypes.data, math.prod(kept), rows.shape[-1], options.method)
+    return rows
+
+
+def _merged(
+    states: Block, axis: tuple[int, ...], keepdims: bool, options: Options, **_: object
+) -> Block:
+    totals = _running(states, axis, options)[..., -1]
+    return np.expand_dims(totals, axis) if keepdims else totals
+
+
+def _values(states: Block, as_means: bool, name: str, options: Options) -> Block:
+    states = np.array(states, _state_type(options), order="C")
+    values = np.empty(states.size, name)
+    _core.state_values(states.ctypes.data, as_means, operand_of(values), options.method)
+    return values.reshape(states.shape)
+
+
+def _merge_lazily(
+    states: Any,
+    first: Callable[..., Block],
+    axes: tuple[int, ...],
+    keepdims: bool,
+    options: Options,
+) -> Any:
+    merge = partial(_merged, options=options)
+    dtype = _state_type(options)
+    return da.reduction(
+        states, first, merge, axes, keepdims, dtype, combine=merge, meta=np.empty((), dtype)
+    )
+
+
+def _join(real: Block, imaginary: Block, name: str) -> Block:
+    whole = np.empty(np.shape(real), name)
+    whole.real, whole.imag = real, imaginary
+    return whole
+
+
+def _by_parts(
+    x: Any, operation: str, dtype: Any, options: Options, of_real: Callable[[Any, str], Any]
+) -> Any:
+    if type(x._meta) is not np.ndarray:
+        raise TypeError(f"reprosum: the chunks must be NumPy arrays, not {type(x._meta).__name__}")
+    # What would be refused is refused now.
+    sample = _compute.terms_of(
+        NumPy(), np.zeros(1, x.dtype), dtype is not None or operation == "mean"
+    )
+    _compute.reduce("sum", sample, None, dtype, None, False, 0, options)
+    name = result_type(sample.dtype.name, operation, dtype)
+    part = PART_TYPES.get(name, name)
+    if x.dtype.kind != "c":
+        return of_real(x, part).astype(name)
+    real = of_real(x.real, part)
+    return da.map_blocks(_join, real, of_real(x.imag, part), name, meta=_meta(real, name))
+
+
+def _meta(like: Any, dtype: Any) -> Block:
+    return np.empty((0,) * like.ndim, dtype)
+
+
+def _values_lazily(states: Any, as_means: bool, name: str, options: Options) -> Any:
+    return states.map_blocks(
+        partial(_values, as_means=as_means, name=name, options=options), meta=_meta(states, name)
+    )
+
+
+def reduce(operation: str, x: Any, axis: Axes, dtype: Any, keepdims: bool, options: Options) -> Any:
+    axes = axes_of(axis, x.ndim)
+
+    def of_real(terms: Any, name: str) -> Any:
+        states = _merge_lazily(
+            terms, partial(_row_states, options=options), axes, keepdims, options
+        )
+        return _values_lazily(states, operation == "mean", name, options)
+
+    return _by_parts(x, operation, dtype, options, of_real)
+
+
+def _starts(totals: Block, axis: int, options: Options) -> Block:
+    running = _running(totals, (axis,), options)
+    starts = np.zeros_like(running)
+    starts[..., 1:] = running[..., :-1]
+    return np.moveaxis(starts, -1, axis)
+
+
+def _scan_from(block: Block, starts: Block, axis: int, name: str, options: Options) -> Block:
+    block, starts = _host.widened(_host.as_array(block)), starts.copy()
+    out = np.empty(block.shape, name)
+    _core.scan_from(
+        options.cpu(), operand_of(block), axis, operand_of(starts), operand_of(out), options.method
+    )
+    return out
+
+
+def cumsum(x: Any, axis: Any, dtype: Any, options: Options) -> Any:
+    if axis is None or x.ndim == 0:
+        x = x.ravel()
+    along = normalize_axis_index(0 if axis is None else operator.index(axis), x.ndim)
+    chunks = tuple((1,) * len(sizes) if i == along else sizes for i, sizes in enumerate(x.chunks))
+    meta = _meta(x, _state_type(options))
+
+    def of_real(terms: Any, name: str) -> Any:
+        totals = terms.map_blocks(
+            partial(_row_states, axis=(along,), options=options), chunks=chunks, meta=meta
+        )
+        starts = totals.rechunk({along: -1}).map_blocks(
+            partial(_starts, axis=along, options=options), meta=meta
+        )
+        scan = partial(_scan_from, axis=along, name=name, options=options)
+        return da.map_blocks(
+            scan, terms, starts.rechunk({along: 1}), chunks=terms.chunks, meta=_meta(x, name)
+        )
+
+    return _by_parts(x, "cumsum", dtype, options, of_real)
+
+
+def _group_states(block: Block, keys: Block, firsts: Block, groups: int, options: Options) -> Block:
+    block, keys = _host.widened(_host.as_array(block)), _compute.indices_of(NumPy(), keys, "keys")
+    states = np.empty((1, groups), _state_type(options))
+    _core.group_states(
+        options.cpu(),
+        operand_of(block),
+        operand_of(keys),
+        int(firsts[0]),
+        states.ctypes.data,
+        groups,
+        options.method,
+    )
+    return states
+
+
+def group_sum(x: Any, keys: Any, num_groups: Any, dtype: Any, options: Options) -> Any:
+    if num_groups is None:
+        raise ValueError("reprosum: a lazy group_sum needs num_groups")
+    groups = _compute.checked_count(num_groups)
+    x, keys = (
+        it if isinstance(it, da.Array) else da.from_array(_host.as_array(it)) for it in (x, keys)
+    )
+    _compute.indices_of(NumPy(), np.zeros(1, keys.dtype), "keys")
+    # Sizes may be unknown, as those of a data frame's columns are. Each chunk then checks its own.
+    if math.isnan(x.size) and math.isnan(keys.size) and x.numblocks == keys.numblocks:
+        positions = np.zeros(x.numblocks, np.int64)
+    else:
+        _compute.check_same_shape(x, keys)
+        x = x.ravel()
+        keys = keys.ravel().rechunk(x.chunks)
+        positions = np.cumsum((0, *x.chunks[0][:-1]))
+    firsts = da.from_array(positions, chunks=1)
+
+    def of_real(terms: Any, name: str) -> Any:
+        states = da.map_blocks(
+            partial(_group_states, groups=groups, options=options),
+            terms,
+            keys,
+            firsts,
+            new_axis=1,
+            chunks=((1,) * x.numblocks[0], (groups,)),
+            meta=np.empty((0, 0), _state_type(options)),
+        )
+        merged = _merge_lazily(states, partial(_merged, options=options), (0,), False, options)
+        return _values_lazily(merged, False, name, options)
+
+    return _by_parts(x, "sum", dtype, options, of_real)

@@ -1,0 +1,277 @@
+"""The public functions. The package's docstring describes the options that they share."""
+
+from types import ModuleType
+from typing import Any, SupportsIndex
+
+import numpy as np
+
+from . import _compute, _core
+from ._libraries import is_dask
+from ._options import Axes, Method, options_of
+
+# Making a smaller float32 could flush it to zero.
+SMALLEST_QUICK_RESULT = 2e-38
+
+
+def _lazy(out: Any) -> ModuleType:
+    if out is not None:
+        raise TypeError("reprosum: a Dask array's result is lazy, and cannot go to out")
+    from . import _dask
+
+    return _dask
+
+
+def sum(
+    x: Any,
+    axis: Axes = None,
+    *,
+    dtype: Any = None,
+    out: Any = None,
+    keepdims: bool = False,
+    method: Method = "binned",
+    bins: Any = "float64",
+    folds: int = 3,
+    threads: int | None = None,
+) -> Any:
+    """The sum over all elements, or along some axes.
+
+    >>> sum([[1.0, 2.0], [3.0, 4.0]], axis=0)
+    array([4., 6.])
+    >>> float(sum([1e40, 1.0, -1e40], method="exact"))
+    1.0
+    """
+    if (
+        type(x) is np.ndarray
+        and axis is None
+        and dtype is None
+        and out is None
+        and not keepdims
+        and method == "binned"
+        and bins == "float64"
+        and folds == 3
+        and threads is None
+    ):
+        total = _core.quick_sum(x)
+        if total is not None and (total == 0 or abs(total) > SMALLEST_QUICK_RESULT):
+            return x.dtype.type(total)
+    options = options_of(method, bins, folds, threads)
+    if is_dask(x):
+        return _lazy(out).reduce("sum", x, axis, dtype, keepdims, options)
+    return _compute.reduce("sum", x, axis, dtype, out, keepdims, 0, options)
+
+
+def nansum(
+    x: Any,
+    axis: Axes = None,
+    *,
+    dtype: Any = None,
+    out: Any = None,
+    keepdims: bool = False,
+    method: Method = "binned",
+    bins: Any = "float64",
+    folds: int = 3,
+    threads: int | None = None,
+) -> Any:
+    """The sum of the elements that are not NaN.
+
+    >>> float(nansum([1.0, float("nan"), 2.0]))
+    3.0
+    """
+    options = options_of(method, bins, folds, threads)
+    return _compute.reduce("nansum", x, axis, dtype, out, keepdims, 0, options)
+
+
+def mean(
+    x: Any,
+    axis: Axes = None,
+    *,
+    dtype: Any = None,
+    out: Any = None,
+    keepdims: bool = False,
+    method: Method = "binned",
+    bins: Any = "float64",
+    folds: int = 3,
+    threads: int | None = None,
+) -> Any:
+    """The mean, which is finite even where the sum overflows.
+
+    >>> float(mean([1.5e308, 1.5e308]))
+    1.5e+308
+    """
+    options = options_of(method, bins, folds, threads)
+    if is_dask(x):
+        return _lazy(out).reduce("mean", x, axis, dtype, keepdims, options)
+    return _compute.reduce("mean", x, axis, dtype, out, keepdims, 0, options)
+
+
+def var(
+    x: Any,
+    axis: Axes = None,
+    *,
+    dtype: Any = None,
+    out: Any = None,
+    ddof: int = 0,
+    keepdims: bool = False,
+    method: Method = "binned",
+    bins: Any = "float64",
+    folds: int = 3,
+    threads: int | None = None,
+) -> Any:
+    """The squared deviations from the mean, divided by n - ddof. It needs 3 float64 folds or more.
+
+    >>> float(var([1e9 + 4, 1e9 + 7, 1e9 + 13, 1e9 + 16], ddof=1))
+    30.0
+    """
+    options = options_of(method, bins, folds, threads)
+    return _compute.reduce("var", x, axis, dtype, out, keepdims, ddof, options)
+
+
+def std(
+    x: Any,
+    axis: Axes = None,
+    *,
+    dtype: Any = None,
+    out: Any = None,
+    ddof: int = 0,
+    keepdims: bool = False,
+    method: Method = "binned",
+    bins: Any = "float64",
+    folds: int = 3,
+    threads: int | None = None,
+) -> Any:
+    """The root of the variance.
+
+    >>> float(std([0.1, 0.1, 0.1]))
+    0.0
+    """
+    options = options_of(method, bins, folds, threads)
+    return _compute.reduce("std", x, axis, dtype, out, keepdims, ddof, options)
+
+
+def norm(
+    x: Any,
+    axis: Axes = None,
+    *,
+    dtype: Any = None,
+    out: Any = None,
+    keepdims: bool = False,
+    method: Method = "binned",
+    bins: Any = "float64",
+    folds: int = 3,
+    threads: int | None = None,
+) -> Any:
+    """The root of the sum of the squares, with no overflow on the way. It needs float64 bins.
+
+    >>> norm([[3.0, 4.0], [5.0, 12.0]], axis=1)
+    array([ 5., 13.])
+    """
+    options = options_of(method, bins, folds, threads)
+    return _compute.reduce("norm", x, axis, dtype, out, keepdims, 0, options)
+
+
+def cumsum(
+    x: Any,
+    axis: SupportsIndex | None = None,
+    *,
+    dtype: Any = None,
+    out: Any = None,
+    method: Method = "binned",
+    bins: Any = "float64",
+    folds: int = 3,
+    threads: int | None = None,
+) -> Any:
+    """Each prefix's sum along an axis, or of the flattened array. `out` may be `x`.
+
+    >>> cumsum([1e17, 3.0, -1e17, 5.0])[2:]
+    array([3., 8.])
+    """
+    options = options_of(method, bins, folds, threads)
+    if is_dask(x):
+        return _lazy(out).cumsum(x, axis, dtype, options)
+    return _compute.cumsum(x, axis, dtype, out, options)
+
+
+def dot(
+    x: Any,
+    y: Any,
+    *,
+    dtype: Any = None,
+    out: Any = None,
+    method: Method = "binned",
+    bins: Any = "float64",
+    folds: int = 3,
+    threads: int | None = None,
+) -> Any:
+    """The sum of the products along the axes that numpy.dot pairs.
+
+    >>> float(dot([2.0**27, 1, 2.0**27, 1], [2.0**27, 1, -(2.0**27), 1]))
+    2.0
+    """
+    return _compute.dot("dot", x, y, dtype, out, options_of(method, bins, folds, threads))
+
+
+def vdot(
+    x: Any,
+    y: Any,
+    *,
+    dtype: Any = None,
+    out: Any = None,
+    method: Method = "binned",
+    bins: Any = "float64",
+    folds: int = 3,
+    threads: int | None = None,
+) -> Any:
+    """The dot product of the flattened arrays, with x conjugated.
+
+    >>> complex(vdot([1 + 2j], [1 + 2j]))
+    (5+0j)
+    """
+    return _compute.dot("vdot", x, y, dtype, out, options_of(method, bins, folds, threads))
+
+
+def segment_sum(
+    x: Any,
+    offsets: Any,
+    *,
+    dtype: Any = None,
+    check: bool = False,
+    method: Method = "binned",
+    bins: Any = "float64",
+    folds: int = 3,
+    threads: int | None = None,
+) -> Any:
+    """The sum of each x[offsets[i]:offsets[i + 1]].
+
+    A bad offset raises ValueError. On a GPU that needs a wait, which `check` asks for; without it,
+    all results are NaN.
+
+    >>> segment_sum([1.0, 2.0, 3.0], [0, 2, 2, 3])
+    array([3., 0., 3.])
+    """
+    return _compute.segment_sum(x, offsets, dtype, check, options_of(method, bins, folds, threads))
+
+
+def group_sum(
+    x: Any,
+    keys: Any,
+    num_groups: SupportsIndex | None = None,
+    *,
+    dtype: Any = None,
+    check: bool = False,
+    method: Method = "binned",
+    bins: Any = "float64",
+    folds: int = 3,
+    threads: int | None = None,
+) -> Any:
+    """The sum of the elements of each key from 0 to num_groups - 1, or to the largest key.
+
+    A bad key raises ValueError. On a GPU that needs a wait, which `check` asks for, as does leaving
+    out `num_groups`; without it, all results are NaN.
+
+    >>> group_sum([0.1, 5.0, 0.2, 0.3], [0, 2, 0, 0])
+    array([0.6, 0. , 5. ])
+    """
+    options = options_of(method, bins, folds, threads)
+    if is_dask(x) or is_dask(keys):
+        return _lazy(None).group_sum(x, keys, num_groups, dtype, options)
+    return _compute.group_sum(x, keys, num_groups, dtype, check, options)

@@ -1,0 +1,48 @@
+# The compiled library, which the C interface and the Python package each link in.
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CUDA_VISIBILITY_PRESET hidden)
+
+add_library(reprosum_runtime STATIC runtime/operations.cpp runtime/requests.cpp runtime/states.cpp)
+target_link_libraries(reprosum_runtime PRIVATE reprosum_strict)
+target_include_directories(reprosum_runtime INTERFACE .)
+set_target_properties(reprosum_runtime PROPERTIES CXX_VISIBILITY_PRESET hidden)
+
+# One file for each method lets them compile side by side. runtime/method_tables.hpp has the same list.
+set(methods REPROSUM_EXACT)
+foreach(folds 2 3 4 6)
+  list(APPEND methods "REPROSUM_DOUBLE_BINS(${folds})" "REPROSUM_FLOAT_BINS(${folds})")
+endforeach()
+
+function(add_for_each_method source)
+  foreach(method ${methods})
+    string(MAKE_C_IDENTIFIER ${method} name)
+    file(CONFIGURE OUTPUT ${name}${source} CONTENT
+      "#define REPROSUM_METHOD ${method}\n#include \"${CMAKE_CURRENT_SOURCE_DIR}/runtime/${source}\"\n")
+    target_sources(reprosum_runtime PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/${name}${source})
+  endforeach()
+endfunction()
+
+if(REPROSUM_HAS_CUDA)
+  add_for_each_method(cuda_method.cu)
+  target_sources(reprosum_runtime PRIVATE runtime/cuda_devices.cu)
+  target_compile_definitions(reprosum_runtime PRIVATE REPROSUM_WITH_CUDA)
+else()
+  target_sources(reprosum_runtime PRIVATE runtime/no_cuda.cpp)
+endif()
+add_for_each_method(cpu_method.cpp)
+
+if(REPROSUM_C)
+  add_library(reprosum_c SHARED c_interface.cpp)
+  add_library(reprosum::c ALIAS reprosum_c)
+  target_link_libraries(reprosum_c PRIVATE reprosum_runtime reprosum_strict)
+  target_include_directories(reprosum_c INTERFACE
+    $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+  # Every release keeps the interface of the ones before it, so the library's own number stays.
+  set_target_properties(reprosum_c PROPERTIES OUTPUT_NAME reprosum EXPORT_NAME c SOVERSION 1)
+  target_link_options(reprosum_c PRIVATE $<IF:$<PLATFORM_ID:Darwin>,LINKER:-exported_symbol$<COMMA>_reprosum_*,LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map>)
+  install(TARGETS reprosum_c EXPORT reprosumTargets)
+
+  file(RELATIVE_PATH prefix_from_pkgconfig ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_PREFIX})
+  configure_file(reprosum.pc.in reprosum.pc @ONLY)
+  install(FILES ${CMAKE_CURRENT_BINARY_DIR}/reprosum.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+endif()

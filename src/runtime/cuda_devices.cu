@@ -1,0 +1,86 @@
+// Finding, choosing and timing CUDA devices.
+#include <chrono>
+#include <cub/device/device_reduce.cuh>
+#include <reprosum/cuda.hpp>
+
+#include "method_tables.hpp"
+
+namespace reprosum::runtime::cuda {
+namespace {
+
+using detail::cuda::check;
+
+class device_scope {
+ public:
+  explicit device_scope(int device) : before_(detail::cuda::current_device()), chosen_(device) {
+    if (chosen_ != before_) check(cudaSetDevice(device), "choose the device");
+  }
+  ~device_scope() {
+    if (chosen_ != before_) cudaSetDevice(before_);
+  }
+  device_scope(const device_scope&) = delete;
+  device_scope& operator=(const device_scope&) = delete;
+
+ private:
+  int before_;
+  int chosen_;
+};
+
+template <class Work>
+double fastest_seconds(Work work) {
+  double fastest = HUGE_VAL;
+  for (int round = 0; round < 5; ++round) {
+    const auto start = std::chrono::steady_clock::now();
+    work();
+    check(cudaDeviceSynchronize(), "time a sum");
+    const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
+    fastest = std::min(fastest, taken.count());
+  }
+  return fastest;
+}
+
+}  // namespace
+
+void run(const place& at, const std::function<void()>& work) {
+  const device_scope scope(at.device);
+  const auto stream = static_cast<cudaStream_t>(at.stream);
+  if (at.waits) detail::cuda::queue(on_cuda(stream)).will_block();
+  work();
+  if (at.waits) check(cudaStreamSynchronize(stream), "finish the work");
+}
+
+std::string why_missing() {
+  int count = 0;
+  const cudaError_t status = cudaGetDeviceCount(&count);
+  return detail::cuda::succeeded(status) ? "" : cudaGetErrorString(status);
+}
+
+std::vector<std::string> device_names() {
+  int count = 0;
+  std::vector<std::string> names;
+  if (!detail::cuda::succeeded(cudaGetDeviceCount(&count))) return names;
+  for (int device = 0; device < count; ++device) {
+    cudaDeviceProp properties{};
+    check(cudaGetDeviceProperties(&properties, device), "describe the device");
+    names.emplace_back(properties.name);
+  }
+  return names;
+}
+
+std::pair<double, double> time_sums(int device, int n) {
+  constexpr std::size_t scratch_bytes = std::size_t{1} << 20;
+  const device_scope scope(device);
+  const std::size_t bytes = static_cast<std::size_t>(n) * sizeof(double);
+  double* x = nullptr;
+  check(cudaMalloc(&x, bytes + sizeof(double) + scratch_bytes), "allocate the data");
+  const std::unique_ptr<double, cudaError_t (*)(void*)> owner(x, cudaFree);
+  check(cudaMemset(x, 0x3F, bytes), "fill the data");
+  const auto plain = [&] {
+    std::size_t size = scratch_bytes;
+    check(cub::DeviceReduce::Sum(x + n + 1, size, x, x + n, n), "run CUB's sum");
+  };
+  return {fastest_seconds([&] { sum_async(on_cuda(), x, static_cast<u64>(n), x + n); }),
+          fastest_seconds(plain)};
+}
+
+}  // namespace reprosum::runtime::cuda

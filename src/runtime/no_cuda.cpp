@@ -1,0 +1,16 @@
+// Takes the place of cuda_devices.cu where there is no nvcc.
+#include "method_tables.hpp"
+
+namespace reprosum::runtime::cuda {
+
+std::string why_missing() { return "this build has no CUDA, which needs nvcc 12 or later"; }
+
+std::vector<std::string> device_names() { return {}; }
+
+void run(const place& /*at*/, const std::function<void()>& /*work*/) {
+  throw unsupported(why_missing());
+}
+
+std::pair<double, double> time_sums(int /*device*/, int /*n*/) { throw unsupported(why_missing()); }
+
+}  // namespace reprosum::runtime::cuda

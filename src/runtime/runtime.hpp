@@ -1,0 +1,107 @@
+// The library with its types, methods and executors chosen at run time. The C interface and the
+// Python package are both thin layers over this.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include <reprosum.h>
+#include <reprosum/api/arguments.hpp>
+#include <reprosum/api/array_view.hpp>
+#include <reprosum/cpu/executor.hpp>
+
+namespace reprosum::runtime {
+
+using detail::u64;
+
+// A combination of types and methods that no operation takes.
+class unsupported : public std::invalid_argument {
+ public:
+  explicit unsupported(const std::string& cause) : std::invalid_argument("reprosum: " + cause) {}
+};
+
+struct array {
+  array_view<void> view;
+  reprosum_type type;
+  bool is_swapped = false;  // only for inputs on the CPU
+};
+
+struct place {
+  on_cpu cpu;
+  int device = -1;  // of CUDA, or else the CPU does the work
+  void* stream = nullptr;
+  bool waits = true;
+};
+
+const char* name_of(reprosum_type type);
+
+// Throws unless the method is among those compiled in. Gives the default its usual number.
+reprosum_method checked_method(reprosum_method how);
+
+reprosum_method binned_method(bool has_float_bins, int folds);
+
+// The default sum on the CPU of doubles, or of floats; their sum is a float, widened.
+double quick_sum(const void* x, u64 n, bool of_doubles);
+
+// `y` is for the dot products.
+void reduce(const place& at, reprosum_operation what, const array& x, const array* y,
+            const dims& axes, const array& out, reprosum_method how, u64 ddof);
+
+void scan(const place& at, const array& x, int axis, const array& out, prefix kind,
+          reprosum_method how);
+
+enum class indices_are { offsets, keys };
+
+// All arrays have one axis. With a null `bad_position` it waits, and throws for a bad index.
+void sum_parts(const place& at, indices_are kind, const array& x, const array& indices,
+               const array& out, u64* bad_position, reprosum_method how);
+
+class any_accumulator {
+ public:
+  explicit any_accumulator(reprosum_method how);
+  static any_accumulator from_bytes(const void* data, std::size_t size);
+
+  // Waits, whatever the place says. Both leave the accumulator unchanged if they throw.
+  void add(const place& at, const array& x);
+  void merge(const any_accumulator& other);
+
+  void write_value(reprosum_type type, void* result) const;
+  [[nodiscard]] u64 count() const { return words_[0]; }
+  [[nodiscard]] reprosum_method method() const { return how_; }
+  [[nodiscard]] std::vector<unsigned char> to_bytes() const;
+
+ private:
+  reprosum_method how_;
+  std::vector<u64> words_;
+};
+
+// Arrays of states, for data that comes in chunks. They are on the CPU and of real numbers. A state
+// has state_bytes(how) bytes, aligned to 8, and its layout is not kept between releases.
+namespace states {
+
+std::size_t state_bytes(reprosum_method how);
+void of_rows(const on_cpu& cpu, const array& x, const dims& axes, const array_view<void>& out,
+             reprosum_method how);
+// `first_position` is that of the first key, for the error message.
+void of_groups(const on_cpu& cpu, const array& x, const array& keys, u64 first_position, void* out,
+               u64 groups, reprosum_method how);
+// Replaces each state of `rows` contiguous rows with the merge of its row up to and including it.
+void accumulate(void* all, u64 rows, u64 length, reprosum_method how);
+void write_values(const void* all, bool as_means, const array& out, reprosum_method how);
+// `starts` has the shape of x, with 1 along the axis.
+void scan_from(const on_cpu& cpu, const array& x, int axis, const array_view<void>& starts,
+               const array& out, reprosum_method how);
+
+}  // namespace states
+
+namespace cuda {
+
+// Why there is no device, or else empty.
+std::string why_missing();
+std::vector<std::string> device_names();
+// The seconds that our sum and CUB's take for n doubles in the device's memory.
+std::pair<double, double> time_sums(int device, int n);
+
+}  // namespace cuda
+}  // namespace reprosum::runtime

@@ -1,0 +1,24 @@
+#!/usr/bin/env bash
+# installed.sh BUILD [fortran]: installs that build, and uses it as a stranger would.
+set -euo pipefail
+root=$(cd "$(dirname "$0")/../.." && pwd)
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cmake --install "$1" --prefix "$work/prefix" >/dev/null
+library=$(find "$work/prefix" -name libreprosum.so)
+
+declared=$(grep -oE '\breprosum_[a-z_]+\(' "$root/include/reprosum.h" | tr -d '(' | sort)
+diff <(echo "$declared") <(nm -D --defined-only "$library" | awk '{ print $3 }' | sort)
+
+read -ra flags < <(PKG_CONFIG_PATH=$(dirname "$library")/pkgconfig pkg-config --cflags --libs reprosum)
+cc -std=c99 -pedantic -Wall -Werror -Ofast "$root/examples/tour.c" "${flags[@]}" -o "$work/tour"
+LD_LIBRARY_PATH=$(dirname "$library") "$work/tour"
+
+consume() {
+  cmake -S "$root/tests/c/consumer" -B "$work/$1" -DCMAKE_PREFIX_PATH="$work/prefix" \
+    -DLANGUAGE="$1" -DSOURCE="$root/examples/$2" >/dev/null
+  cmake --build "$work/$1" >/dev/null
+  "$work/$1/consumer"
+}
+consume C tour.c
+if [ "${2:-}" = fortran ]; then consume Fortran tour.f90; fi

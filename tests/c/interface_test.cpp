@@ -1,0 +1,215 @@
+// The C interface against the reference, with every method that it offers.
+#include <reprosum.h>
+
+#include <thread>
+
+#include "../conformance/calls.hpp"
+
+namespace tests {
+namespace {
+
+reprosum_type type_of(format type, std::size_t parts = 1) {
+  if (parts == 2) return type.bytes == 8 ? REPROSUM_COMPLEX128 : REPROSUM_COMPLEX64;
+  if (type.bytes == 2)
+    return type.precision == f16.precision ? REPROSUM_FLOAT16 : REPROSUM_BFLOAT16;
+  return type.bytes == 8 ? REPROSUM_FLOAT64 : REPROSUM_FLOAT32;
+}
+
+reprosum_method number_of(const method& how) {
+  if (how.folds == 0) return REPROSUM_EXACT;
+  return how.bins.bytes == 8 ? REPROSUM_DOUBLE_BINS(how.folds) : REPROSUM_FLOAT_BINS(how.folds);
+}
+
+reprosum_array array_for(const strided_array& it, std::size_t parts) {
+  return {it.numbers.bytes().data(), type_of(it.numbers.type(), parts),
+          static_cast<int>(it.shape.size()), it.shape.data(), it.strides.data()};
+}
+
+testing::AssertionResult agrees(const reprosum_executor* where, call it) {
+  const array wanted = expected(it).out;
+  const std::size_t parts = it.asked.parts;
+  const reprosum_array x = array_for(it.x, parts);
+  const reprosum_array y = array_for(it.y, parts);
+  const reprosum_array out = array_for(it.out, it.asked.result_parts());
+  const auto count = static_cast<i64>(it.indices.size());
+  const reprosum_array indices{it.indices.data(), REPROSUM_INT64, 1, &count, nullptr};
+  const std::vector<int> axes(it.axes.begin(), it.axes.end());
+  const reprosum_method how = number_of(it.asked.how);
+  reprosum_status status = REPROSUM_OK;
+  if (it.what == family::cumsum) {
+    const int flags =
+        (it.exclusive ? REPROSUM_EXCLUSIVE : 0) | (it.reversed ? REPROSUM_REVERSED : 0);
+    status = reprosum_scan(where, &x, axes[0], &out, flags, how);
+  } else if (it.what == family::statistic) {
+    status = reprosum_reduce(where, static_cast<int>(it.asked.kind), &x,
+                             it.y.shape.empty() ? nullptr : &y, axes.data(),
+                             static_cast<int>(axes.size()), &out, it.asked.ddof, how);
+  } else {
+    status = (it.what == family::group_sum ? reprosum_group_sum : reprosum_segment_sum)(
+        where, &x, &indices, &out, how);
+  }
+  if (status != REPROSUM_OK) return testing::AssertionFailure() << reprosum_message();
+  return same_bits(it.out.numbers, wanted)
+         << ", family " << static_cast<int>(it.what) << ", "
+         << statistic_names[static_cast<int>(it.asked.kind)] << " of " << it.asked.how;
+}
+
+void check_signature(const reprosum_executor* where, const question& plain, term_source& source) {
+  const std::vector<i64> shape{40, 70};
+  const auto matrix = [&] {
+    return dense(source.anything(plain.how.terms, size_of(shape) * plain.parts), shape);
+  };
+  const strided_array x = matrix();
+  for (const question& asked : with_each_statistic(plain)) {
+    if (asked.how.folds == 2 &&
+        (asked.kind == statistic::variance || asked.kind == statistic::stddev))
+      continue;
+    for (const std::vector<i64>& axes : {std::vector<i64>{0}, {0, 1}}) {
+      ASSERT_TRUE(agrees(where, reduction(asked, x, axes, matrix())));
+    }
+  }
+  const strided_array flat = dense(x.numbers, {2800});
+  for (const strided_array& input : {x, flat}) {
+    call scan{family::cumsum, plain, input, unwritten(plain.out, plain.parts, input.shape)};
+    ASSERT_TRUE(agrees(where, scan));
+    (source.below(2) == 0 ? scan.exclusive : scan.reversed) = true;
+    ASSERT_TRUE(agrees(where, scan));
+  }
+  call parts{family::segment_sum, plain, flat, unwritten(plain.out, plain.parts, {3})};
+  parts.indices = {5, 900, 900, 2800};
+  ASSERT_TRUE(agrees(where, parts));
+  parts.what = family::group_sum;
+  parts.indices.resize(2800);
+  for (i64& key : parts.indices) key = static_cast<i64>(source.below(3));
+  ASSERT_TRUE(agrees(where, parts));
+}
+
+void check_every_method(const reprosum_executor* where) {
+  term_source source;
+  for (const format terms : {f64, f32, f16, bf16}) {
+    for (const int folds : {0, 2, 3, 4, 6}) {
+      for (const format bins : {f64, f32}) {
+        if (bins.bytes == 4 && (folds == 0 || terms.bytes == 8)) continue;
+        for (std::size_t parts = 1; parts <= (terms.bytes == 2 ? 1U : 2U); ++parts) {
+          const format out = source.below(3) == 0 ? f32 : terms;
+          check_signature(where, {statistic::sum, {terms, bins, folds}, out, parts}, source);
+        }
+      }
+    }
+  }
+}
+
+TEST(C, EveryOperationOfEveryMethod) { check_every_method(nullptr); }
+
+TEST(C, EveryOperationOfEveryMethodOnCuda) {
+  reprosum_executor* gpu = nullptr;
+  SKIP_IF_MISSING("cuda",
+                  reprosum_on_cuda(0, nullptr, &gpu) == REPROSUM_OK ? "" : reprosum_message())
+  check_every_method(gpu);
+  reprosum_executor_free(gpu);
+}
+
+TEST(C, TheSimpleFormsGiveTheTestVectors) {
+  reprosum_executor* core = nullptr;
+  ASSERT_EQ(reprosum_on_cpu(1, &core), REPROSUM_OK);
+  for (const short_vector& it : short_vectors()) {
+    if (it.how.folds > 6) continue;
+    const std::size_t n = it.terms.size();
+    const reprosum_type type = type_of(it.how.terms);
+    const void* x = it.terms.bytes().data();
+    const array ones(it.how.terms, std::vector<double>(n, 1.0));
+    array found(it.how.terms, n);
+    ASSERT_EQ(reprosum_sum(core, type, x, n, found.bytes().data(), number_of(it.how)), REPROSUM_OK);
+    ASSERT_TRUE(same_bits(found[0], it.sum)) << it.line;
+    reprosum_dot(core, type, x, ones.bytes().data(), n, found.bytes().data(), REPROSUM_EXACT);
+    ASSERT_TRUE(same_bits(found[0], it.exact_sum)) << it.line;
+    reprosum_cumsum(core, type, x, found.bytes().data(), n, number_of(it.how));
+    ASSERT_TRUE(same_bits(found[n - 1], it.sum)) << it.line;
+  }
+  reprosum_executor_free(core);
+}
+
+testing::AssertionResult fails(reprosum_status found, reprosum_status wanted,
+                               const std::string& cause) {
+  if (found == wanted && std::string(reprosum_message()).find(cause) != std::string::npos)
+    return testing::AssertionSuccess();
+  return testing::AssertionFailure() << "status " << found << ": " << reprosum_message();
+}
+
+TEST(C, AccumulatorsMergeAndSave) {
+  const array terms = term_source().anything(f32, 600);
+  const i64 half = 300;
+  const i64 stride = 2;
+  for (const method& how : {method{f32, f64, 3}, method{f32, f32, 4}, exactly(f32)}) {
+    reprosum_accumulator* sums[3] = {};
+    for (const int i : {0, 1}) {
+      const reprosum_array own{terms.bytes().data() + 4 * i, REPROSUM_FLOAT32, 1, &half, &stride};
+      ASSERT_EQ(reprosum_accumulator_new(number_of(how), &sums[i]), REPROSUM_OK);
+      ASSERT_EQ(reprosum_accumulate(nullptr, sums[i], &own), REPROSUM_OK) << reprosum_message();
+    }
+    ASSERT_EQ(reprosum_accumulator_merge(sums[0], sums[1]), REPROSUM_OK);
+    std::size_t size = 0;
+    reprosum_accumulator_to_bytes(sums[0], nullptr, 0, &size);
+    byte_string saved(size);
+    EXPECT_TRUE(fails(reprosum_accumulator_to_bytes(sums[0], saved.data(), size - 1, &size),
+                      REPROSUM_INVALID_ARGUMENT, "needs"));
+    reprosum_accumulator_to_bytes(sums[0], saved.data(), size, &size);
+    EXPECT_EQ(saved, reference(how, terms).to_bytes());
+    EXPECT_TRUE(fails(reprosum_accumulator_from_bytes(saved.data(), 20, &sums[2]),
+                      REPROSUM_INVALID_ARGUMENT, "truncated"));
+    ASSERT_EQ(reprosum_accumulator_from_bytes(saved.data(), size, &sums[2]), REPROSUM_OK);
+    u64 bits = 0;
+    u64 count = 0;
+    reprosum_accumulator_value(sums[2], REPROSUM_FLOAT64, &bits);
+    reprosum_accumulator_count(sums[2], &count);
+    EXPECT_TRUE(same_bits(bits, reference(how, terms).value(f64)));
+    EXPECT_EQ(count, 600U);
+    for (reprosum_accumulator* sum : sums) reprosum_accumulator_free(sum);
+  }
+}
+
+TEST(C, RefusalsHaveAStatusAndACauseAndWriteNothing) {
+  const double x[] = {1, 2};
+  double out = -1;
+  const auto sum = [&](reprosum_type type, const void* terms, u64 n, reprosum_method how) {
+    return reprosum_sum(nullptr, type, terms, n, &out, how);
+  };
+  constexpr reprosum_status invalid = REPROSUM_INVALID_ARGUMENT;
+  EXPECT_TRUE(fails(sum(REPROSUM_FLOAT64, nullptr, 2, 0), invalid, "input pointer is null"));
+  EXPECT_TRUE(fails(sum(99, x, 2, 0), invalid, "99 is not a type"));
+  EXPECT_TRUE(fails(sum(REPROSUM_INT32, x, 2, 0), REPROSUM_UNSUPPORTED, "not int32"));
+  EXPECT_TRUE(fails(sum(REPROSUM_FLOAT64, x, 2, 7), invalid, "7 is not a method"));
+  EXPECT_TRUE(
+      fails(sum(REPROSUM_FLOAT64, x, 2, REPROSUM_DOUBLE_BINS(5)), invalid, "2, 3, 4 or 6, not 5"));
+  EXPECT_TRUE(
+      fails(sum(REPROSUM_FLOAT64, x, 2, REPROSUM_FLOAT_BINS(3)), REPROSUM_UNSUPPORTED, "narrow"));
+  EXPECT_TRUE(fails(sum(REPROSUM_FLOAT64, x, ~u64{0}, 0), REPROSUM_TOO_LARGE, "overflows"));
+  EXPECT_TRUE(fails(reprosum_sum(nullptr, REPROSUM_FLOAT64, x, 2, nullptr, 0), invalid, "null"));
+
+  const i64 shape[] = {2, 1};
+  const int keys[] = {0, 1};
+  const reprosum_array terms{x, REPROSUM_FLOAT64, 1, shape, nullptr};
+  const reprosum_array picks{keys, REPROSUM_INT32, 1, shape, nullptr};
+  const reprosum_array one{&out, REPROSUM_FLOAT64, 1, shape + 1, nullptr};
+  const auto reduce = [&](reprosum_operation what, const reprosum_array* input,
+                          reprosum_method how) {
+    return reprosum_reduce(nullptr, what, input, nullptr, nullptr, REPROSUM_ALL_AXES, &one, 0, how);
+  };
+  EXPECT_TRUE(fails(reprosum_group_sum(nullptr, &terms, &picks, &one, 0), invalid, "position 1"));
+  EXPECT_TRUE(fails(reprosum_segment_sum(nullptr, &terms, &terms, &one, 0), REPROSUM_UNSUPPORTED,
+                    "integers"));
+  EXPECT_TRUE(fails(reduce(REPROSUM_SUM, nullptr, 0), invalid, "null"));
+  EXPECT_TRUE(fails(reduce(42, &terms, 0), invalid, "not an operation"));
+  EXPECT_TRUE(fails(reduce(REPROSUM_DOT, &terms, 0), invalid, "second input"));
+  EXPECT_TRUE(fails(reduce(REPROSUM_VARIANCE, &terms, REPROSUM_DOUBLE_BINS(2)),
+                    REPROSUM_UNSUPPORTED, "3 folds"));
+  EXPECT_TRUE(fails(reprosum_scan(nullptr, &terms, 0, &one, 4, 0), invalid, "flags"));
+  reprosum_executor* none = nullptr;
+  EXPECT_TRUE(fails(reprosum_on_cpu(-1, &none), invalid, "negative"));
+  EXPECT_EQ(out, -1);
+
+  std::thread([] { EXPECT_STREQ(reprosum_message(), ""); }).join();
+}
+
+}  // namespace
+}  // namespace tests

@@ -1,0 +1,76 @@
+! Sections, ranks, types and errors. The answers are worked out by hand, or are exact in any order.
+program module_test
+  use, intrinsic :: iso_fortran_env, only: int8, int64, real32, real64
+  use reprosum
+  implicit none
+  type :: particle
+    real(real64) :: mass, speed
+  end type
+  real(real64), target :: box(5, 6, 7), sums(5, 6, 7), total
+  real(real64), pointer :: masses(:)
+  type(particle), target :: particles(3) = [particle(1, 10), particle(2, 20), particle(4, 40)]
+  type(reprosum_accumulator) :: first, second, copy
+  integer(int8), allocatable :: saved(:)
+  character(200) :: message
+  integer :: i, status
+
+  box = reshape([(real(i, real64), i=1, size(box))], shape(box))
+  call check(reprosum_sum(box) == sum(box), "a whole array")
+  call check(reprosum_sum(box(5:1:-2, 2:, ::3)) == sum(box(5:1:-2, 2:, ::3)), "a section")
+  call check(reprosum_sum(box(:, 3:2, :)) == 0 .and. reprosum_sum(2.5) == 2.5, "nothing, and a scalar")
+  masses => particles%mass
+  call check(reprosum_sum(masses) == 7, "a component")
+  call check(transfer(reprosum_sum([0.1_real64, 0.2_real64, 0.3_real64]), 0_int64) == &
+             transfer(0.6_real64, 0_int64), "one rounding")
+  call check(reprosum_sum([2.0**24, 1.0, 1.0]) == 2.0**24 + 2, "real32")
+  call check(reprosum_sum([1e40_real64, 1.0_real64, -1e40_real64], reprosum_exact) == 1, "exact")
+  call check(reprosum_sum([1e40_real64, 1.0_real64, -1e40_real64], reprosum_double_bins(6)) == 1, "six bins")
+  call check(reprosum_sum([(1.0, 2.0), (3.0, -4.0)]) == (4.0, -2.0), "complex")
+  call check(reprosum_dot([(1d0, 2d0)], [(3d0, 4d0)]) == dot_product([(1d0, 2d0)], [(3d0, 4d0)]), "conjugation")
+  call check(reprosum_dot(box(1, :, :), box(2, :, :)) == sum(box(1, :, :) * box(2, :, :)), "dot of sections")
+
+  sums = -1
+  call reprosum_cumsum(box(:, :, 7:1:-1), sums, dim=3)
+  call check(all(sums(:, :, 3) == sum(box(:, :, 5:), dim=3)), "cumsum along a dimension")
+  call reprosum_cumsum(box(:, 1, 1), sums(2, 2:, 1))
+  call check(all(sums(2, 2:, 1) == [1, 3, 6, 10, 15]), "cumsum into a section")
+
+  call first%add(box(:2, :, :))
+  copy = first
+  call second%add(box(3:, :, :))
+  first = first + second
+  call check(first%value() == sum(box) .and. copy%value() == sum(box(:2, :, :)), "merging and copying")
+  saved = first%to_bytes()
+  call second%from_bytes(saved)
+  call check(second%value() == sum(box) .and. size(saved) == 70, "bytes")
+  copy = reprosum_accumulator(reprosum_exact)
+  call copy%add([1e40_real64, 1.0_real64, -1e40_real64])
+  call check(copy%value() == 1, "an exact accumulator")
+
+  call second%from_bytes(saved(:69), status, message)
+  call check_refusal("truncated")
+  call check(second%value() == sum(box), "a refusal changes nothing")
+  total = reprosum_dot(box(:, 1, 1), box(1, :, 1), stat=status, errmsg=message)
+  call check_refusal("has the shape (6) instead of (5)")
+  call check(total /= total, "a refusal gives a NaN")
+  total = reprosum_sum(box, reprosum_float_bins(3), status, message)
+  call check_refusal("would narrow")
+  total = reprosum_sum(box, reprosum_double_bins(5), status, message)
+  call check_refusal("2, 3, 4 or 6")
+  call reprosum_cumsum(box, sums, 4, stat=status, errmsg=message)
+  call check_refusal("dim must be")
+
+contains
+
+  subroutine check(is_right, what)
+    logical, intent(in) :: is_right
+    character(*), intent(in) :: what
+    if (.not. is_right) error stop "wrong: "//what
+  end subroutine
+
+  subroutine check_refusal(cause)
+    character(*), intent(in) :: cause
+    call check(status /= 0 .and. index(message, cause) /= 0, trim(message)//" lacks "//cause)
+  end subroutine
+
+end program

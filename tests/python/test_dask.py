@@ -1,0 +1,91 @@
+import numpy as np
+import pytest
+from conftest import assert_same, need, wide
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from hypothesis.extra import numpy as hnp
+
+import reprosum
+
+
+def chunkings(shape):
+    def sizes(n):
+        cuts = st.lists(st.integers(0, n), max_size=4)
+        return cuts.map(lambda at: tuple(np.diff([0, *sorted(at), n]).tolist()))
+
+    return st.tuples(*map(sizes, shape))
+
+
+@settings(max_examples=40)
+@given(st.data())
+def test_any_chunking_gives_the_bits_of_the_whole(data):
+    da = need("dask.array")
+    dtype = data.draw(st.sampled_from(["float64", "float32", "float16", "complex128"]))
+    x = data.draw(hnp.arrays(dtype, hnp.array_shapes(max_dims=3, max_side=9), fill=st.nothing()))
+    lazy = da.from_array(x, chunks=data.draw(chunkings(x.shape)))
+    options = data.draw(st.sampled_from([{}, {"method": "exact"}, {"folds": 2}]))
+    axes = data.draw(st.none() | hnp.valid_tuple_axes(x.ndim))
+    axis = data.draw(st.sampled_from([None, *range(-x.ndim, x.ndim)]))
+    keys = data.draw(hnp.arrays("int32", x.shape, elements=st.integers(0, 3)))
+    lazy_keys = da.from_array(keys, chunks=data.draw(chunkings(x.shape)))
+    for operation in [
+        lambda x, _: reprosum.sum(x, axes, **options),
+        lambda x, _: reprosum.mean(x, axes, keepdims=True, **options),
+        lambda x, _: reprosum.cumsum(x, axis, **options),
+        lambda x, keys: reprosum.group_sum(x, keys, 5, **options),
+    ]:
+        found, wanted = operation(lazy, lazy_keys), operation(x, keys)
+        assert (type(found), found.dtype, found.shape) == (da.Array, wanted.dtype, wanted.shape)
+        assert_same(found.compute(scheduler="synchronous"), wanted)
+
+
+def test_nothing_is_computed_early_and_bad_input_is_named():
+    da = need("dask.array")
+
+    def fail(block):
+        raise AssertionError("computed")
+
+    x = da.ones(10, chunks=3).map_blocks(fail, meta=np.empty(0))
+    keys = np.arange(10)
+    reprosum.sum(x), reprosum.mean(x), reprosum.cumsum(x), reprosum.group_sum(x, keys, 10)
+    with pytest.raises(TypeError, match="only sum, mean"):
+        reprosum.var(x)
+    with pytest.raises(TypeError, match="would narrow"):
+        reprosum.sum(x, bins="float32")
+    with pytest.raises(TypeError, match="MaskedArray"):
+        reprosum.sum(da.ma.masked_less(x, 0))
+    with pytest.raises(ValueError, match="needs num_groups"):
+        reprosum.group_sum(x, keys)
+    with pytest.raises(ValueError, match="key at position 9"):
+        reprosum.group_sum(da.ones(10, chunks=4), keys, 9).compute()
+
+
+def test_chunks_of_unknown_size(rng):
+    x = wide(rng, 100)
+    keys = rng.integers(0, 3, 100)
+    lazy, lazy_keys = (need("dask.array").from_array(it, chunks=7) for it in (x, keys))
+    kept, kept_keys = lazy[lazy > 0], lazy_keys[lazy > 0]
+    assert_same(reprosum.mean(kept).compute(), reprosum.mean(x[x > 0]))
+    assert_same(reprosum.cumsum(kept).compute(), reprosum.cumsum(x[x > 0]))
+    assert_same(
+        reprosum.group_sum(kept, kept_keys, 3).compute(),
+        reprosum.group_sum(x[x > 0], keys[x > 0], 3),
+    )
+
+
+def test_on_a_cluster_of_processes(rng):
+    distributed = need("distributed")
+    x = wide(rng, (300, 200))
+    keys = rng.integers(0, 9, x.shape)
+    lazy = need("dask.array").from_array(x, chunks=(70, 33))
+    with (
+        distributed.LocalCluster(n_workers=2, host="127.0.0.1", dashboard_address=None) as cluster,
+        distributed.Client(cluster),
+    ):
+        for operation in [
+            reprosum.sum,
+            lambda x: reprosum.mean(x, 0),
+            lambda x: reprosum.cumsum(x, 1),
+            lambda x: reprosum.group_sum(x, keys, 9),
+        ]:
+            assert_same(operation(lazy).compute(), operation(x))
