@@ -100,7 +100,7 @@ def operations_table(rows: list[Row]) -> str:
     for row in rows:
         start = [row.operation, row.data, row.baseline, target_of(row)]
         line = lines.setdefault((row.operation, row.data), [*start, "", ""])
-        line[len(start) + (row.types not in ("double", "half"))] = row.cell()
+        line[len(start) + (row.types not in ("double", "float64", "half"))] = row.cell()
     return table([["operation", "data", "baseline", "target", "double", "float"], *lines.values()])
 
 

@@ -254,11 +254,11 @@ class Jax(Foreign):
     def open(self, x: Any, stream: int) -> tuple[Operand, object]:
         return (_host.operand_of(x), x) if isinstance(x, np.ndarray) else super().open(x, stream)
 
-    def current_stream(self) -> int:
-        return LEGACY_STREAM
-
     def inspect(self, work: Work, x: Any, options: Options) -> None:
-        Foreign.run(self, work, [x.block_until_ready()], options)
+        place = (
+            _core.on_cuda(self.device_number, LEGACY_STREAM) if self.is_on_gpu else options.cpu()
+        )
+        self.start(work, [x], place, LEGACY_STREAM)
 
     def run(self, work: Work, arrays: Sequence[Any], options: Options) -> Any:
         if not self.is_on_gpu:
