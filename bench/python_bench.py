@@ -49,9 +49,8 @@ class Comparison(NamedTuple):
         ours, baseline = map(statistics.median, zip(*pairs[1:]))
         name, ratio = f"{self.name}/uniform/{self.n}", baseline / ours
         verdict = "!" if ratio < self.target else " "
-        print(
-            f"{name:58} {ours * 1e6:12.1f} us {baseline * 1e6:12.1f} us {ratio:7.2f} {self.target:5.2f}{verdict}"
-        )
+        times = f"{ours * 1e6:12.1f} us {baseline * 1e6:12.1f} us"
+        print(f"{name:58} {times} {ratio:7.2f} {self.target:5.2f}{verdict}")
         return {
             "name": name,
             "seconds": ours,

@@ -4,30 +4,34 @@
 
 namespace {
 
+// The module has the messages for these.
+constexpr reprosum_status fractional_strides = -1;
+constexpr reprosum_status unknown_size = -3;
+
 class described {
  public:
   described(const CFI_cdesc_t* from, reprosum_type type)
       : array_{from->base_addr, type, from->rank, shape_, strides_} {
     const auto size = static_cast<CFI_index_t>(from->elem_len);
     for (int axis = 0; axis < from->rank; ++axis) {
-      shape_[axis] = from->dim[axis].extent;
+      // An empty section may have a negative extent. A last one of -1 may also mean "assumed size".
+      const CFI_index_t extent = from->dim[axis].extent;
+      if (extent == -1 && axis == from->rank - 1) status_ = unknown_size;
+      shape_[axis] = extent > 0 ? extent : 0;
       strides_[axis] = from->dim[axis].sm / size;
-      is_whole_ = is_whole_ && from->dim[axis].sm % size == 0;
+      if (from->dim[axis].sm % size != 0) status_ = fractional_strides;
     }
   }
 
   [[nodiscard]] const reprosum_array* array() const { return &array_; }
-  [[nodiscard]] bool is_whole() const { return is_whole_; }
+  [[nodiscard]] reprosum_status status() const { return status_; }
 
  private:
   int64_t shape_[CFI_MAX_RANK] = {};
   int64_t strides_[CFI_MAX_RANK] = {};
   reprosum_array array_;
-  bool is_whole_ = true;
+  reprosum_status status_ = REPROSUM_OK;
 };
-
-// The module has the message for this.
-constexpr reprosum_status fractional_strides = -1;
 
 }  // namespace
 
@@ -38,7 +42,8 @@ reprosum_status reprosum_fortran_reduce(reprosum_operation what, reprosum_type t
                                         const CFI_cdesc_t* result, reprosum_method how) {
   const described first(x, type);
   const described second(y, type);
-  if (!first.is_whole() || !second.is_whole()) return fractional_strides;
+  if (first.status() != REPROSUM_OK) return first.status();
+  if (second.status() != REPROSUM_OK) return second.status();
   return reprosum_reduce(nullptr, what, first.array(),
                          what == REPROSUM_SUM ? nullptr : second.array(), nullptr,
                          REPROSUM_ALL_AXES, described(result, type).array(), 0, how);
@@ -48,14 +53,16 @@ reprosum_status reprosum_fortran_scan(reprosum_type type, const CFI_cdesc_t* x, 
                                       const CFI_cdesc_t* out, reprosum_method how) {
   const described from(x, type);
   const described to(out, type);
-  if (!from.is_whole() || !to.is_whole()) return fractional_strides;
+  if (from.status() != REPROSUM_OK) return from.status();
+  if (to.status() != REPROSUM_OK) return to.status();
   return reprosum_scan(nullptr, from.array(), axis, to.array(), 0, how);
 }
 
 reprosum_status reprosum_fortran_accumulate(reprosum_accumulator* sum, reprosum_type type,
                                             const CFI_cdesc_t* x) {
   const described terms(x, type);
-  return terms.is_whole() ? reprosum_accumulate(nullptr, sum, terms.array()) : fractional_strides;
+  return terms.status() == REPROSUM_OK ? reprosum_accumulate(nullptr, sum, terms.array())
+                                       : terms.status();
 }
 
 }  // extern "C"

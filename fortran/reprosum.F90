@@ -1,27 +1,37 @@
 ! Reproducible sums of arrays of any rank, over the C interface. docs/c-and-fortran.md describes it.
 module reprosum
   use, intrinsic :: iso_c_binding
-  use, intrinsic :: ieee_arithmetic, only: ieee_value, ieee_quiet_nan
   implicit none
   private
   public :: reprosum_sum, reprosum_dot, reprosum_cumsum, reprosum_accumulator
+  public :: reprosum_method
   public :: reprosum_default, reprosum_exact, reprosum_double_bins, reprosum_float_bins
 
-  integer, parameter :: reprosum_default = 0, reprosum_exact = 1
+  ! Not an integer, so that a method cannot be mistaken for a dimension.
+  type :: reprosum_method
+    private
+    integer(c_int) :: number = 0
+  end type
+
+  type(reprosum_method), parameter :: reprosum_default = reprosum_method(0)
+  type(reprosum_method), parameter :: reprosum_exact = reprosum_method(1)
   integer(c_int), parameter :: operation_sum = 0, operation_dotc = 8
   integer(c_int), parameter :: float64 = 1, float32 = 2, complex128 = 5, complex64 = 6
   integer(c_int), parameter :: invalid_argument = 1, fractional_strides = -1, bad_dim = -2
+  integer(c_int), parameter :: unknown_size = -3
 
   ! It holds its saved form, so that assignment copies it and nothing has to be freed.
   type :: reprosum_accumulator
     private
-    integer(c_int) :: method = reprosum_default
+    type(reprosum_method) :: method
     integer(c_int8_t), allocatable :: saved(:)
   contains
     procedure, private :: add_real64, add_real32, merged
     generic :: add => add_real64, add_real32
     generic :: operator(+) => merged
     procedure :: value => value_of
+    procedure :: value_real32
+    procedure :: count => count_of
     procedure :: to_bytes
     procedure :: from_bytes
   end type
@@ -85,7 +95,13 @@ module reprosum
       import
       type(c_ptr), value :: handle
       integer(c_int), value :: tag
-      real(c_double) :: total
+      type(*) :: total
+    end function
+
+    integer(c_int) function c_count(handle, terms) bind(c, name="reprosum_accumulator_count")
+      import
+      type(c_ptr), value :: handle
+      integer(c_int64_t) :: terms
     end function
 
     integer(c_int) function c_to_bytes(handle, bytes, capacity, used) &
@@ -152,20 +168,20 @@ contains
 #define CUMSUM_NAME cumsum_complex64
 #include "typed.inc"
 
-  pure integer function reprosum_double_bins(folds)
+  pure type(reprosum_method) function reprosum_double_bins(folds)
     integer, intent(in) :: folds
-    reprosum_double_bins = 256 + min(max(folds, 0), 255)
+    reprosum_double_bins%number = 256 + min(max(folds, 0), 255)
   end function
 
-  pure integer function reprosum_float_bins(folds)
+  pure type(reprosum_method) function reprosum_float_bins(folds)
     integer, intent(in) :: folds
-    reprosum_float_bins = 256 + reprosum_double_bins(folds)
+    reprosum_float_bins%number = 512 + min(max(folds, 0), 255)
   end function
 
   pure integer(c_int) function chosen(method)
-    integer, intent(in), optional :: method
-    chosen = reprosum_default
-    if (present(method)) chosen = method
+    type(reprosum_method), intent(in), optional :: method
+    chosen = reprosum_default%number
+    if (present(method)) chosen = method%number
   end function
 
   ! As Fortran's own statements do, stops unless the caller has asked for the status.
@@ -179,6 +195,8 @@ contains
     if (status == 0) return
     if (status == fractional_strides) then
       message = "reprosum: the array's strides are not whole elements; pass a copy"
+    else if (status == unknown_size) then
+      message = "reprosum: the array is of assumed size, or its last extent is -1; pass a section"
     else if (status == bad_dim) then
       message = "reprosum: dim must be from 1 to the array's rank"
     else
@@ -190,7 +208,7 @@ contains
   end subroutine
 
   type(reprosum_accumulator) function with_method(method) result(empty)
-    integer, intent(in) :: method
+    type(reprosum_method), intent(in) :: method
     empty%method = method
   end function
 
@@ -202,7 +220,7 @@ contains
     if (allocated(self%saved)) then
       status = c_from_bytes(self%saved, size(self%saved, kind=c_size_t), handle)
     else
-      status = c_new(self%method, handle)
+      status = c_new(self%method%number, handle)
     end if
   end function
 
@@ -261,12 +279,34 @@ contains
     call report(status)
   end function
 
+  subroutine write_value(self, tag, total)
+    class(reprosum_accumulator), intent(in) :: self
+    integer(c_int), intent(in) :: tag
+    type(*) :: total
+    type(c_ptr) :: handle
+    integer(c_int) :: status
+    status = opened(self, handle)
+    if (status == 0) status = c_value(handle, tag, total)
+    call c_free(handle)
+    call report(status)
+  end subroutine
+
   real(c_double) function value_of(self)
+    class(reprosum_accumulator), intent(in) :: self
+    call write_value(self, float64, value_of)
+  end function
+
+  real(c_float) function value_real32(self)
+    class(reprosum_accumulator), intent(in) :: self
+    call write_value(self, float32, value_real32)
+  end function
+
+  integer(c_int64_t) function count_of(self)
     class(reprosum_accumulator), intent(in) :: self
     type(c_ptr) :: handle
     integer(c_int) :: status
     status = opened(self, handle)
-    if (status == 0) status = c_value(handle, float64, value_of)
+    if (status == 0) status = c_count(handle, count_of)
     call c_free(handle)
     call report(status)
   end function

@@ -2,28 +2,29 @@
 
   function SUM_NAME(x, method, stat, errmsg) result(total)
     NUMBER, intent(in), target :: x(..)
-    integer, intent(in), optional :: method
+    type(reprosum_method), intent(in), optional :: method
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
     NUMBER :: total
-    total = ieee_value(1.0_c_float, ieee_quiet_nan)
+    total = transfer([-1_c_int64_t, -1_c_int64_t], total)  ! all bits set: a NaN in each part
     call report(c_reduce(operation_sum, TAG, x, x, total, chosen(method)), stat, errmsg)
   end function
 
   function DOT_NAME(x, y, method, stat, errmsg) result(total)
     NUMBER, intent(in), target :: x(..), y(..)
-    integer, intent(in), optional :: method
+    type(reprosum_method), intent(in), optional :: method
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
     NUMBER :: total
-    total = ieee_value(1.0_c_float, ieee_quiet_nan)
+    total = transfer([-1_c_int64_t, -1_c_int64_t], total)  ! all bits set: a NaN in each part
     call report(c_reduce(operation_dotc, TAG, x, y, total, chosen(method)), stat, errmsg)
   end function
 
   subroutine CUMSUM_NAME(x, out, dim, method, stat, errmsg)
     NUMBER, intent(in), target :: x(..)
     NUMBER, intent(inout), target :: out(..)
-    integer, intent(in), optional :: dim, method
+    integer, intent(in), optional :: dim
+    type(reprosum_method), intent(in), optional :: method
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
     integer(c_int) :: axis, status

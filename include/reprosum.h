@@ -70,8 +70,8 @@ reprosum_status reprosum_cumsum(const reprosum_executor* where, reprosum_type ty
 reprosum_status reprosum_dot(const reprosum_executor* where, reprosum_type type, const void* x,
                              const void* y, uint64_t n, void* result, reprosum_method how);
 
-/* An input or an output of any rank. Strides count elements. If they are null there are no gaps,
- * and the last index counts fastest. */
+/* An input of any rank, or an output, whose data must be writable. Strides count elements. If they
+ * are null there are no gaps, and the last index counts fastest. */
 typedef struct reprosum_array {
   const void* data;
   reprosum_type type;

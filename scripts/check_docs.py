@@ -1,4 +1,4 @@
-"""Checks that each C++, C and Fortran snippet of the manual is quoted from an example, which the tests run."""
+"""Checks that each compiled snippet of the manual is quoted from an example, which tests run."""
 
 import re
 import sys

@@ -15,11 +15,11 @@ export LD_LIBRARY_PATH=$PWD/$bin:${LD_LIBRARY_PATH:-}
 stage_pack() {
   make bench CMAKE_FLAGS=-DREPROSUM_SYCL=OFF BENCH_FLAGS=--benchmark_list_tests >/dev/null
   cmake --build "$BUILD" --parallel 2 --target cuda_conformance cuda_tests cpu_conformance \
-    cpu_tests examples >/dev/null
+    cpu_tests thread_tests examples >/dev/null
   rm -rf $bin
   mkdir -p $bin
   cp "$BUILD"/tests/{cuda,cpu}_{conformance,tests} "$BUILD"/examples/{demo,*_cuda} \
-    "$BUILD"/tests/libplugin_*.so "$BUILD"/bench/bench $bin
+    "$BUILD"/tests/thread_tests "$BUILD"/tests/libplugin_*.so "$BUILD"/bench/bench $bin
   strip $bin/*
   scripts/python.sh install
   cp build/dist/*.whl $bin
@@ -42,6 +42,7 @@ stage_test() {
   logged cuda $bin/cuda_conformance --gtest_brief=1
   wait $!
   logged cpu $bin/cpu_tests --gtest_brief=1
+  logged cpu $bin/thread_tests --gtest_brief=1
   for example in "$bin"/*_cuda; do "$example"; done
   $bin/demo
 }

@@ -82,6 +82,8 @@ for job in "$@"; do
       ;;
     clang)
       have clang++ || system clang
+      echo 'int main() {}' | clang++ -x c++ -fsanitize=address - -o /dev/null 2>/dev/null ||
+        system libclang-rt-dev
       ;;
     arm)
       have aarch64-linux-gnu-g++ || system g++-aarch64-linux-gnu

@@ -95,9 +95,10 @@ target_compile_options(simulator_conformance PRIVATE -O1)
 add_test_program(cpu_conformance SHARDS 2 SOURCES cpu/subjects.cpp LIBRARIES conformance)
 add_test_program(cpu_tests SHARDS 1
   SOURCES cpu/accumulator_test.cpp cpu/arguments_test.cpp cpu/bytes_test.cpp
-          cpu/float_mode_test.cpp cpu/operations_test.cpp cpu/pragma_test.cpp
-          cpu/reference_test.cpp cpu/scatter_test.cpp cpu/threads_test.cpp
-  LIBRARIES ${CMAKE_DL_LIBS})
+          cpu/operations_test.cpp cpu/pragma_test.cpp cpu/reference_test.cpp)
+# What depends on the processor's modes and on its memory model.
+add_test_program(thread_tests SHARDS 1 LIBRARIES ${CMAKE_DL_LIBS}
+  SOURCES cpu/float_mode_test.cpp cpu/scatter_test.cpp cpu/threads_test.cpp)
 
 add_library(plugin OBJECT cpu/plugin.cpp)
 set_target_properties(plugin PROPERTIES POSITION_INDEPENDENT_CODE ON)
@@ -105,9 +106,9 @@ target_link_libraries(plugin PUBLIC reprosum_strict)
 foreach(name plugin_a plugin_b)
   add_library(${name} MODULE)
   target_link_libraries(${name} PRIVATE plugin)
-  add_dependencies(cpu_tests ${name})
+  add_dependencies(thread_tests ${name})
 endforeach()
-set_target_properties(cpu_tests PROPERTIES BUILD_RPATH $ORIGIN)
+set_target_properties(thread_tests PROPERTIES BUILD_RPATH $ORIGIN)
 
 if(REPROSUM_TEST_EVERY_FOLD_COUNT)
   foreach(part RANGE 3)

@@ -1,6 +1,6 @@
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -42,8 +42,7 @@ class Accumulator:
         """The sum, in the bins' type unless another is asked for."""
         out = np.empty((), result_type(self._options().get("bins", "float64"), "sum", dtype))
         self._state.write_value(_host.operand_of(out))
-        value: np.floating[Any] = out[()]
-        return value
+        return cast("np.floating[Any]", out[()])
 
     def count(self) -> int:
         """How many terms went in."""

@@ -11,8 +11,9 @@ from numpy.lib.array_utils import normalize_axis_index
 
 from . import _core, _gradients, _host
 from ._host import Operand
-from ._libraries import NumPy, Work, library_of
+from ._libraries import NumPy, Work, library_of, library_type
 from ._options import (
+    DEFAULT_METHOD,
     INDEX_TYPES,
     OPERATIONS,
     PART_TYPES,
@@ -28,11 +29,12 @@ from ._options import (
 )
 
 
-def terms_of(library: NumPy, x: Any, takes_integers: bool) -> Any:
+def terms_of(library: NumPy, x: Any, takes_integers: bool, at_least: str = "float64") -> Any:
     """Integers have a floating-point result only where NumPy gives one, or a type is asked for."""
+    if library_type(x) is NumPy:
+        x = _host.as_array(x)
+        x = _host.widened(x, at_least) if takes_integers else x
     x = library.adopt(x)
-    if takes_integers and isinstance(x, np.ndarray):
-        x = _host.widened(x)
     check_floating(type_name(x.dtype), "input")
     return x
 
@@ -124,35 +126,41 @@ def reduce(
 def cumsum(x: Any, axis: Any, dtype: Any, out: Any, options: Options, reverse: bool = False) -> Any:
     library = library_of(x)
     dtype = chosen_type(dtype, out)
-    x = terms_of(library, x, dtype is not None)
+    given, x = x, terms_of(library, x, dtype is not None)
+    # As for a memory map, which has become a plain array.
+    is_out_a_view = out is given and isinstance(out, np.ndarray) and np.may_share_memory(out, x)
     name = type_name(x.dtype)
     chosen = result_type(name, "cumsum", dtype)
     is_own_copy = False
     if x.ndim == 0 or (axis is None and x.ndim > 1):
         is_own_copy = not library.is_contiguous(x)
-        x = library.copy(x).reshape(-1) if is_own_copy else x.reshape(-1)
+        x = library.reshape(x, [math.prod(x.shape)])
     along = normalize_axis_index(0 if axis is None else operator.index(axis), x.ndim)
 
     def work(place: _core.Place, terms: Operand, result: Operand) -> None:
         _core.scan(place, terms, along, result, reverse, options.method)
 
     def compute() -> Any:
-        is_in_place = out is x or (is_own_copy and out is None and not _gradients.are_wanted(x))
+        is_out = out is x or (is_out_a_view and out.shape == x.shape)
+        is_in_place = is_out or (is_own_copy and out is None and not _gradients.are_wanted(x))
         if is_in_place and chosen == name and library.can_write(x, []):
-            return library.run(work, [x, x], options)
+            library.run(work, [x, x], options)
+            return out if is_out else x
         return produce(library, work, [x], tuple(x.shape), name, chosen, out, options)
 
     def backward(gradient: Any, *_: Any) -> list[Any]:
-        return [cumsum(gradient, along, None, None, options, not reverse)]
+        # The input's method may not take the result's type.
+        own = options if chosen == name else options._replace(method=DEFAULT_METHOD)
+        return [cumsum(gradient, along, None, None, own, not reverse)]
 
     return _gradients.attach(compute, backward, x) if out is None else compute()
 
 
 def factors_of(library: NumPy, x: Any, y: Any, dtype: Any) -> tuple[Any, Any, str]:
     """Both inputs, and the type that holds the elements of both."""
-    x, y = library.adopt(x), library.adopt(y)
+    x, y = (_host.as_array(it) if library_type(it) is NumPy else it for it in (x, y))
     has_floats = dtype is not None or not all(is_integer(type_name(it.dtype)) for it in (x, y))
-    x, y = terms_of(library, x, has_floats), terms_of(library, y, has_floats)
+    x, y = (terms_of(library, it, has_floats, "float16") for it in (x, y))
     names = {type_name(x.dtype), type_name(y.dtype)}
     if len(names) == 1:
         return x, y, names.pop()
@@ -196,7 +204,11 @@ def dot(operation: str, x: Any, y: Any, dtype: Any, out: Any, options: Options) 
     if operation == "vdot":
         agree = math.prod(x_shape) == math.prod(y_shape)
         if agree and x_shape != y_shape:
-            x, y = (x.reshape(y_shape), y) if library.is_contiguous(x) else (x, y.reshape(x_shape))
+            x, y = (
+                (library.reshape(x, y_shape), y)
+                if library.is_contiguous(x)
+                else (x, library.reshape(y, x_shape))
+            )
     elif x_shape and y_shape:
         inner = max(len(y_shape) - 2, 0)
         agree = x_shape[-1] == y_shape[inner]
@@ -292,9 +304,12 @@ def group_sum(x: Any, keys: Any, num_groups: Any, dtype: Any, check: bool, optio
     library = library_of(x, keys)
     x, keys = terms_of(library, x, dtype is not None), indices_of(library, keys, "keys")
     check_same_shape(x, keys)
-    x, keys = x.reshape(-1), keys.reshape(-1)
+    x, keys = (library.reshape(it, [math.prod(x.shape)]) for it in (x, keys))
     if num_groups is None:
-        num_groups, check = max(int(keys.max()) + 1, 0) if keys.shape[0] else 0, True
+        # PyTorch has no maximum of wide unsigned integers.
+        is_unsigned_tensor = str(keys.dtype).startswith("torch.uint")
+        signed = library.cast(keys, "int64") if is_unsigned_tensor else keys
+        num_groups, check = max(int(signed.max()) + 1, 0) if keys.shape[0] else 0, True
     return sum_parts(
         library,
         x,

@@ -1,4 +1,4 @@
-"""Lazy sums of Dask arrays. Each chunk gives states, which merge the same way under any chunking."""
+"""Lazy sums of Dask arrays. Each chunk gives states, which merge alike under any chunking."""
 
 import math
 import operator
@@ -52,7 +52,7 @@ def _values(states: Block, as_means: bool, name: str, options: Options) -> Block
     states = np.array(states, _state_type(options), order="C")
     values = np.empty(states.size, name)
     _core.state_values(states.ctypes.data, as_means, operand_of(values), options.method)
-    return values.reshape(states.shape)
+    return values.reshape(states.shape)[()]
 
 
 def _merge_lazily(
@@ -72,7 +72,7 @@ def _merge_lazily(
 def _join(real: Block, imaginary: Block, name: str) -> Block:
     whole = np.empty(np.shape(real), name)
     whole.real, whole.imag = real, imaginary
-    return whole
+    return whole[()]
 
 
 def _by_parts(
@@ -131,9 +131,18 @@ def _scan_from(block: Block, starts: Block, axis: int, name: str, options: Optio
     return out
 
 
+def _flattened(x: Any) -> Any:
+    """Dask's own ravel fails on empty chunks."""
+    if x.ndim == 1 or math.isnan(x.size):
+        return x.ravel()
+    if x.size == 0:
+        return da.empty(0, dtype=x.dtype, chunks=-1)
+    return x.rechunk(tuple(tuple(filter(None, sizes)) for sizes in x.chunks)).ravel()
+
+
 def cumsum(x: Any, axis: Any, dtype: Any, options: Options) -> Any:
     if axis is None or x.ndim == 0:
-        x = x.ravel()
+        x = _flattened(x)
     along = normalize_axis_index(0 if axis is None else operator.index(axis), x.ndim)
     chunks = tuple((1,) * len(sizes) if i == along else sizes for i, sizes in enumerate(x.chunks))
     meta = _meta(x, _state_type(options))
@@ -155,12 +164,14 @@ def cumsum(x: Any, axis: Any, dtype: Any, options: Options) -> Any:
 
 def _group_states(block: Block, keys: Block, firsts: Block, groups: int, options: Options) -> Block:
     block, keys = _host.widened(_host.as_array(block)), _compute.indices_of(NumPy(), keys, "keys")
-    states = np.empty((1, groups), _state_type(options))
+    _compute.check_same_shape(block, keys)
+    states = np.empty((1,) * block.ndim + (groups,), _state_type(options))
+    terms, picks = block.reshape(-1), keys.reshape(-1)
     _core.group_states(
         options.cpu(),
-        operand_of(block),
-        operand_of(keys),
-        int(firsts[0]),
+        operand_of(terms),
+        operand_of(picks),
+        firsts.item(),
         states.ctypes.data,
         groups,
         options.method,
@@ -181,8 +192,10 @@ def group_sum(x: Any, keys: Any, num_groups: Any, dtype: Any, options: Options) 
         positions = np.zeros(x.numblocks, np.int64)
     else:
         _compute.check_same_shape(x, keys)
-        x = x.ravel()
-        keys = keys.ravel().rechunk(x.chunks)
+        x = _flattened(x)
+        keys = _flattened(keys)
+        keys = keys.rechunk(x.chunks) if x.size else keys.rechunk(-1)
+        x = x if x.size else x.rechunk(-1)
         positions = np.cumsum((0, *x.chunks[0][:-1]))
     firsts = da.from_array(positions, chunks=1)
 
@@ -192,11 +205,12 @@ def group_sum(x: Any, keys: Any, num_groups: Any, dtype: Any, options: Options) 
             terms,
             keys,
             firsts,
-            new_axis=1,
-            chunks=((1,) * x.numblocks[0], (groups,)),
-            meta=np.empty((0, 0), _state_type(options)),
+            new_axis=x.ndim,
+            chunks=(*((1,) * count for count in x.numblocks), (groups,)),
+            meta=np.empty((0,) * (x.ndim + 1), _state_type(options)),
         )
-        merged = _merge_lazily(states, partial(_merged, options=options), (0,), False, options)
+        axes = tuple(range(x.ndim))
+        merged = _merge_lazily(states, partial(_merged, options=options), axes, False, options)
         return _values_lazily(merged, False, name, options)
 
     return _by_parts(x, "sum", dtype, options, of_real)

@@ -66,10 +66,15 @@ def of_reduction(
             return [(gradient / count if operation == "mean" else gradient).expand(terms.shape)]
         if operation == "nansum":
             return [gradient.expand(terms.shape).masked_fill(terms.isnan(), 0)]
-        slope = terms if operation == "norm" else (terms - centre(terms)) / (count - ddof)
+        gradient = gradient.real
+        slope = terms
+        if operation != "norm":
+            # A mean in the terms' own type could be off by as much as they differ.
+            slope = terms.cdouble() if terms.is_complex() else terms.double()
+            slope = (slope - centre(slope)) / (count - ddof if count > ddof else math.nan)
         if operation == "var":
             return [2 * gradient * slope]
-        root = result.reshape(kept_shape)
+        root = result.reshape(kept_shape).real
         return [gradient * (slope / root.masked_fill(root == 0, 1))]
 
     return attach(compute, backward, x, keeps_result=operation in ("norm", "std"))
@@ -87,7 +92,10 @@ def of_dot(compute: Compute, operation: str, x: Any, y: Any) -> Any:
 
 
 def of_groups(gradient: Any, _: Any, x: Any, keys: Any) -> list[Any]:
-    return [gradient[keys.long()], None]
+    # A bad key that has not raised must not be used to index.
+    padded = sys.modules["torch"].cat([gradient, gradient.new_full([1], math.nan)])
+    keys = keys.long()
+    return [padded[keys.masked_fill((keys < 0) | (keys > len(gradient)), len(gradient))], None]
 
 
 def of_segments(gradient: Any, _: Any, x: Any, offsets: Any) -> list[Any]:

@@ -30,47 +30,79 @@ def operand_of(x: NDArray[Any]) -> Operand:
     return Operand(x.ctypes.data, x.dtype.name, x.shape, strides, not x.dtype.isnative)
 
 
+def library_name(x: Any) -> str:
+    return type(x).__module__.partition(".")[0]
+
+
+def columns_of(x: Any) -> list[Any] | None:
+    """Those of a data frame."""
+    if library_name(x) == "pandas" and getattr(x, "ndim", 0) == 2:
+        return [column for _, column in x.items()]
+    return x.get_columns() if library_name(x) == "polars" and hasattr(x, "get_columns") else None
+
+
 def has_missing_values(x: Any) -> bool:
     """Masks and nulls, which NumPy would drop or turn into NaNs."""
-    library = type(x).__module__.partition(".")[0]
-    if library == "pandas":
-        columns = [column for _, column in x.items()] if x.ndim == 2 else [x]
-        return any(not isinstance(c.dtype, np.dtype) and c.isna().any() for c in columns)
-    if library == "polars":
-        return any(c.null_count() for c in (x.get_columns() if len(x.shape) == 2 else [x]))
+    library = library_name(x)
+    if library == "pandas" and hasattr(x, "dtype"):
+        return not isinstance(x.dtype, np.dtype) and bool(x.isna().any())
+    if library == "polars" and hasattr(x, "dtype"):
+        if x.dtype.is_nested():
+            raise TypeError(f"reprosum: a column of type {x.dtype} could hide nulls; flatten it")
+        return bool(x.null_count())
     if library == "pyarrow":
         return bool(getattr(x, "null_count", 0))
     mask = getattr(x, "mask", False)
     return isinstance(mask, np.ndarray | np.bool_) and bool(mask.any())
 
 
-def check_nothing_is_lost(x: Any) -> None:
-    if isinstance(x, list | tuple):
-        if not set(map(type, x)) <= {float, complex}:
-            for item in x:
-                check_nothing_is_lost(item)
-    elif isinstance(x, int | np.integer):
-        if abs(int(x)) > LARGEST_EXACT_INTEGER:
-            raise ValueError(f"reprosum: the integer {x} is over 2**53, and float64 may round it")
-    elif has_missing_values(x):
-        raise ValueError(
-            "reprosum: the input has masked or missing values; fill them or drop them first"
+def check_integers(x: Any) -> None:
+    """That float64 holds them, if they are integers."""
+    if not isinstance(x, int):
+        array = np.asarray(x)
+        x = (
+            max(int(array.max()), -int(array.min()))
+            if array.dtype.kind in "iu" and array.size
+            else 0
         )
+    if abs(x) > LARGEST_EXACT_INTEGER:
+        raise ValueError(
+            f"reprosum: an integer of size {abs(x)} is over 2**53, and float64 may round it"
+        )
+
+
+def check_nothing_is_lost(x: Any) -> None:
+    """NumPy makes one type of the parts of a sequence or a data frame, and drops their masks."""
+    is_nested = isinstance(x, Sequence) and not isinstance(x, str | bytes | memoryview)
+    parts = x if is_nested else columns_of(x)
+    if parts is None:
+        if has_missing_values(x):
+            raise ValueError(
+                "reprosum: the input has masked or missing values; fill them or drop them first"
+            )
+    elif not set(map(type, parts)) <= {float, complex}:
+        for part in parts:
+            check_nothing_is_lost(part)
+            if not isinstance(part, float | list | tuple):
+                check_integers(part)
 
 
 def as_array(x: Any) -> NDArray[Any]:
     if type(x) is not np.ndarray:
         check_nothing_is_lost(x)
         only_dlpack = hasattr(x, "__dlpack__") and not hasattr(x, "__array__")
+        columns = columns_of(x)
         x = np.from_dlpack(x) if only_dlpack else np.asarray(x)
+        # A frame of pandas's own types gives objects, although each column gives numbers.
+        if columns and x.dtype == object:
+            x = np.stack([np.asarray(column) for column in columns], axis=1)
     array: NDArray[Any] = x
     return array if array.itemsize == 0 or has_whole_strides(array) else array.copy()
 
 
-def widened(x: NDArray[Any]) -> NDArray[Any]:
-    """Integers as float64."""
+def widened(x: NDArray[Any], at_least: str = "float64") -> NDArray[Any]:
+    """Integers as a floating-point type that holds them."""
     if not is_integer(x.dtype.name):
         return x
-    if x.size:
-        check_nothing_is_lost([int(x.min()), int(x.max())])
-    return x.astype(np.float64)
+    check_integers(x)
+    return x.astype(np.promote_types(x.dtype, at_least))

@@ -5,7 +5,8 @@ from __future__ import annotations
 import sys
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from contextlib import AbstractContextManager
+from typing import Any, cast
 
 import numpy as np
 
@@ -41,6 +42,12 @@ class NumPy:
     def full(self, shape: Sequence[int], name: str, value: float | complex | None = None) -> Any:
         """With no value, the elements may be anything."""
         return np.empty(shape, name) if value is None else np.full(shape, value, name)
+
+    def reshape(self, x: Any, shape: Sequence[int]) -> Any:
+        """A view where the array is contiguous, or has that shape already."""
+        if tuple(x.shape) == tuple(shape):
+            return x
+        return (x if self.is_contiguous(x) else self.copy(x)).reshape(tuple(shape))
 
     def is_contiguous(self, x: Any) -> bool:
         return bool(x.flags.c_contiguous)
@@ -108,12 +115,17 @@ class Foreign(NumPy):
         work(place, *(operand for operand, _ in opened))
         return opened
 
+    def scope(self) -> AbstractContextManager[object]:
+        """Makes the GPU current in the library's own way, which starts no context on another."""
+        raise NotImplementedError
+
     def run(self, work: Work, arrays: Sequence[Any], options: Options) -> Any:
-        on_gpu = self.is_on_gpu
-        place = (
-            _core.on_cuda(self.device_number, self.current_stream()) if on_gpu else options.cpu()
-        )
-        self.start(work, arrays, place, NO_SYNCHRONISATION)
+        if not self.is_on_gpu:
+            self.start(work, arrays, options.cpu(), NO_SYNCHRONISATION)
+            return arrays[-1]
+        with self.scope():
+            place = _core.on_cuda(self.device_number, self.current_stream())
+            self.start(work, arrays, place, NO_SYNCHRONISATION)
         return arrays[-1]
 
     def can_write(self, out: Any, inputs: Sequence[Any]) -> bool:
@@ -139,12 +151,26 @@ class Torch(Foreign):
 
     def adopt(self, x: Any) -> Any:
         x = super().adopt(x)
-        if x.layout != self.torch.strided or x.is_nested or hasattr(x, "get_mask"):
-            raise TypeError("reprosum: sparse, nested and masked tensors must be made dense first")
+        torch = self.torch
+        is_wrapper = type(x).__torch_dispatch__ is not torch.Tensor.__torch_dispatch__
+        if x.layout != torch.strided or x.is_nested or is_wrapper:
+            raise TypeError(
+                "reprosum: sparse, nested, masked and wrapping tensors must be made dense first"
+            )
+        is_transformed = (
+            torch._C._functorch.is_functorch_wrapped_tensor(x) or torch.jit.is_tracing()
+        )
+        if is_transformed or torch.autograd.forward_ad.unpack_dual(x).tangent is not None:
+            raise TypeError(
+                "reprosum: PyTorch cannot trace these functions, nor use torch.func or forward mode"
+            )
         return x.resolve_conj().resolve_neg()
 
     def from_host(self, x: Any) -> Any:
         return self.torch.as_tensor(x, device=self.device)
+
+    def scope(self) -> AbstractContextManager[object]:
+        return cast("AbstractContextManager[object]", self.torch.cuda.device(self.device_number))
 
     def current_stream(self) -> int:
         return int(self.torch.cuda.current_stream(self.device).cuda_stream)
@@ -186,6 +212,17 @@ class CuPy(Foreign):
         with self.device:
             return self.cupy.asarray(x)
 
+    def scope(self) -> AbstractContextManager[object]:
+        return cast("AbstractContextManager[object]", self.cupy.cuda.Device(self.device_number))
+
+    def cast(self, x: Any, name: str) -> Any:
+        with self.scope():
+            return x.astype(name)
+
+    def copy(self, x: Any) -> Any:
+        with self.scope():
+            return x.copy(order="C")
+
     def current_stream(self) -> int:
         return int(self.cupy.cuda.get_current_stream(self.device_number).ptr)
 
@@ -196,7 +233,7 @@ class CuPy(Foreign):
 
     def adopt(self, x: Any) -> Any:
         x = super().adopt(x)
-        return x if _host.has_whole_strides(x) else x.copy()
+        return x if _host.has_whole_strides(x) else self.copy(x)
 
     def full(self, shape: Sequence[int], name: str, value: float | complex | None = None) -> Any:
         with self.device:
@@ -265,7 +302,7 @@ class Jax(Foreign):
             return self.jax.device_put(super().run(work, arrays, options), self.device)
         pending = _PendingResult(self, work, arrays)
         result = self.jax.dlpack.from_dlpack(pending)
-        self.keeper.submit(_hold_until_ready, result, pending)
+        self.keeper.submit(pending.hold_until_done)
         return result
 
 
@@ -277,19 +314,21 @@ class _PendingResult:
         self.work = work
         self.arrays = arrays
         self.owners: object = None
+        self.stream = LEGACY_STREAM
 
     def __dlpack_device__(self) -> object:
         return self.arrays[-1].__dlpack_device__()
 
     def __dlpack__(self, stream: int | None = None, **_: object) -> object:
-        stream = stream or LEGACY_STREAM
+        self.stream = stream = stream or LEGACY_STREAM
         place = _core.on_cuda(self.library.device_number, stream)
         self.owners = self.library.start(self.work, self.arrays, place, stream)
         return self.library.export(self.arrays[-1], stream)
 
-
-def _hold_until_ready(result: Any, held: object) -> None:
-    result.block_until_ready()
+    def hold_until_done(self) -> None:
+        """Summing nothing into an accumulator waits for the stream."""
+        place = _core.on_cuda(self.library.device_number, self.stream)
+        _core.State.of(place, _host.operand_of(np.empty(0)), 0)
 
 
 def _is_instance(x: Any, module: str, *names: str) -> bool:

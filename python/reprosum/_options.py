@@ -12,6 +12,8 @@ from . import _core
 Axes: TypeAlias = SupportsIndex | Sequence[SupportsIndex] | None
 Method: TypeAlias = Literal["binned", "exact"]
 
+DEFAULT_METHOD = 0
+
 REAL_TYPES = ("float64", "float32", "float16", "bfloat16")
 PART_TYPES = {"complex128": "float64", "complex64": "float32"}
 INDEX_TYPES = ("int32", "int64", "uint32", "uint64")
@@ -37,7 +39,7 @@ def type_name(dtype: Any) -> str:
         return dtype
     if type(dtype).__module__ == "torch":
         return str(dtype).removeprefix("torch.")
-    return np.dtype(dtype).name
+    return str(np.dtype(dtype).name)
 
 
 def is_integer(name: str) -> bool:
@@ -89,7 +91,10 @@ def axes_of(axis: Axes, rank: int) -> tuple[int, ...]:
     # NumPy lets a scalar count as one element along an axis.
     if axis is None or (rank == 0 and axis in (0, -1)):
         return tuple(range(rank))
-    return normalize_axis_tuple(axis, rank)  # type: ignore[arg-type]
+    given = tuple(axis) if isinstance(axis, Sequence) else (axis,)
+    if any(isinstance(it, bool) for it in given):
+        raise TypeError("reprosum: an axis must be an integer, not a bool")
+    return normalize_axis_tuple([operator.index(it) for it in given], rank)
 
 
 def reduced(shape: Sequence[int], axes: Sequence[int], keepdims: bool) -> tuple[int, ...]:

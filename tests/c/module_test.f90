@@ -18,6 +18,8 @@ program module_test
   call check(reprosum_sum(box) == sum(box), "a whole array")
   call check(reprosum_sum(box(5:1:-2, 2:, ::3)) == sum(box(5:1:-2, 2:, ::3)), "a section")
   call check(reprosum_sum(box(:, 3:2, :)) == 0 .and. reprosum_sum(2.5) == 2.5, "nothing, and a scalar")
+  i = 2
+  call check(reprosum_sum(box(5:i, 1, 1)) == 0 .and. reprosum_sum(box(4:i, :, 1)) == 0, "reversed bounds")
   masses => particles%mass
   call check(reprosum_sum(masses) == 7, "a component")
   call check(transfer(reprosum_sum([0.1_real64, 0.2_real64, 0.3_real64]), 0_int64) == &
@@ -43,6 +45,7 @@ program module_test
   saved = first%to_bytes()
   call second%from_bytes(saved)
   call check(second%value() == sum(box) .and. size(saved) == 70, "bytes")
+  call check(second%count() == size(box) .and. second%value_real32() == sum(box), "count and real32")
   copy = reprosum_accumulator(reprosum_exact)
   call copy%add([1e40_real64, 1.0_real64, -1e40_real64])
   call check(copy%value() == 1, "an exact accumulator")
@@ -57,10 +60,17 @@ program module_test
   call check_refusal("would narrow")
   total = reprosum_sum(box, reprosum_double_bins(5), status, message)
   call check_refusal("2, 3, 4 or 6")
+  call sum_of_unknown_size(box)
+  call check_refusal("assumed size")
   call reprosum_cumsum(box, sums, 4, stat=status, errmsg=message)
   call check_refusal("dim must be")
 
 contains
+
+  subroutine sum_of_unknown_size(x)
+    real(real64), intent(in) :: x(*)
+    total = reprosum_sum(x, stat=status, errmsg=message)
+  end subroutine
 
   subroutine check(is_right, what)
     logical, intent(in) :: is_right

@@ -30,7 +30,11 @@ struct subject {
   std::function<std::string()> why_missing;
   struct runner {
     template <class Adaptor>
-    runner(const Adaptor& both) : on_array(both), on_call(both), methods(both.methods()) {}
+    runner(const Adaptor& both) : runner(both, both) {}
+
+    template <class ForArrays, class ForCalls>
+    runner(const ForArrays& for_arrays, const ForCalls& for_calls)
+        : on_array(for_arrays), on_call(for_calls), methods(for_arrays.methods()) {}
 
     std::function<response(const request&)> on_array;
     std::function<outcome(const call&)> on_call;

@@ -1,7 +1,7 @@
 """Prints seeded cases with operations.py's answers, to check the tests' C++ reference against.
 
-A line is: the operation's number, the precisions of the terms, the bins and the output, folds, parts,
-ddof and n; then n numbers of x, n of y and the result's parts, in hexadecimal.
+A line is: the operation's number, the precisions of the terms, the bins and the output, folds,
+parts, ddof and n; then n numbers of x, n of y and the result's parts, in hexadecimal.
 """
 
 from __future__ import annotations

@@ -36,7 +36,9 @@ def test_any_chunking_gives_the_bits_of_the_whole(data):
     ]:
         found, wanted = operation(lazy, lazy_keys), operation(x, keys)
         assert (type(found), found.dtype, found.shape) == (da.Array, wanted.dtype, wanted.shape)
-        assert_same(found.compute(scheduler="synchronous"), wanted)
+        computed = found.compute(scheduler="synchronous")
+        assert type(computed) is type(wanted)
+        assert_same(computed, wanted)
 
 
 def test_nothing_is_computed_early_and_bad_input_is_named():
@@ -71,6 +73,19 @@ def test_chunks_of_unknown_size(rng):
         reprosum.group_sum(kept, kept_keys, 3).compute(),
         reprosum.group_sum(x[x > 0], keys[x > 0], 3),
     )
+
+
+def test_matrices_with_empty_and_unknown_chunks():
+    da = need("dask.array")
+    x = np.arange(35.0).reshape(5, 7)
+    lazy = da.from_array(x, chunks=(2, 6))
+    kept = lazy[lazy[:, 0] < 15]
+    wanted = reprosum.group_sum(x[:3], x[:3].astype(int) % 3)
+    assert_same(reprosum.group_sum(kept, kept.astype(int) % 3, 3).compute(), wanted)
+    assert_same(reprosum.cumsum(kept.compute_chunk_sizes()).compute(), reprosum.cumsum(x[:3]))
+    nothing = da.zeros((0, 4), chunks=2)
+    assert_same(reprosum.cumsum(nothing).compute(), np.empty(0))
+    assert_same(reprosum.group_sum(nothing, nothing.astype(int), 2).compute(), np.zeros(2))
 
 
 def test_on_a_cluster_of_processes(rng):

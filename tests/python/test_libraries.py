@@ -96,6 +96,46 @@ def test_gradients(tensors, dtype, rng):
         assert tensors.module.autograd.gradgradcheck(function, (x, y))
 
 
+@pytest.mark.filterwarnings("ignore")
+def test_torch_refuses_what_it_could_not_follow():
+    torch = Library("torch-cpu").module
+    from torch.testing._internal.two_tensor import TwoTensor
+
+    x = torch.ones(4)
+    with pytest.raises(TypeError, match="wrapping"):
+        reprosum.sum(TwoTensor(x, x)[1:])
+    forward = torch.autograd.forward_ad
+    with forward.dual_level(), pytest.raises(TypeError, match="forward mode"):
+        reprosum.sum(forward.make_dual(x, x))
+    for transform in [lambda f: torch.jit.trace(f, x), torch.func.grad, torch.func.vmap]:
+        with pytest.raises(TypeError, match="cannot trace"):
+            transform(lambda v: reprosum.sum(v))(x)
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_gradients_at_the_edges(tensors):
+    torch = tensors.module
+
+    def gradient(x, function):
+        x = x.detach().requires_grad_()
+        return torch.autograd.grad(function(x).sum(), x)[0]
+
+    x = tensors.put([256.0, 258, 258])
+    assert (
+        gradient(x.bfloat16(), reprosum.var).tolist()
+        == gradient(x, torch.var).mul(2 / 3).bfloat16().tolist()
+    )
+    assert gradient(x, lambda x: reprosum.var(x, ddof=4)).isnan().all()
+    assert not gradient(x * 1j, lambda z: reprosum.var(z, dtype="complex128").imag).any()
+    widening = gradient(x.float(), lambda x: reprosum.cumsum(x, dtype="float64", bins="float32"))
+    assert widening.tolist() == [3, 2, 1]
+    assert reprosum.group_sum(x, np.array([1, 0, 1], "uint32")).tolist() == [258, 514]
+    assert reprosum.dot(x, [1, 0, 1]).item() == 514
+    if tensors.is_on_gpu:
+        found = gradient(x, lambda x: reprosum.group_sum(x, tensors.put([0, 7, -1]), 2))
+        assert found.isnan().tolist() == [False, True, True]
+
+
 def test_a_gradients_own_sum_is_reproducible(tensors, rng):
     weights = wide(rng, 5000, "float32")
     x = tensors.put(np.zeros(5000, "float32")).requires_grad_()

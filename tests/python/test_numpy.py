@@ -3,6 +3,7 @@
 import sys
 import threading
 import tracemalloc
+from collections import deque
 
 import numpy as np
 import pytest
@@ -81,6 +82,15 @@ def test_columns_of_data_frames(name, rng):
     assert_same(reprosum.group_sum(frame["x"], frame["key"]), reprosum.group_sum(x, keys))
     nullable = "Float64" if name == "pandas" else frames.Float64
     assert_same(reprosum.sum(frames.Series(x, dtype=nullable)), reprosum.sum(x))
+    assert_same(
+        reprosum.sum(frames.DataFrame({"x": frames.Series(x, dtype=nullable), "y": x}), 0),
+        [reprosum.sum(x)] * 2,
+    )
+    with pytest.raises(ValueError, match="over 2"):
+        reprosum.sum(frames.DataFrame({"a": [2**53 + 1], "b": [0.5]}))
+    if name == "polars":
+        with pytest.raises(TypeError, match="could hide nulls"):
+            reprosum.nansum(frames.Series([[1.0, None]], dtype=frames.Array(nullable, 2)))
     missing = frames.Series([1.0, None], dtype=nullable)
     for holder in [missing, frames.DataFrame({"x": missing})]:
         with pytest.raises(ValueError, match="missing values"):
@@ -104,6 +114,10 @@ ONES = np.ones((2, 3))
         (ValueError, "masked", lambda: reprosum.sum([MASKED, MASKED])),
         (ValueError, "masked", lambda: reprosum.sum([1.0, np.ma.masked])),
         (ValueError, "masked", lambda: reprosum.group_sum([1.0, 2.0], MASKED.astype(int))),
+        (ValueError, "masked", lambda: reprosum.sum(deque([MASKED, MASKED]))),
+        (ValueError, "over 2", lambda: reprosum.sum([np.array([-(2**53) - 1]), np.ones(1)])),
+        (TypeError, "not a bool", lambda: reprosum.sum(ONES, True)),
+        (TypeError, "as an integer", lambda: reprosum.sum(ONES, 1.0)),
         (TypeError, "int64: convert", lambda: reprosum.sum([1, 2])),
         (ValueError, r"over 2\*\*53", lambda: reprosum.sum([2**53 + 1, 0.5])),
         (ValueError, r"over 2\*\*53", lambda: reprosum.mean(np.array([2**53 + 1]))),
@@ -164,17 +178,25 @@ def test_dtype_rounds_once_and_out_may_be_anywhere(rng):
     "shapes", [((), (3,)), ((4, 3), (3,)), ((3,), (3, 5)), ((2, 4, 3), (5, 3, 2))]
 )
 def test_dot_pairs_axes_and_promotes_as_numpy_does(shapes, rng):
-    for types in [("f8", "f8"), ("f4", "f8"), ("f2", "f4"), ("c8", "f8")]:
+    for types in [
+        ("f8", "f8"),
+        ("f4", "f8"),
+        ("f2", "f4"),
+        ("c8", "f8"),
+        ("f4", "i1"),
+        ("i4", "f4"),
+    ]:
         x, y = (rng.integers(-9, 9, shape).astype(name) for shape, name in zip(shapes, types))
         assert_same(reprosum.dot(x, y), np.dot(x, y) + 0)
 
 
-def test_no_temporary_of_the_inputs_size(rng):
+def test_no_temporary_of_the_inputs_size(rng, tmp_path):
     x = wide(rng, (1000, 1000))
     keys = rng.integers(0, 10, x.size)
     swapped, narrow = x.astype(">f8"), x.astype("f2")
+    mapped = np.memmap(tmp_path / "x", "f8", "w+", shape=x.shape)
     tracemalloc.start()
-    for other in [x, x.T[::-1], swapped, narrow]:
+    for other in [x, x.T[::-1], swapped, narrow, mapped]:
         reprosum.sum(other), reprosum.var(other, 0), reprosum.vdot(other, x)
         reprosum.cumsum(other, 0, out=x if other is swapped else other)
     reprosum.group_sum(swapped.ravel()[::2], keys[::-2], 10)

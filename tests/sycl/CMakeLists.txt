@@ -2,12 +2,12 @@ add_custom_target(tests_sycl)
 add_dependencies(tests_sycl examples_sycl)
 set(strict -fp-model=precise)
 
-other_object(SYCL subjects subjects subjects.cpp ${strict})
+other_object(SYCL subjects subjects subjects.cpp ${strict} -Xarch_host -O1)
 add_other_test_program(SYCL sycl_conformance 1 OBJECTS ${subjects} $<TARGET_OBJECTS:conformance>)
 # Compiling kernels at run time is the cost, so the halves are split by the kernels that they use.
-add_shards(sycl_one_pass ${PROJECT_BINARY_DIR}/programs/sycl_conformance 1 sycl)
-set_property(TEST sycl_one_pass.1 APPEND PROPERTY ENVIRONMENT GTEST_FILTER=*one_pass)
-set_property(TEST sycl_conformance.1 APPEND PROPERTY ENVIRONMENT GTEST_FILTER=-*one_pass)
+add_shards(sycl_calls ${PROJECT_BINARY_DIR}/programs/sycl_conformance 1 sycl)
+set_property(TEST sycl_calls.1 APPEND PROPERTY ENVIRONMENT GTEST_FILTER=Calls.*)
+set_property(TEST sycl_conformance.1 APPEND PROPERTY ENVIRONMENT GTEST_FILTER=-Calls.*)
 
 foreach(name adn_test groups_test queues_test)
   other_object(SYCL tests ${name} ${name}.cpp ${strict})

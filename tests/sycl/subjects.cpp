@@ -33,11 +33,11 @@ struct variant {
 };
 
 template <class Executor>
-subject subject_for(const variant& it, std::string (*why_missing)()) {
+adaptor<Executor> adaptor_for(const variant& it) {
   adaptor<Executor> run{[=] { return Executor(test_queue(it.in_order), {}, it.options); }, it.input,
                         it.output};
   if (it.async) run.synchronise = [](const Executor&) {};
-  return {it.name, "sycl", why_missing, run, 40'000};
+  return run;
 }
 
 std::string why_no_one_pass() {
@@ -64,10 +64,18 @@ std::vector<subject> subjects() {
       {"kernels_groups_of_64", {true, {64, 0, 32}}, shared.shifted(3), pinned, false, false},
   };
   std::vector<subject> all;
-  for (const variant& it : variants)
-    all.push_back(subject_for<reprosum::on_sycl>(it, why_no_sycl_device));
-  all.push_back(subject_for<in_one_pass>(
-      {"kernels_one_pass", {true, {37, 0, 64}}, shared, shared, true, false}, why_no_one_pass));
+  constexpr std::size_t longest_scan = 40'000;
+  for (const variant& it : variants) {
+    all.push_back(
+        {it.name, "sycl", why_no_sycl_device, adaptor_for<reprosum::on_sycl>(it), longest_scan});
+  }
+  // Only plain scans have a kernel that looks back.
+  const variant odd{"kernels_one_pass", {true, {37, 0, 64}}, shared, shared, true, false};
+  all.push_back({odd.name,
+                 "sycl",
+                 why_no_one_pass,
+                 {adaptor_for<in_one_pass>(odd), adaptor_for<reprosum::on_sycl>(odd)},
+                 longest_scan});
   return all;
 }
 

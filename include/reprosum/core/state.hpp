@@ -67,6 +67,11 @@ struct state<Method, false> : reach {
 
   REPROSUM_FUNCTION void merge(tally<Method> other) {
     line_up(other);
+    add_lined_up(other);
+  }
+
+  REPROSUM_FUNCTION void add_lined_up(const tally<Method>& other) {
+    special |= other.special;
     REPROSUM_UNROLL_BINS
     for (int j = 0; j < folds; ++j) low[j] += other.counts[j];
     normalise();

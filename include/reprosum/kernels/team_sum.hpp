@@ -55,8 +55,15 @@ class team_sum<Method, false> {
   template <class Group, class Use>
   REPROSUM_FUNCTION void merge(Group& group, const partial* parts, u64 count, Use use) {
     state<Method> own{};
-    for (auto i = static_cast<u64>(place_.lane); i < count; i += static_cast<u64>(shape_.lanes)) {
-      own.merge(parts[i]);
+    const auto first = static_cast<u64>(place_.lane);
+    const auto lanes = static_cast<u64>(shape_.lanes);
+    // Finding the top first leaves the sum no bins to move. A loop that did both crashed the
+    // compiler of Intel's CPU runtime 2025.3.
+    for (u64 i = first; i < count; i += lanes) own.top = max(own.top, parts[i].top);
+    for (u64 i = first; i < count; i += lanes) {
+      partial part = parts[i];
+      part.raise(own.top);
+      own.add_lined_up(part);
     }
     own = merge_teams(group, shape_, place_, own, static_cast<state<Method>*>(shared_));
     if (group.item() < shape_.rows) use(own);
@@ -126,7 +133,12 @@ class team_sum<Method, true> {
       left |= terms[k];
     }
     if (left << 1 == 0) return;
-    REPROSUM_UNROLL_BATCH
+#ifdef __CUDA_ARCH__
+    REPROSUM_UNROLL
+#else
+    // Unrolled, this takes a SYCL runtime many seconds to compile.
+    REPROSUM_NO_UNROLL
+#endif
     for (int k = 0; k < count; ++k) spill(decode(format_of<double>(), terms[k]));
   }
 
