@@ -11,7 +11,7 @@ from numpy.lib.array_utils import normalize_axis_index
 
 from . import _core, _gradients, _host
 from ._host import Operand
-from ._libraries import NumPy, Work, library_of, library_type
+from ._libraries import NumPy, Work, library_name, library_of
 from ._options import (
     DEFAULT_METHOD,
     INDEX_TYPES,
@@ -31,7 +31,7 @@ from ._options import (
 
 def terms_of(library: NumPy, x: Any, takes_integers: bool, at_least: str = "float64") -> Any:
     """Integers have a floating-point result only where NumPy gives one, or a type is asked for."""
-    if library_type(x) is NumPy:
+    if library_name(x) == "numpy":
         x = _host.as_array(x)
         x = _host.widened(x, at_least) if takes_integers else x
     x = library.adopt(x)
@@ -158,7 +158,7 @@ def cumsum(x: Any, axis: Any, dtype: Any, out: Any, options: Options, reverse: b
 
 def factors_of(library: NumPy, x: Any, y: Any, dtype: Any) -> tuple[Any, Any, str]:
     """Both inputs, and the type that holds the elements of both."""
-    x, y = (_host.as_array(it) if library_type(it) is NumPy else it for it in (x, y))
+    x, y = (_host.as_array(it) if library_name(it) == "numpy" else it for it in (x, y))
     has_floats = dtype is not None or not all(is_integer(type_name(it.dtype)) for it in (x, y))
     x, y = (terms_of(library, it, has_floats, "float16") for it in (x, y))
     names = {type_name(x.dtype), type_name(y.dtype)}

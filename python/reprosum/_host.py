@@ -30,20 +30,20 @@ def operand_of(x: NDArray[Any]) -> Operand:
     return Operand(x.ctypes.data, x.dtype.name, x.shape, strides, not x.dtype.isnative)
 
 
-def library_name(x: Any) -> str:
+def package_of(x: Any) -> str:
     return type(x).__module__.partition(".")[0]
 
 
 def columns_of(x: Any) -> list[Any] | None:
     """Those of a data frame."""
-    if library_name(x) == "pandas" and getattr(x, "ndim", 0) == 2:
+    if package_of(x) == "pandas" and getattr(x, "ndim", 0) == 2:
         return [column for _, column in x.items()]
-    return x.get_columns() if library_name(x) == "polars" and hasattr(x, "get_columns") else None
+    return x.get_columns() if package_of(x) == "polars" and hasattr(x, "get_columns") else None
 
 
 def has_missing_values(x: Any) -> bool:
     """Masks and nulls, which NumPy would drop or turn into NaNs."""
-    library = library_name(x)
+    library = package_of(x)
     if library == "pandas" and hasattr(x, "dtype"):
         return not isinstance(x.dtype, np.dtype) and bool(x.isna().any())
     if library == "polars" and hasattr(x, "dtype"):

@@ -46,7 +46,12 @@
 
 // For long code off the hot path, which would otherwise take its registers and time to compile.
 #define REPROSUM_OUT_OF_LINE __attribute__((noinline))
+#ifdef __SYCL_DEVICE_ONLY__
+// Intel's CPU runtime 2025.3 gives wrong results for some calls in kernels that have barriers.
+#define REPROSUM_COLD_FUNCTION __attribute__((always_inline))
+#else
 #define REPROSUM_COLD_FUNCTION REPROSUM_HOST_DEVICE REPROSUM_OUT_OF_LINE
+#endif
 
 // REPROSUM_UNROLL is for loops of up to 8 turns. REPROSUM_UNROLL_BINS unrolls a loop over a few
 // bins too, but keeps the code for many of them short.

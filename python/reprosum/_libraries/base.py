@@ -1,0 +1,160 @@
+"""NumPy, and what the libraries whose arrays come through DLPack share."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from typing import Any
+
+import numpy as np
+
+from .. import _core, _host
+from .._host import Operand
+from .._options import Options, type_name
+
+# Called with the place, and an operand for each array.
+Work = Callable[..., None]
+
+ARRAY_TYPES = {"torch": "Tensor", "cupy": "ndarray", "jax": "Array"}
+DLPACK_CPU = 1
+DLPACK_CUDA = (2, 13)
+NO_SYNCHRONISATION = -1
+LEGACY_STREAM = 1
+
+
+def is_instance(x: Any, module: str, name: str) -> bool:
+    """Imports nothing: an array's library has been imported already."""
+    kind = getattr(sys.modules.get(module), name, None)
+    return kind is not None and isinstance(x, kind)
+
+
+def is_dask(x: Any) -> bool:
+    return is_instance(x, "dask.array", "Array")
+
+
+def library_name(x: Any) -> str:
+    """NumPy stands for all that it can read."""
+    if type(x) is np.ndarray:
+        return "numpy"
+    if is_dask(x):
+        raise TypeError("reprosum: only sum, mean, cumsum and group_sum take Dask arrays")
+    return next((name for name, kind in ARRAY_TYPES.items() if is_instance(x, name, kind)), "numpy")
+
+
+class NumPy:
+    """Also the base of the others. An instance stands for one library on one device."""
+
+    name = "numpy"
+    is_on_gpu = False
+    is_mutable = True
+
+    def adopt(self, x: Any) -> Any:
+        return _host.as_array(x)
+
+    def cast(self, x: Any, name: str) -> Any:
+        return x.astype(name)
+
+    def copy(self, x: Any) -> Any:
+        """A contiguous one."""
+        return x.copy(order="C")
+
+    def full(self, shape: Sequence[int], name: str, value: float | complex | None = None) -> Any:
+        """With no value, the elements may be anything."""
+        return np.empty(shape, name) if value is None else np.full(shape, value, name)
+
+    def reshape(self, x: Any, shape: Sequence[int]) -> Any:
+        """A view where the array is contiguous, or has that shape already."""
+        if tuple(x.shape) == tuple(shape):
+            return x
+        return (x if self.is_contiguous(x) else self.copy(x)).reshape(tuple(shape))
+
+    def is_contiguous(self, x: Any) -> bool:
+        return bool(x.flags.c_contiguous)
+
+    def can_write(self, out: Any, inputs: Sequence[Any]) -> bool:
+        """Whether the core can write straight to `out`."""
+        if not isinstance(out, np.ndarray) or np.ma.isMaskedArray(out):
+            raise TypeError(f"reprosum: out must be a NumPy array, not {type(out).__name__}")
+        if not out.flags.writeable:
+            raise ValueError("reprosum: out is read-only")
+        is_plain = out.dtype.isnative and _host.has_whole_strides(out)
+        return is_plain and not any(np.may_share_memory(out, x) for x in inputs)
+
+    def run(self, work: Work, arrays: Sequence[Any], options: Options) -> Any:
+        """Does or starts the work, and returns the last array, which is its output."""
+        work(options.cpu(), *map(_host.operand_of, arrays))
+        return arrays[-1]
+
+    def inspect(self, work: Work, x: Any, options: Options) -> None:
+        """For work that waits for its own end, and writes to no array."""
+        self.run(work, [x], options)
+
+    def result(self, out: Any) -> Any:
+        return out[()] if out.ndim == 0 else out
+
+
+class Foreign(NumPy):
+    """A library whose arrays come through DLPack."""
+
+    def __init__(self, example: Any) -> None:
+        kind, self.device_number = example.__dlpack_device__()
+        self.is_on_gpu = kind in DLPACK_CUDA
+        self.device = example.device
+        # Pinned memory has a kind of its own, and is the CPU's.
+        if not self.is_on_gpu and kind not in (DLPACK_CPU, 3):
+            raise TypeError(f"reprosum: {self.device} is neither the CPU nor a CUDA device")
+
+    def from_host(self, x: Any) -> Any:
+        raise NotImplementedError
+
+    def current_stream(self) -> int:
+        raise NotImplementedError
+
+    def export(self, x: Any, stream: int) -> object:
+        return x.__dlpack__(stream=stream) if self.is_on_gpu else x.__dlpack__()
+
+    def adopt(self, x: Any) -> Any:
+        if library_name(x) == "numpy":
+            host = _host.as_array(x)
+            return self.from_host(np.array(host, host.dtype.newbyteorder("="), order="C"))
+        if library_name(x) != self.name or x.device != self.device:
+            raise ValueError(
+                f"reprosum: the arrays must be of one library and on one device, and one is a "
+                f"{type(x).__name__} on {x.device} while another is on {self.device}"
+            )
+        return x
+
+    def open(self, x: Any, stream: int) -> tuple[Operand, object]:
+        fields, owner = _core.open_capsule(self.export(x, stream), type_name(x.dtype))
+        return Operand(*fields), owner
+
+    def start(self, work: Work, arrays: Sequence[Any], place: _core.Place, ready_in: int) -> object:
+        """Returns what keeps the arrays' memory alive."""
+        opened = [self.open(x, ready_in) for x in arrays]
+        work(place, *(operand for operand, _ in opened))
+        return opened
+
+    def scope(self) -> AbstractContextManager[object]:
+        """Makes the GPU current in the library's own way, which starts no context on another."""
+        raise NotImplementedError
+
+    def run(self, work: Work, arrays: Sequence[Any], options: Options) -> Any:
+        if not self.is_on_gpu:
+            self.start(work, arrays, options.cpu(), NO_SYNCHRONISATION)
+            return arrays[-1]
+        with self.scope():
+            place = _core.on_cuda(self.device_number, self.current_stream())
+            self.start(work, arrays, place, NO_SYNCHRONISATION)
+        return arrays[-1]
+
+    def can_write(self, out: Any, inputs: Sequence[Any]) -> bool:
+        if library_name(out) != self.name or not self.is_mutable:
+            raise TypeError(f"reprosum: out cannot be a {type(out).__name__} for these inputs")
+        return not any(self.share_memory(self.adopt(out), x) for x in inputs)
+
+    def share_memory(self, a: Any, b: Any) -> bool:
+        raise NotImplementedError
+
+    def result(self, out: Any) -> Any:
+        return out

@@ -1,0 +1,54 @@
+import sys
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from typing import Any, cast
+
+from .. import _host
+from .._host import Operand
+from .base import Foreign
+
+
+class CuPy(Foreign):
+    name = "cupy"
+
+    def __init__(self, example: Any) -> None:
+        super().__init__(example)
+        self.cupy = sys.modules["cupy"]
+
+    def from_host(self, x: Any) -> Any:
+        with self.device:
+            return self.cupy.asarray(x)
+
+    def scope(self) -> AbstractContextManager[object]:
+        return cast("AbstractContextManager[object]", self.cupy.cuda.Device(self.device_number))
+
+    def cast(self, x: Any, name: str) -> Any:
+        with self.scope():
+            return x.astype(name)
+
+    def copy(self, x: Any) -> Any:
+        with self.scope():
+            return x.copy(order="C")
+
+    def current_stream(self) -> int:
+        return int(self.cupy.cuda.get_current_stream(self.device_number).ptr)
+
+    def open(self, x: Any, stream: int) -> tuple[Operand, object]:
+        # CuPy's capsules have negative strides as huge positive ones.
+        operand, owner = super().open(x, stream)
+        return operand._replace(strides=[stride // x.itemsize for stride in x.strides]), owner
+
+    def adopt(self, x: Any) -> Any:
+        x = super().adopt(x)
+        return x if _host.has_whole_strides(x) else self.copy(x)
+
+    def full(self, shape: Sequence[int], name: str, value: float | complex | None = None) -> Any:
+        with self.device:
+            return (
+                self.cupy.empty(shape, name)
+                if value is None
+                else self.cupy.full(shape, value, name)
+            )
+
+    def share_memory(self, a: Any, b: Any) -> bool:
+        return bool(a.data.mem is b.data.mem)
