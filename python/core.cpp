@@ -82,7 +82,7 @@ nb::tuple open_capsule(const nb::ndarray<nb::ro>& tensor, const std::string& typ
 }
 
 void bind_operations(nb::module_& module) {
-  nb::class_<runtime::place>(module, "Place");
+  const nb::class_<runtime::place> place(module, "Place");
   module.def("on_cpu", on_cpu);
   module.def("on_cuda", [](int device, std::uintptr_t stream) {
     return runtime::place{reprosum::on_cpu(), device, at_address(stream), false};

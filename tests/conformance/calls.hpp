@@ -15,7 +15,7 @@ using part_of = reprosum::detail::part_t<T>;
 inline std::vector<question> tested_signatures() {
 #define LIST(T, Out, Method)                                                  \
   question{statistic::sum, method_of<part_of<T>, Method>(), format_of<Out>(), \
-           sizeof(T) / sizeof(part_of<T>)},
+           reprosum::detail::is_complex<T> ? 2U : 1U},
   return {FOR_EACH_TESTED_SIGNATURE(LIST)};
 #undef LIST
 }

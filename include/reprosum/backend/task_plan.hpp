@@ -38,7 +38,7 @@ kernels::team_shape plan_teams(const row_needs& needs, const device_limits& limi
   const auto at_most = [](u64 value, int limit) {
     return static_cast<int>(max(u64{1}, min(value, static_cast<u64>(limit))));
   };
-  const auto busy_items = static_cast<u64>(4 * limits.compute_units * needs.resident_items);
+  const auto busy_items = static_cast<u64>(i64{4} * limits.compute_units * needs.resident_items);
   const int useful_lanes = at_most(divide_up(needs.line, static_cast<u64>(needs.batch)), 1024);
   for (int size = needs.max_items, most_rows = size;;) {
     int lanes = needs.rows_interleave ? 1 : min(min(coalesced, divide_up(useful_lanes, 2)), size);
@@ -63,7 +63,7 @@ kernels::team_shape plan_teams(const row_needs& needs, const device_limits& limi
 inline kernels::row_split split_rows(const row_needs& needs, const kernels::team_shape& teams,
                                      const device_limits& limits) {
   const u64 blocks = divide_up(needs.rows, static_cast<u64>(teams.rows));
-  const auto tile = static_cast<u64>(teams.lanes * needs.batch);
+  const auto tile = static_cast<u64>(i64{teams.lanes} * needs.batch);
   const u64 tiles = max(u64{1}, divide_up(needs.terms, tile));
   const auto resident = static_cast<u64>(limits.compute_units) *
                         static_cast<u64>(max(1, needs.resident_items / max(teams.size(), 64)));

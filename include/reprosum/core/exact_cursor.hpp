@@ -41,7 +41,7 @@ REPROSUM_FUNCTION u64 prefix_bits(const state<exact>& sum, bool to_odd, int high
 }
 
 REPROSUM_FUNCTION u64 prefix_bits(const state<exact>& sum, bool to_odd) {
-  return prefix_bits(sum, to_odd, sum.total.size - 1);
+  return prefix_bits(sum, to_odd, exact_digits - 1);
 }
 
 // The value of any method's state, as a scan holds it on its way to an output of this type.
@@ -59,9 +59,10 @@ REPROSUM_COLD_FUNCTION inline void scan_term_by_term(state<exact>& sum, u64* ter
                                                      bool to_odd) {
   int highest = sum.total.leading_digit();
   for (int i = 0; i < n; ++i) {
-    const int first = (decode(format_of<double>(), terms[i]).exponent - sum.unit) / digit_bits;
+    const int first =
+        (decode(format_of<double>(), terms[i]).exponent - state<exact>::unit) / digit_bits;
     sum.add<double>(terms[i]);
-    highest = sum.total.leading_digit(min(max(highest, first + 2) + 1, sum.total.size - 1));
+    highest = sum.total.leading_digit(min(max(highest, first + 2) + 1, exact_digits - 1));
     terms[i] = prefix_bits(sum, to_odd, highest);
   }
 }
@@ -88,7 +89,7 @@ class exact_stretch {
   // The sum before a stretch asks as much of the window as a term with this key.
   REPROSUM_COLD_FUNCTION static u32 key_of_sum(const state<exact>& sum) {
     if (sum.special != all_finite) return ~u32{0};
-    return key_of_sum(sum.total.length(sum.total.leading_digit()) + sum.unit);
+    return key_of_sum(sum.total.length(sum.total.leading_digit()) + state<exact>::unit);
   }
 
   REPROSUM_FUNCTION static u32 key_of_sum(const exact_parts& sum) {
@@ -119,9 +120,11 @@ class exact_stretch {
 
   [[nodiscard]] REPROSUM_FUNCTION exact_parts parts_of(const state<exact>& sum) const {
     exact_parts start{};
-    const int rest = sum.total.cut(
-        sum.total.leading_digit(), window_.unit(folds - 1) - sum.unit,
-        [&](i64 part, int position) { (void)split(start, scaled(part, position + sum.unit)); });
+    const int rest =
+        sum.total.cut(sum.total.leading_digit(), window_.unit(folds - 1) - state<exact>::unit,
+                      [&](i64 part, int position) {
+                        (void)split(start, scaled(part, position + state<exact>::unit));
+                      });
     start.parts[folds - 1] = add(start.parts[folds - 1], scaled(rest, window_.unit(folds - 1) - 1));
     start.sticky = rest != 0 ? 1 : 0;
     return start;

@@ -64,4 +64,6 @@ struct state<Method, true> : reach {
   }
 };
 
+inline constexpr int exact_digits = decltype(state<exact>::total)::size;
+
 }  // namespace reprosum::detail

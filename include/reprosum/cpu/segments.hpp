@@ -46,7 +46,7 @@ void perform(const on_cpu& where, const segment_task<Method>& task) {
           if (cut.is_whole(own, segment)) {
             cut.store(segment, sum);
           } else {
-            partials[cut.partial_of(index, own, segment)] = sum;
+            partials[segment_shares::partial_of(index, own, segment)] = sum;
           }
         }
       });

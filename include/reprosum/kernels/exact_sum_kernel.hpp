@@ -73,7 +73,7 @@ struct sum_kernel<exact, T> {
   }
 
  private:
-  static constexpr int digits = decltype(state<exact>::total)::size;
+  static constexpr int digits = exact_digits;
 
   template <class Word>
   REPROSUM_FUNCTION static Word take(Word* word) {

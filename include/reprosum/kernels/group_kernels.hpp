@@ -29,7 +29,8 @@ struct keyed_terms {
   // Loads those of the i-th, the (i + size)-th and so on that are under `end`. place_of(i) says
   // where the i-th is. Bad keys are reported.
   template <int batch, class PlaceOf>
-  REPROSUM_FUNCTION elements<batch> load(int i, int size, int end, PlaceOf place_of) const {
+  [[nodiscard]] REPROSUM_FUNCTION elements<batch> load(int i, int size, int end,
+                                                       PlaceOf place_of) const {
     const int part_bits = task.parts - 1;
     u64 places[batch];
     int count = 0;
@@ -62,7 +63,7 @@ struct keyed_terms {
   // Calls visit(first, count) for the group's tiles of the terms.
   template <class Group, class Visit>
   REPROSUM_FUNCTION void for_each_tile(const Group& group, int item_terms, Visit visit) const {
-    const auto tile = static_cast<u64>(group.size() * item_terms);
+    const auto tile = static_cast<u64>(i64{group.size()} * item_terms);
     REPROSUM_NO_UNROLL
     for (u64 first = tile * static_cast<u64>(group.index()); first < terms();
          first += tile * static_cast<u64>(group.count())) {

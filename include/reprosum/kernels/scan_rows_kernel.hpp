@@ -77,7 +77,7 @@ struct scan_rows_kernel {
       u64 previous =
           task.exclusive && place.lane == 0 ? prefix_in_double(memory.sum(), task.out.type) : 0;
       const offsets start = layout.row_start(has_row ? row : 0);
-      const auto tile_terms = static_cast<u64>(teams.lanes * run_terms);
+      const auto tile_terms = static_cast<u64>(teams.lanes) * run_terms;
       REPROSUM_NO_UNROLL
       for (u64 begin = job.begin; begin < job.end; begin += tile_terms) {
         const int n = has_row ? static_cast<int>(min(job.end - begin, tile_terms)) : 0;
