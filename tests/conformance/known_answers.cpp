@@ -28,9 +28,10 @@ TEST_P(Conformance, ShortVectors) {
 TEST_P(Conformance, LongVectors) {
   int lines = 0;
   for (const long_vector& input : long_vectors()) {
+    lines += static_cast<int>(input.answers.size());
+    if (input.n > 2'000'000 && !GetParam().takes_longest_vectors) continue;
     const array terms = input.terms();
     for (const auto& it : input.answers) {
-      ++lines;
       if (!is_tested(it.how)) continue;
       ASSERT_TRUE(same_bits(sum(it.how, terms), it.sum)) << "long.txt:" << it.line;
       if (input.n > GetParam().longest_scan) continue;

@@ -42,6 +42,8 @@ struct subject {
   } run;
   // Cumulative sums longer than this would make the suite slow.
   std::size_t longest_scan;
+  // The vectors of ten million terms are left to some subjects of each back end.
+  bool takes_longest_vectors = true;
 
   friend std::ostream& operator<<(std::ostream& out, const subject& it) { return out << it.name; }
 };

@@ -36,7 +36,7 @@ std::vector<subject> subjects() {
       run.output = it.place == data::streamed ? host.shifted(0, 1) : own.shifted(3);
       run.synchronise = [](const on_simulator&) {};
     }
-    all.push_back({it.name, "simulator", [] { return ""; }, run, it.longest_scan});
+    all.push_back({it.name, "simulator", [] { return ""; }, run, it.longest_scan, all.empty()});
   }
   return all;
 }

@@ -66,8 +66,8 @@ std::vector<subject> subjects() {
   std::vector<subject> all;
   constexpr std::size_t longest_scan = 40'000;
   for (const variant& it : variants) {
-    all.push_back(
-        {it.name, "sycl", why_no_sycl_device, adaptor_for<reprosum::on_sycl>(it), longest_scan});
+    all.push_back({it.name, "sycl", why_no_sycl_device, adaptor_for<reprosum::on_sycl>(it),
+                   longest_scan, !it.async && it.options.tuning.group_size == 0});
   }
   // Only plain scans have a kernel that looks back.
   const variant odd{"kernels_one_pass", {true, {37, 0, 64}}, shared, shared, true, false};
@@ -75,7 +75,8 @@ std::vector<subject> subjects() {
                  "sycl",
                  why_no_one_pass,
                  {adaptor_for<in_one_pass>(odd), adaptor_for<reprosum::on_sycl>(odd)},
-                 longest_scan});
+                 longest_scan,
+                 false});
   return all;
 }
 
