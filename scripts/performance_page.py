@@ -45,9 +45,8 @@ class Row:
         if self.n < LARGE:
             figures = f"{self.seconds * 1e6:.1f} / {self.baseline_seconds * 1e6:.1f}"
         else:
-            figures = (
-                f"{self.n / self.seconds / 1e9:.3g} / {self.n / self.baseline_seconds / 1e9:.3g}"
-            )
+            speeds = (self.n / seconds / 1e9 for seconds in (self.seconds, self.baseline_seconds))
+            figures = " / ".join(f"{float(f'{speed:.3g}'):g}" for speed in speeds)
         return (
             f"{figures} = {'**' * (miss := self.ratio < self.target)}{self.ratio:.2f}{'**' * miss}"
         )
