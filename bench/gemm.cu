@@ -90,6 +90,7 @@ void add_rows(Gemm gemm, Gemv gemv) {
                                                      {{8192, 4096, 8192}, 0},
                                                      {{4096, 4096, 256}, 0},
                                                      {{1024, 1024, 1024}, 0},
+                                                     {{512, 512, 512}, 0},
                                                      {{512, 512, 8192}, 0}};
   for (const auto& [it, target] : against_cublas)
     add_row(it, "", "cuBLAS", target, {ours<T>(it), theirs<T>(it, gemm, gemv)});

@@ -79,7 +79,7 @@ stage_sanitize() {
     filter+="*.$test/device_shifted_async:"
   done
   filter+="*.EveryLayoutAndOddSizes/device:*.AVectorGivesTheBitsOfItsColumn/device:"
-  filter+="Cuda.EveryClusterShape:Cuda.ClustersWithNothingToMultiply:Cuda.WholeTiles*"
+  filter+="Cuda.EveryLayoutInEachTileSize:Cuda.ClustersWithNothingToMultiply:Cuda.WholeTiles*"
   local checks=()
   for tool in memcheck racecheck initcheck synccheck; do
     logged $tool compute-sanitizer --tool $tool --error-exitcode 1 \

@@ -8,6 +8,12 @@ namespace {
 using reprosum::cluster_shape;
 using reprosum::schedule;
 namespace detail = reprosum::detail;
+namespace hopper = detail::cuda::hopper;
+using hopper::tile_size;
+
+bool has_hopper_kernels() {
+  return hopper::is_usable<hopper::wide_math<double, tile_size::large>>();
+}
 
 const subject& on_device() {
   static const subject first = subjects()[0];
@@ -18,7 +24,7 @@ constexpr cluster_shape every_cluster[] = {{1, 1}, {2, 1}, {1, 2}, {2, 2}, {4, 1
                                            {1, 4}, {4, 2}, {2, 4}, {8, 1}, {1, 8}};
 
 // Neither side has a whole number of clusters, and with the small grid each goes on to further
-// blocks.
+// blocks. Under racecheck this takes several minutes.
 TEST_F(Cuda, EveryClusterShape) {
   for (const format type : {f64, f32}) {
     for (product it :
@@ -34,6 +40,29 @@ TEST_F(Cuda, EveryClusterShape) {
           ASSERT_TRUE(gives(on_device(), it, wanted));
         }
       }
+    }
+  }
+}
+
+// The grid decides the size. Each cluster goes on to further blocks.
+TEST_F(Cuda, EveryLayoutInEachTileSize) {
+  constexpr i64 m = 250, n = 500, k = 330;
+  std::size_t turn = 0;
+  const auto check = [&](auto zero, lying a, lying b) {
+    using T = decltype(zero);
+    product it = random_product(source, format_of<T>(), {m, n, k}, a, b);
+    const array wanted = expected(it);
+    for (const auto& [grid, size] : {std::pair{2, tile_size::large}, {6, tile_size::small}}) {
+      it.tuning = {schedule::automatic, grid, every_cluster[turn++ % 5]};
+      const detail::matrix::product_task<T> task{1, m, n, k, {}, {}, {}, 1, 0};
+      ASSERT_EQ(hopper::tile_size_for(task, it.tuning, 1), size);
+      ASSERT_TRUE(gives(on_device(), it, wanted));
+    }
+  };
+  for (const lying a : {lying::by_rows, lying::by_columns, lying::odd_rows}) {
+    for (const lying b : {lying::by_rows, lying::by_columns}) {
+      check(0.0, a, b);
+      check(0.0F, a, b);
     }
   }
 }
@@ -71,15 +100,17 @@ TEST_F(Cuda, WholeTilesWithUnusualSums) {
       product it = random_product(source, type, {512, 512, 1}, lying::by_columns, how);
       const u64 unusual[] = {type.nan() + 5, type.infinity(), type.sign() | 1};
       for (std::size_t i = 0; i < 3; ++i) it.a.numbers.set(128 * i + 77, unusual[i]);
-      ASSERT_TRUE(gives(on_device(), it, expected(it)));
+      for (const int grid : {0, 2}) {
+        it.tuning.grid = grid;
+        ASSERT_TRUE(gives(on_device(), it, expected(it)));
+      }
     }
   }
 }
 
 // Each output is one instruction's sixteen products.
 TEST_F(Cuda, TheTensorInstructionIsAChainOfFusedMultiplyAdds) {
-  if (!detail::cuda::hopper::is_usable<detail::cuda::hopper::tensor_math<true, false>>())
-    GTEST_SKIP() << "only Hopper uses it";
+  if (!has_hopper_kernels()) GTEST_SKIP() << "only Hopper uses it";
   for (const int top : {1023, 1023 + 508, 1023 - 490}) {
     for (const i64 k : {16, 32}) {
       product it = random_product(source, f64, {512, 500, k}, lying::by_rows, lying::by_rows);
@@ -108,14 +139,13 @@ __global__ void run_instruction([[maybe_unused]] const double* a, [[maybe_unused
     rows[i] = a[blockIdx.x * 256 + (quad + i % 2 * 8) * 16 + own + i / 2 * 4];
   for (unsigned i = 0; i < 4; ++i) columns[i] = b[blockIdx.x * 128 + quad * 16 + own + i * 4];
   for (unsigned i = 0; i < 4; ++i) sums[i] = c[place(i)];
-  detail::cuda::hopper::multiply_add_tiles(sums, rows, columns);
+  hopper::multiply_add_tiles(sums, rows, columns);
   for (unsigned i = 0; i < 4; ++i) c[place(i)] = sums[i];
 #endif
 }
 
 TEST_F(Cuda, TheTensorInstructionKeepsSubnormals) {
-  if (!detail::cuda::hopper::is_usable<detail::cuda::hopper::tensor_math<true, false>>())
-    GTEST_SKIP() << "only Hopper uses it";
+  if (!has_hopper_kernels()) GTEST_SKIP() << "only Hopper uses it";
   constexpr std::size_t trials = 2000;
   const std::vector<double> a = source.window(f64, trials * 256, 10, 40).values();
   const std::vector<double> b = source.ordinary(f64, trials * 128).values();

@@ -114,32 +114,62 @@ bool launch(queue& own, const matrix::product_task<T>& task, cluster_shape clust
   return true;
 }
 
-template <class T, bool a_along_k, bool b_along_k>
-using wide_math = std::conditional_t<sizeof(T) == 8, tensor_math<a_along_k, b_along_k>,
-                                     float_math<a_along_k, b_along_k>>;
+template <class T, tile_size size, bool a_along_k = true, bool b_along_k = true>
+using wide_math = std::conditional_t<sizeof(T) == 8, tensor_math<size, a_along_k, b_along_k>,
+                                     float_math<size, a_along_k, b_along_k>>;
+
+// The elements of all the tiles that the busiest group takes a chunk of.
+template <class Math, class T>
+double longest_share(const matrix::product_task<T>& task, const gemm_tuning& tuning, u64 groups) {
+  const u64 tiles = task.batches * divide_up(task.rows, u64{Math::rows}) *
+                    divide_up(task.columns, u64{Math::columns});
+  const u64 chunks = checked_product(tiles, task.chunks(), "chunks");
+  const u64 share = tuning.schedule == schedule::data_parallel
+                        ? divide_up(tiles, groups) * task.chunks()
+                        : divide_up(chunks, groups);
+  return static_cast<double>(share) * Math::rows * Math::columns;
+}
+
+template <class T>
+tile_size tile_size_for(const matrix::product_task<T>& task, const gemm_tuning& tuning,
+                        u64 resident) {
+  constexpr double speed_of_small = 0.9;
+  const u64 groups = tuning.grid != 0 ? static_cast<u64>(tuning.grid) : resident;
+  return longest_share<wide_math<T, tile_size::small>>(task, tuning, groups) <
+                 longest_share<wide_math<T, tile_size::large>>(task, tuning, groups) *
+                     speed_of_small
+             ? tile_size::small
+             : tile_size::large;
+}
+
+template <tile_size size, class T>
+bool launch_wide(queue& own, const matrix::product_task<T>& task, cluster_shape cluster) {
+  const bool b = lies_along_k(task.b, task.columns);
+  if (lies_along_k(task.a, task.rows))
+    return b ? launch<wide_math<T, size, true, true>>(own, task, cluster)
+             : launch<wide_math<T, size, true, false>>(own, task, cluster);
+  return b ? launch<wide_math<T, size, false, true>>(own, task, cluster)
+           : launch<wide_math<T, size, false, false>>(own, task, cluster);
+}
 
 template <class T>
 bool launch_any(queue& own, matrix::product_task<T> task) {
   constexpr u64 narrow = narrow_math<T, true>::columns;
-  constexpr u64 small = 32;
+  constexpr u64 tiny = 32;
   cluster_shape cluster = own.tuning().gemm.cluster;
-  if (max(task.rows, task.columns) <= small && task.chunks() == 1 && cluster.rows == 0)
-    return false;
+  if (max(task.rows, task.columns) <= tiny && task.chunks() == 1 && cluster.rows == 0) return false;
   const bool is_narrow = min(task.rows, task.columns) <= narrow;
   if (is_narrow ? task.columns > task.rows : !task.has_rows_along_memory()) {
     task = task.transposed();
     std::swap(cluster.rows, cluster.columns);
   }
-  const bool a = lies_along_k(task.a, task.rows);
-  const bool b = lies_along_k(task.b, task.columns);
   if (is_narrow)
-    return a ? launch<narrow_math<T, true>>(own, task, cluster)
-             : launch<narrow_math<T, false>>(own, task, cluster);
-  if (a)
-    return b ? launch<wide_math<T, true, true>>(own, task, cluster)
-             : launch<wide_math<T, true, false>>(own, task, cluster);
-  return b ? launch<wide_math<T, false, true>>(own, task, cluster)
-           : launch<wide_math<T, false, false>>(own, task, cluster);
+    return lies_along_k(task.a, task.rows) ? launch<narrow_math<T, true>>(own, task, cluster)
+                                           : launch<narrow_math<T, false>>(own, task, cluster);
+  const u64 resident = backend::limit_groups(own.limits().compute_units, own.tuning());
+  return tile_size_for(task, own.tuning().gemm, resident) == tile_size::small
+             ? launch_wide<tile_size::small>(own, task, cluster)
+             : launch_wide<tile_size::large>(own, task, cluster);
 }
 
 }  // namespace hopper

@@ -49,12 +49,15 @@ struct alignas(16) vector {
   T at[size];
 };
 
-// Doubles on the tensor cores. Each warp has 64 x 32 elements.
-template <bool a_along_k, bool b_along_k>
+// Small tiles are slower, but a product has more of them to fill the device with.
+enum class tile_size { large, small };
+
+// Doubles on the tensor cores. Each warp has 64 x 32 elements, or 32 x 32 of a small tile.
+template <tile_size size, bool a_along_k, bool b_along_k>
 class tensor_math {
  public:
   using number = double;
-  static constexpr int rows = 128;
+  static constexpr int rows = size == tile_size::large ? 128 : 64;
   static constexpr int columns = 128;
   using a_slabs = slabs<double, rows, a_along_k>;
   using b_slabs = slabs<double, columns, b_along_k>;
@@ -69,7 +72,7 @@ class tensor_math {
       for (int k = 0; k < 4; ++k) b[j][k] = operand<b_slabs>(b_part, j / 2, j % 2, k);
     }
     REPROSUM_UNROLL
-    for (int i = 0; i < 4; ++i) {
+    for (int i = 0; i < own_slabs; ++i) {
       double a[8];
       REPROSUM_UNROLL
       for (int k = 0; k < 8; ++k) a[k] = operand<a_slabs>(a_part, i, k % 2, k / 2);
@@ -81,7 +84,7 @@ class tensor_math {
   template <class Visit>
   REPROSUM_DEVICE_FUNCTION void for_each(Visit visit) const {
     REPROSUM_UNROLL
-    for (int i = 0; i < 64; ++i) visit(sums_[i / 16][i / 4 % 4][i % 4]);
+    for (int i = 0; i < 16 * own_slabs; ++i) visit(sums_[i / 16][i / 4 % 4][i % 4]);
   }
 
   REPROSUM_DEVICE_FUNCTION void store(double* to, i64 pitch) const {
@@ -90,7 +93,7 @@ class tensor_math {
     double* corner = to + (first_row() + line_of<a_slabs>(quad, 0)) * pitch + first_column() +
                      line_of<b_slabs>(pair, 0);
     REPROSUM_UNROLL
-    for (int i = 0; i < 8; ++i) {
+    for (int i = 0; i < 2 * own_slabs; ++i) {
       REPROSUM_UNROLL
       for (int j = 0; j < 4; ++j) {
         // Neighbouring columns are in one instruction's tile, or in the two tiles of a slab.
@@ -107,7 +110,9 @@ class tensor_math {
   }
 
  private:
-  REPROSUM_DEVICE_FUNCTION static u32 first_row() { return threadIdx.x / 128 * 64; }
+  static constexpr int own_slabs = a_slabs::count / 2;
+
+  REPROSUM_DEVICE_FUNCTION static u32 first_row() { return threadIdx.x / 128 * (rows / 2); }
   REPROSUM_DEVICE_FUNCTION static u32 first_column() { return threadIdx.x / 32 % 4 * 32; }
 
   // Which line of a slab stands for a line of the instruction, in each half of it. The order of k
@@ -127,16 +132,17 @@ class tensor_math {
                         slab * Slabs::slab_bytes + change / 128 * 128);
   }
 
-  double sums_[4][4][4] = {};
+  double sums_[own_slabs][4][4] = {};
 };
 
-// Floats on the ordinary cores. Each warp has 64 x 64 elements, and each thread 8 x 16.
-template <bool a_along_k, bool b_along_k>
+// Floats on the ordinary cores. Each warp has 64 x 64 elements, and each thread 8 x 16; or, of a
+// small tile, half as many each way.
+template <tile_size size, bool a_along_k, bool b_along_k>
 class float_math {
  public:
   using number = float;
-  static constexpr int rows = 128;
-  static constexpr int columns = 256;
+  static constexpr int rows = size == tile_size::large ? 128 : 64;
+  static constexpr int columns = 2 * rows;
   using a_slabs = slabs<float, rows, a_along_k>;
   using b_slabs = slabs<float, columns, b_along_k>;
 
@@ -145,16 +151,17 @@ class float_math {
     const char* b_part = stage + a_slabs::bytes + first_column() * 128;
 #pragma unroll 4
     for (u32 first_k = 0; first_k < a_slabs::side; first_k += 4) {
-      float a[8][4];
-      float b[16][4];
+      float a[own_rows][4];
+      float b[own_columns][4];
       load<a_slabs>(a_part, row_lane(), first_k, a);
       load<b_slabs>(b_part, column_lane(), first_k, b);
       REPROSUM_UNROLL
       for (int k = 0; k < 4; ++k) {
         REPROSUM_UNROLL
-        for (int i = 0; i < 8; ++i) {
+        for (int i = 0; i < own_rows; ++i) {
           REPROSUM_UNROLL
-          for (int j = 0; j < 16; ++j) sums_[i][j] = multiply_add(a[i][k], b[j][k], sums_[i][j]);
+          for (int j = 0; j < own_columns; ++j)
+            sums_[i][j] = multiply_add(a[i][k], b[j][k], sums_[i][j]);
         }
       }
     }
@@ -163,17 +170,18 @@ class float_math {
   template <class Visit>
   REPROSUM_DEVICE_FUNCTION void for_each(Visit visit) const {
     REPROSUM_UNROLL
-    for (int i = 0; i < 128; ++i) visit(sums_[i / 16][i % 16]);
+    for (int i = 0; i < own_rows * own_columns; ++i) visit(sums_[i / own_columns][i % own_columns]);
   }
 
   REPROSUM_DEVICE_FUNCTION void store(float* to, i64 pitch) const {
-    float* corner = to + (first_row() + line_of<a_slabs, 8>(row_lane(), 0)) * pitch +
-                    first_column() + line_of<b_slabs, 16>(column_lane(), 0);
+    float* corner = to + (first_row() + line_of<a_slabs, own_rows>(row_lane(), 0)) * pitch +
+                    first_column() + line_of<b_slabs, own_columns>(column_lane(), 0);
     REPROSUM_UNROLL
-    for (int i = 0; i < 8; ++i) {
+    for (int i = 0; i < own_rows; ++i) {
       REPROSUM_UNROLL
-      for (int j = 0; j < 16; ++j) {
-        float* own = corner + line_of<a_slabs, 8>(0, i) * pitch + line_of<b_slabs, 16>(0, j);
+      for (int j = 0; j < own_columns; ++j) {
+        float* own =
+            corner + line_of<a_slabs, own_rows>(0, i) * pitch + line_of<b_slabs, own_columns>(0, j);
         if constexpr (b_along_k) {
           *own = sums_[i][j];
         } else if (j % 4 == 0) {
@@ -185,8 +193,12 @@ class float_math {
   }
 
  private:
-  REPROSUM_DEVICE_FUNCTION static u32 first_row() { return threadIdx.x / 128 * 64; }
-  REPROSUM_DEVICE_FUNCTION static u32 first_column() { return threadIdx.x / 32 % 4 * 64; }
+  static constexpr int warp_lines = rows / 2;
+  static constexpr int own_rows = warp_lines / 8;
+  static constexpr int own_columns = warp_lines / 4;
+
+  REPROSUM_DEVICE_FUNCTION static u32 first_row() { return threadIdx.x / 128 * warp_lines; }
+  REPROSUM_DEVICE_FUNCTION static u32 first_column() { return threadIdx.x / 32 % 4 * warp_lines; }
 
   // Lanes that read one address differ in bit 0 or in bit 1, which halves the cost of a wide read.
   REPROSUM_DEVICE_FUNCTION static u32 row_lane() {
@@ -196,10 +208,10 @@ class float_math {
     return threadIdx.x % 2 + threadIdx.x / 8 % 2 * 2;
   }
 
-  // A thread's line among the warp's 64.
+  // A thread's line among the warp's.
   template <class Slabs, int own_lines>
   REPROSUM_DEVICE_FUNCTION static u32 line_of(u32 lane, u32 own) {
-    constexpr u32 lanes = 64 / own_lines;
+    constexpr u32 lanes = warp_lines / own_lines;
     return Slabs::along_k ? lane + lanes * own : 4 * lane + own / 4 * 4 * lanes + own % 4;
   }
 
@@ -220,7 +232,7 @@ class float_math {
     }
   }
 
-  float sums_[8][16] = {};
+  float sums_[own_rows][own_columns] = {};
 };
 
 // A matrix times a few vectors, which memory limits. Each thread has one row.
