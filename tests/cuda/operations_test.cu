@@ -39,11 +39,13 @@ TEST_F(Cuda, AGroupMayBeLargerThanACountHolds) {
   for (std::size_t i = 1; i < n; i += 2) values[i] = -values[i], keys[i] = 1;
   const device_array<double> x(values);
   const device_array<int> held_keys(keys);
-  for (const std::size_t groups : {2U, 50'000U}) {
+  // The most groups take turns in the table, and must not find the counts of the first.
+  for (const std::size_t groups : {2U, 50'000U, 4'000'000U}) {
     std::vector<double> sums(groups);
     group_sum(on_cuda(), x, held_keys, sums);
     EXPECT_EQ(sums[0], n / 2 * values[0]);
     EXPECT_EQ(sums[1], n / 2 * values[1]);
+    EXPECT_EQ(std::count(sums.begin(), sums.end(), 0.0), static_cast<i64>(groups) - 2);
   }
 }
 

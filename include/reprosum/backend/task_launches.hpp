@@ -152,6 +152,17 @@ void launch_task(Queue& queue, const segment_task<Method>& task) {
   }
 }
 
+// Atomic additions that miss the cache are so slow that reading the keys many times is faster.
+template <class Method>
+u64 groups_at_once(u64 groups, u64 terms, const device_limits& limits) {
+  using adder = kernels::add_groups_kernel<Method>;
+  constexpr u64 most_ranges = 16;
+  const u64 cached_bytes = limits.cache_bytes / 3 * 2;
+  if (cached_bytes == 0 || !adder::transposes || terms < 2 * groups) return groups;
+  const u64 ranges = divide_up(groups * adder::words * sizeof(u64), cached_bytes);
+  return ranges <= 2 || ranges > most_ranges ? groups : divide_up(groups, ranges);
+}
+
 template <class Queue, class Method>
 void launch_task(Queue& queue, const group_task<Method>& task) {
   using adder = kernels::add_groups_kernel<Method>;
@@ -161,9 +172,13 @@ void launch_task(Queue& queue, const group_task<Method>& task) {
   // With no groups every key is bad, and a bad key's term goes to the first group as a zero.
   const u64 groups = max(task.results, u64{1}) * static_cast<u64>(task.parts);
   checked_product(groups, table::bytes(32), "bytes");
+  const u64 places = task.parts == 1 ? groups_at_once<Method>(groups, terms, limits) : groups;
   const kernels::fault_word fault = cleared_fault(queue);
   const kernels::keyed_terms<Method> work{
-      task, {zeroed_array<char>(queue, temporary::partials, table::bytes(groups)), groups}, fault};
+      task,
+      {zeroed_array<char>(queue, temporary::partials, table::bytes(groups, places)), groups,
+       places},
+      fault};
 
   launch_shape shape = shape_for_items(queue, divide_up<u64>(terms, adder::batch));
   launch_checked(queue, kernels::raise_groups_kernel<Method>{work}, shape);
@@ -171,8 +186,8 @@ void launch_task(Queue& queue, const group_task<Method>& task) {
   const u64 private_bytes = groups * adder::words * sizeof(u64);
   const int private_groups = min(shape.groups, 4 * limits.compute_units);
   const u64 share = divide_up(terms, static_cast<u64>(private_groups));
-  const bool is_private = private_bytes <= limits.shared_bytes && share >= groups * adder::words &&
-                          share <= max_tally_terms / 2;
+  const bool is_private = places == groups && private_bytes <= limits.shared_bytes &&
+                          share >= groups * adder::words && share <= max_tally_terms / 2;
   if (is_private) {
     shape = {private_groups, shape.group_size, static_cast<std::size_t>(private_bytes)};
   } else {
@@ -181,18 +196,11 @@ void launch_task(Queue& queue, const group_task<Method>& task) {
     }
     shape.shared_bytes = adder::shared_bytes(shape.group_size);
   }
-  // Atomic additions that miss the cache are so slow that reading the keys many times is faster.
-  constexpr u64 most_ranges = 16;
-  const u64 cached_bytes = limits.cache_bytes / 8 * 5;
-  u64 ranges = is_private || cached_bytes == 0 ? 1 : divide_up(private_bytes, cached_bytes);
-  if (ranges <= 2 || ranges > most_ranges || !adder::transposes || task.parts != 1 ||
-      terms < 2 * groups)
-    ranges = 1;
-  const u64 range = divide_up(task.results, ranges);
-  for (u64 i = 0; i < ranges; ++i) {
-    launch_checked(queue, adder{work, is_private, i * range, ranges > 1 ? range : 0}, shape);
+  for (u64 first = 0; first < groups; first += places) {
+    launch_checked(queue, adder{work, is_private, first, places < groups ? places : 0}, shape);
+    launch_checked(queue, kernels::group_values_kernel<Method>{work, first},
+                   shape_for_items(queue, places));
   }
-  launch_checked(queue, kernels::group_values_kernel<Method>{work}, shape_for_items(queue, groups));
 }
 
 }  // namespace reprosum::detail::backend

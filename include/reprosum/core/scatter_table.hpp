@@ -18,14 +18,19 @@ class reach_table {
     return divide_up<u64>(groups, 32) * 32;
   }
 
-  REPROSUM_FUNCTION reach operator[](u64 group) const {
-    return unpack(load_cached(words_ + group / 4), group);
+  // What the table has held for a group at some time.
+  struct entry : reach {
+    u32 word;
+  };
+
+  REPROSUM_FUNCTION entry operator[](u64 group) const {
+    const u32 word = load_cached(words_ + group / 4);
+    return {unpack(word, group), word};
   }
 
-  // `known` is what the table has held for the group at some time.
-  REPROSUM_FUNCTION void raise(u64 group, reach known, reach term) const {
+  REPROSUM_FUNCTION void raise(u64 group, entry known, reach term) const {
     if (term.top <= known.top && (term.special & ~known.special) == 0) return;
-    update_atomically(words_ + group / 4, [&](u32 word) {
+    update_atomically(words_ + group / 4, known.word, [&](u32 word) {
       const reach old = unpack(word, group);
       const u32 byte = static_cast<u32>(max(old.top, term.top)) | (old.special | term.special) << 6;
       return (word & ~(0xFFU << shift(group))) | byte << shift(group);
@@ -55,11 +60,13 @@ struct scatter_table {
 
   void* memory;
   u64 groups;
+  u64 places = groups;  // for integers. With fewer than the groups, ranges of those take turns
 
-  // The reaches, each group's integers, and how often each of those has wrapped round.
-  REPROSUM_FUNCTION static constexpr u64 bytes(u64 groups) {
-    return reach_table::bytes(groups) + 2 * groups * words * sizeof(u64);
+  // The reaches, whether any integer has wrapped round, the integers, and how often each has.
+  REPROSUM_FUNCTION static constexpr u64 bytes(u64 groups, u64 places) {
+    return reach_table::bytes(groups) + flag_bytes + 2 * places * words * sizeof(u64);
   }
+  REPROSUM_FUNCTION static constexpr u64 bytes(u64 groups) { return bytes(groups, groups); }
 
   [[nodiscard]] REPROSUM_FUNCTION reach_table reaches() const { return reach_table(memory); }
 
@@ -82,6 +89,7 @@ struct scatter_table {
     const u64 after = before + static_cast<u64>(count);
     if (static_cast<i64>((before ^ after) & (static_cast<u64>(count) ^ after)) < 0) {
       fetch_add(wraps() + word, count < 0 ? ~u64{0} : 1);
+      raise_atomically(has_wraps(), u64{1});
     }
   }
 
@@ -103,9 +111,10 @@ struct scatter_table {
   }
 
   // When all additions are done.
-  [[nodiscard]] REPROSUM_FUNCTION state<Method> state_of(u64 group) const {
-    const auto* count = reinterpret_cast<const i64*>(counts()) + group * words;
-    const auto* wrapped = reinterpret_cast<const i64*>(wraps()) + group * words;
+  [[nodiscard]] REPROSUM_FUNCTION state<Method> state_of(u64 group, u64 place) const {
+    const auto* count = reinterpret_cast<const i64*>(counts()) + place * words;
+    const auto* wrapped = reinterpret_cast<const i64*>(wraps()) + place * words;
+    const bool wraps_count = *has_wraps() != 0;
     state<Method> sum{};
     static_cast<reach&>(sum) = reaches()[group];
     if constexpr (is_exact<Method>) {
@@ -113,25 +122,40 @@ struct scatter_table {
       for (int i = 0; i < words; ++i) {
         sum.total.digits[i] += count[i] & 0xFFFFFFFF;
         if (i + 1 < words) sum.total.digits[i + 1] += count[i] >> digit_bits;
-        if (i + 2 < words) sum.total.digits[i + 2] += wrapped[i];
+        if (wraps_count && i + 2 < words) sum.total.digits[i + 2] += wrapped[i];
       }
     } else {
       constexpr int low_bits = grid_of<Method>().low_bits;
       REPROSUM_UNROLL_BINS
       for (int j = 0; j < Method::folds; ++j) {
         sum.low[j] = count[j];
-        sum.carry[j] = times_power_of_two(wrapped[j], 64 - low_bits);
+        if (wraps_count) sum.carry[j] = times_power_of_two(wrapped[j], 64 - low_bits);
       }
     }
     sum.normalise();
     return sum;
   }
 
+  // For the group that has the next turn.
+  REPROSUM_FUNCTION void clear(u64 place) const {
+    const bool wraps_count = *has_wraps() != 0;
+    for (u64 word = place * words; word < (place + 1) * words; ++word) {
+      counts()[word] = 0;
+      if (wraps_count) wraps()[word] = 0;
+    }
+  }
+
  private:
-  [[nodiscard]] REPROSUM_FUNCTION u64* counts() const {
+  static constexpr u64 flag_bytes = 32;
+
+  // Wrapping is rare, and the flag keeps that half of the table out of the cache.
+  [[nodiscard]] REPROSUM_FUNCTION u64* has_wraps() const {
     return static_cast<u64*>(memory) + reach_table::bytes(groups) / sizeof(u64);
   }
-  [[nodiscard]] REPROSUM_FUNCTION u64* wraps() const { return counts() + groups * words; }
+  [[nodiscard]] REPROSUM_FUNCTION u64* counts() const {
+    return has_wraps() + flag_bytes / sizeof(u64);
+  }
+  [[nodiscard]] REPROSUM_FUNCTION u64* wraps() const { return counts() + places * words; }
 };
 
 }  // namespace reprosum::detail

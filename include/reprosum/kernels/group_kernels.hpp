@@ -18,7 +18,7 @@ struct keyed_terms {
   struct elements {
     u64 terms[batch];
     u64 groups[batch];  // 0 beyond the count, where the term is 0 too
-    reach reaches[batch];
+    reach_table::entry reaches[batch];
   };
 
   [[nodiscard]] REPROSUM_FUNCTION u64 terms() const { return task.n << (task.parts - 1); }
@@ -191,7 +191,7 @@ struct add_groups_kernel : keyed_terms<Method> {
     const bool is_staged = transposes && !is_private;
     REPROSUM_UNROLL
     for (int k = 0; k < batch; ++k) {
-      const u64 first_word = own.groups[k] * words;
+      const u64 first_word = (own.groups[k] - first_key) * words;
       i64* staged = is_staged ? shared + (k * group.size() + group.item()) * (words + 1) : shared;
       if (is_staged) {
         REPROSUM_UNROLL
@@ -258,13 +258,18 @@ struct add_groups_kernel : keyed_terms<Method> {
 
 template <class Method>
 struct group_values_kernel : keyed_terms<Method> {
+  u64 first_group;  // of the range that is in the table
+
   template <class Group>
   REPROSUM_FUNCTION void operator()(Group& group) const {
     const output_array out = this->task.out;
     if (group.index() == 0 && group.item() == 0) *this->task.bad_position = this->fault.position();
     if (this->fault.position() != no_position) return;
-    for_each_index(group, this->task.results * static_cast<u64>(this->task.parts), [&](u64 i) {
-      out.store(static_cast<i64>(i), value_in(out.type, this->table.state_of(i)));
+    const u64 left = this->task.results * static_cast<u64>(this->task.parts) - first_group;
+    for_each_index(group, min(left, this->table.places), [&](u64 place) {
+      const u64 i = first_group + place;
+      out.store(static_cast<i64>(i), value_in(out.type, this->table.state_of(i, place)));
+      if (left > this->table.places) this->table.clear(place);
     });
   }
 };
