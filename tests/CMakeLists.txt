@@ -117,7 +117,7 @@ add_test_program(simulator_conformance SHARDS 3 LIBRARIES conformance simulator
 target_compile_options(simulator_conformance PRIVATE -O1)
 add_test_program(cpu_conformance SHARDS 2 SOURCES cpu/subjects.cpp LIBRARIES conformance)
 add_test_program(cpu_tests SHARDS 1
-  SOURCES cpu/accumulator_test.cpp cpu/arguments_test.cpp cpu/bytes_test.cpp
+  SOURCES cpu/accumulator_test.cpp cpu/arguments_test.cpp cpu/bytes_test.cpp cpu/close_floats_test.cpp
           cpu/operations_test.cpp cpu/pragma_test.cpp cpu/products_test.cpp cpu/reference_test.cpp
           cpu/schedule_test.cpp conformance/expected.cpp)
 # What depends on the processor's modes and on its memory model.

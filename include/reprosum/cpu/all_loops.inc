@@ -10,6 +10,8 @@
 #include "fill_loop.inc"
 #include "product_loop.inc"
 #include "scatter_loop.inc"
+// And this on those.
+#include "close_loop.inc"
 
 #undef REPROSUM_VECTOR_FUNCTION
 
@@ -48,6 +50,16 @@ struct loops {
   template <class T>
   static void pick(transpose_loop<T>& loop) {
     loop = {&transpose_short_rows<T>};
+  }
+
+  template <class T>
+  static void pick(condense_loop<T>& loop) {
+    loop = {&condense<T>};
+  }
+
+  template <class T>
+  static void pick(close_row_loop<T>& loop) {
+    loop = {&sum_close_short_rows<T>, &sum_close_rows<T>};
   }
 
   template <class T>

@@ -120,6 +120,33 @@ REPROSUM_VECTOR_FUNCTION vector<u64> keys_of_row(const T* row, int n) {
   return (vector<u64>)keys;
 }
 
+// How rows of n contiguous terms, which start `pitch` terms apart, are read in vectors of doubles.
+template <class T>
+class row_ends {
+ public:
+  int whole;          // the terms in whole vectors
+  std::size_t ahead;  // the bytes to the same place in the row that is fetched for later
+
+  REPROSUM_VECTOR_FUNCTION row_ends(std::ptrdiff_t pitch, int n)
+      : whole(n - n % width), last_(n - width) {
+    const auto rows_ahead =
+        width + static_cast<std::ptrdiff_t>(prefetch_distance / sizeof(T)) / std::ptrdiff_t{n};
+    ahead = static_cast<std::size_t>(rows_ahead * pitch) * sizeof(T);
+    for (int lane = width - n % width; lane < width; ++lane) is_new_[lane] = ~u64{0};
+  }
+
+  // The other terms, among zeros.
+  REPROSUM_VECTOR_FUNCTION vector<double> last_of(const T* row) const {
+    return (vector<double>)((vector<u64>)load_as<double>(row + last_) & is_new_);
+  }
+
+ private:
+  static constexpr int width = lanes<double>;
+
+  int last_;
+  vector<u64> is_new_{};
+};
+
 // The values of rows of n contiguous terms, which start `pitch` terms apart. The terms of a row are
 // deposited across the lanes. Placing the bins and rounding take one lane for each row.
 template <class Method, class T>
@@ -130,14 +157,7 @@ REPROSUM_TARGET void sum_rows(const T* terms, std::ptrdiff_t pitch, int n, int r
   constexpr int folds = Method::folds;
   constexpr int width = lanes<double>;
 
-  // A row's last vector overlaps the one before it.
-  const int whole = n - n % width;
-  bits is_new{};
-  for (int lane = width - n % width; lane < width; ++lane) is_new[lane] = ~u64{0};
-  const auto rows_ahead =
-      width + static_cast<std::ptrdiff_t>(prefetch_distance / sizeof(T)) / std::ptrdiff_t{n};
-  const auto ahead = static_cast<std::size_t>(rows_ahead * pitch) * sizeof(T);
-
+  const row_ends<T> ends(pitch, n);
   vector<i32> largest{};
   for (int first = 0; first < rows; first += width) {
     bits square[width];
@@ -158,14 +178,11 @@ REPROSUM_TARGET void sum_rows(const T* terms, std::ptrdiff_t pitch, int n, int r
       doubles bins[folds];
       REPROSUM_UNROLL_BINS
       for (int j = 0; j < folds; ++j) bins[j] = (doubles)(bits{} + ((bits)all.bins[j])[lane]);
-      for (int i = 0; i < whole; i += width) {
-        prefetch(row + i, ahead);
+      for (int i = 0; i < ends.whole; i += width) {
+        prefetch(row + i, ends.ahead);
         deposit(bins, folds, load_as<double>(row + i), sizeof(T) < 8);
       }
-      if (whole != n) {
-        const auto last = (bits)load_as<double>(row + n - width);
-        deposit(bins, folds, (doubles)(last & is_new), sizeof(T) < 8);
-      }
+      if (ends.whole != n) deposit(bins, folds, ends.last_of(row), sizeof(T) < 8);
       REPROSUM_UNROLL_BINS
       for (int j = 0; j < folds; ++j) counts[j][lane] = (bits)bins[j];
     }

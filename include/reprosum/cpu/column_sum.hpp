@@ -67,15 +67,26 @@ class column_adder {
   bool write_sums_of_runs(const output_array& out, int rows, offsets at, int n, Redo redo) {
     const auto sum_array = [&](const auto* terms) {
       using T = std::remove_cv_t<std::remove_pointer_t<decltype(terms)>>;
-      loop_for<row_loop<Method, T>>(set_).sum(terms, across_.x, n, rows, sums_);
+      int done = 0;
+      if constexpr (has_close_sums<T>) {
+        done = loop_for<close_row_loop<T>>(set_).sum(terms, across_.x, n, rows, sums_.heads);
+        sums_.has_unusual = false;
+        write_values(out, at, 0, done, redo);
+      }
+      if (done == rows) return;
+      loop_for<row_loop<Method, T>>(set_).sum(terms + done * across_.x, across_.x, n, rows - done,
+                                              sums_);
+      write_values(out, at, done, rows - done, redo);
     };
-    if (!use_in_place(source_, now_, at.x, sum_array)) return false;
-    write_values(out, at, 0, rows, redo);
-    return true;
+    return use_in_place(source_, now_, at.x, sum_array);
   }
 
  private:
   static constexpr int buffer_columns = transposed_rows;
+
+  template <class T>
+  static constexpr bool has_close_sums =
+      std::is_same_v<T, float> && !has_float_bins<Method> && Method::folds >= 3;
 
   static bool is_unusual(u64 head) { return head >> 32 == ~u32{0}; }
 
@@ -85,13 +96,29 @@ class column_adder {
     return found;
   }
 
+  // Whether a whole buffer of rows, each of 2 to 4 terms, lie end to end.
+  [[nodiscard]] bool are_short_and_dense(offsets step, int steps, int count) const {
+    return count == buffer_columns && step.x == 1 && across_.x == steps && steps >= 2 && steps <= 4;
+  }
+
+  // Returns whether sums_ holds the values of a buffer of short, dense rows.
+  bool sum_if_close(offsets at, [[maybe_unused]] int steps) {
+    bool are_close = false;
+    use_in_place(source_, now_, at.x, [&]([[maybe_unused]] const auto* rows) {
+      using T = std::remove_cv_t<std::remove_pointer_t<decltype(rows)>>;
+      if constexpr (has_close_sums<T>)
+        are_close = loop_for<close_row_loop<T>>(set_).sum_short(rows, steps, sums_.heads);
+    });
+    sums_.has_unusual = false;
+    return are_close;
+  }
+
   void fill_buffer(offsets at, offsets step, int steps, int count) {
     const auto transpose = [&](const auto* rows) {
       using T = std::remove_cv_t<std::remove_pointer_t<decltype(rows)>>;
       loop_for<transpose_loop<T>>(set_).transpose(rows, steps, reinterpret_cast<double*>(buffer_));
     };
-    const bool is_dense = count == buffer_columns && step.x == 1 && across_.x == steps;
-    if (is_dense && steps >= 2 && steps <= 4 && use_in_place(source_, now_, at.x, transpose))
+    if (are_short_and_dense(step, steps, count) && use_in_place(source_, now_, at.x, transpose))
       return;
     for (int i = 0; i < steps; ++i) {
       fill(set_, source_, now_, at.plus(step, i), across_, count, buffer_ + i * buffer_columns);
@@ -145,10 +172,14 @@ class column_adder {
     }
     for (; done < width; done += buffer_columns) {
       const int count = min(int{buffer_columns}, width - done);
-      fill_buffer(at.plus(across_, done), step, steps, count);
-      loop_for<column_loop<Method, double>>(set_).sum(
-          reinterpret_cast<const double*>(buffer_), buffer_columns, steps,
-          divide_up(count, int{column_step}) * column_step, false, sums_);
+      const offsets first = at.plus(across_, done);
+      if (!sums_.as_values || !are_short_and_dense(step, steps, count) ||
+          !sum_if_close(first, steps)) {
+        fill_buffer(first, step, steps, count);
+        loop_for<column_loop<Method, double>>(set_).sum(
+            reinterpret_cast<const double*>(buffer_), buffer_columns, steps,
+            divide_up(count, int{column_step}) * column_step, false, sums_);
+      }
       use(done, count);
     }
   }

@@ -86,7 +86,8 @@ class array_adder<Method, true> {
   void add(state<Method>& sum, const T* terms, int n) {
     const int whole = n - n % exact_step;
     for (int done = 0; done < whole; done += block_terms) {
-      add_block(sum, terms + done, min(block_terms, whole - done));
+      const int count = min(block_terms, whole - done);
+      if (!add_condensed(sum, terms + done, count)) add_block(sum, terms + done, count);
       sum.normalise();
     }
     for (int i = whole; i < n; ++i) sum.template add<T>(load_bits(terms + i));
@@ -100,6 +101,24 @@ class array_adder<Method, true> {
   template <class T>
   static void add_each(state<Method>& sum, const T* terms, int n) {
     for (int i = 0; i < n; ++i) sum.template add_lazily<T>(load_bits(terms + i));
+  }
+
+  // Returns false unless the terms are floats that are close in size.
+  template <class T>
+  bool add_condensed([[maybe_unused]] state<Method>& sum, [[maybe_unused]] const T* terms,
+                     [[maybe_unused]] int n) {
+    if constexpr (std::is_same_v<T, float>) {
+      if (pause_ != 0) {
+        --pause_;
+      } else if (double sums[exact_step];
+                 loop_for<condense_loop<T>>(set_).condense(terms, n, sums)) {
+        add_block(sum, sums, exact_step);
+        return true;
+      } else {
+        pause_ = 15;
+      }
+    }
+    return false;
   }
 
   template <class T>
@@ -125,6 +144,7 @@ class array_adder<Method, true> {
   }
 
   isa set_;
+  int pause_ = 0;  // in blocks, after one that was not close
   exact_window next_window_ = exact_window::for_key(0);
   alignas(64) double rests_[block_terms];
 };

@@ -78,6 +78,18 @@ struct transpose_loop {
   void (*transpose)(const T* rows, int length, double* lines);
 };
 
+// These two are for floats alone, and templates so that only their callers compile them.
+template <class T>
+struct condense_loop {
+  bool (*condense)(const T* terms, int n, double* sums);
+};
+
+template <class T>
+struct close_row_loop {
+  bool (*sum_short)(const T* rows, int length, u64* values);
+  int (*sum)(const T* terms, std::ptrdiff_t pitch, int n, int rows, u64* values);
+};
+
 // Zero bytes take no term.
 template <class Method>
 struct alignas(Method::folds == 3 ? 32 : 8) group_bins {
