@@ -1,6 +1,7 @@
 // Makes a subject from an executor.
 #pragma once
 
+#include <complex>
 #include <stdexcept>
 
 #include <reprosum/reprosum.hpp>

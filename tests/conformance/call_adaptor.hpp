@@ -1,6 +1,7 @@
 // Makes a call through the library's public functions.
 #pragma once
 
+#include <complex>
 #include <stdexcept>
 
 #include <reprosum/reprosum.hpp>

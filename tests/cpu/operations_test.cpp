@@ -1,5 +1,6 @@
 // The forms and the refusals of the operations beyond sum and cumsum.
 #include <array>
+#include <complex>
 
 #include <reprosum/reprosum.hpp>
 

@@ -1,4 +1,6 @@
 // Products, complex numbers, other outputs and other prefixes, against the reference.
+#include <complex>
+
 #include "../conformance/calls.hpp"
 #include "support.hpp"
 

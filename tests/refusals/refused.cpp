@@ -1,4 +1,7 @@
 // Programs that must not compile. CMakeLists.txt picks one, and names the message to expect.
+#include <complex>
+#include <functional>
+
 #include <reprosum/reprosum.hpp>
 
 int main() {

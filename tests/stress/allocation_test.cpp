@@ -1,5 +1,6 @@
 // Each allocation of each call fails in turn. The call then throws, or still gives the right bits.
 #include <atomic>
+#include <complex>
 #include <cstdlib>
 
 #include <reprosum/reprosum.hpp>

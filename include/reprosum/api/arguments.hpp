@@ -1,13 +1,24 @@
 // The types of the operations' arguments: elements, ranges and options.
 #pragma once
 
-#include <complex>
 #include <cstdint>
-#include <iterator>
 #include <type_traits>
 #include <utility>
+#include <vector>  // for std::data and std::size, as <iterator> is slow to compile
 
 #include "checks.hpp"
+
+// <complex> would be a fifth of the time to compile a file that calls sum.
+#ifdef __GLIBCXX__
+namespace std {  // NOLINT(cert-dcl58-cpp,bugprone-std-namespace-modification)
+_GLIBCXX_BEGIN_NAMESPACE_VERSION
+template <class>
+class complex;
+_GLIBCXX_END_NAMESPACE_VERSION
+}  // namespace std
+#else
+#include <complex>
+#endif
 
 namespace reprosum {
 

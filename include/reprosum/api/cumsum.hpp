@@ -24,9 +24,11 @@ template <class Method>
 REPROSUM_OUT_OF_LINE void check_scan_task(const scan_task<Method>& task) {
   check_capacity<Method>(task.layout.terms.size);
   const auto same_steps = [](const index_space& space) {
-    return std::all_of(space.dimensions, space.dimensions + space.rank, [](const dimension& it) {
-      return it.extent <= 1 || it.step.x == it.step.out;
-    });
+    for (int i = 0; i < space.rank; ++i) {
+      const dimension& it = space.dimensions[i];
+      if (it.extent > 1 && it.step.x != it.step.out) return false;
+    }
+    return true;
   };
   check_regions(task, same_steps(task.layout.rows) && same_steps(task.layout.terms));
 }

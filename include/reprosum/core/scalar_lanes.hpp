@@ -1,7 +1,9 @@
 // The hot path's steps on single numbers.
 #pragma once
 
+#ifdef __clang__
 #include <cmath>
+#endif
 
 #include "grid.hpp"
 

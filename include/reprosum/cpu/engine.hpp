@@ -1,8 +1,8 @@
 // Runs the public operations on the CPU.
 #pragma once
 
-#include <functional>
 #include <future>
+#include <memory>
 
 #include "../api/engine.hpp"
 #include "executor.hpp"
@@ -17,10 +17,17 @@ namespace reprosum::detail {
 
 namespace cpu {
 
-// A template, so that only files with async calls pay for compiling it.
-template <class Result = void>
-REPROSUM_OUT_OF_LINE std::future<Result> start_thread(std::function<void()> work) {
-  return std::async(std::launch::async, static_cast<std::function<Result()>&&>(work));
+// std::async is slow to compile, so all work reaches it as one type, and only where it is used.
+template <class Erased>
+REPROSUM_OUT_OF_LINE std::future<Erased> start_erased(
+    std::unique_ptr<Erased, void (*)(Erased*)> work, void (*call)(Erased*)) {
+  return std::async(std::launch::async, [work = std::move(work), call] { call(work.get()); });
+}
+
+template <class Work, class Erased = void>
+std::future<Erased> start_thread(const Work& work) {
+  return start_erased<Erased>({new Work(work), [](void* it) { delete static_cast<Work*>(it); }},
+                              [](void* it) { (*static_cast<Work*>(it))(); });
 }
 
 }  // namespace cpu

@@ -122,7 +122,7 @@ class block_adder {
 
   // The states of the job's rows: for their first stage if `stages` is null.
   REPROSUM_OUT_OF_LINE const state<Method>* sum(const row_jobs::job& it, const stage* stages) {
-    std::fill_n(sums_.begin(), it.rows, state<Method>{});
+    for (std::size_t i = 0; i < static_cast<std::size_t>(it.rows); ++i) sums_[i] = {};
     if constexpr (!is_exact<Method>) {
       if (in_lanes_ && stages == nullptr) {
         sum_in_lanes(it);

@@ -1,8 +1,6 @@
 // Statistics and cumulative sums along the rows of strided arrays.
 #pragma once
 
-#include <algorithm>
-
 #include "../core/exact_cursor.hpp"
 #include "piece_scanner.hpp"
 #include "row_jobs.hpp"
@@ -10,8 +8,8 @@
 namespace reprosum::detail::cpu {
 
 inline bool are_all_done(const stage* stages, std::size_t count) {
-  return std::all_of(stages, stages + count,
-                     [](const stage& it) { return it.rule == term_rule::none; });
+  while (count != 0 && stages[count - 1].rule == term_rule::none) --count;
+  return count == 0;
 }
 
 // The state of each part of each row.
