@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Builds, tests and benchmarks for a GPU host, which needs no compiler and no network.
 #   here, to fill build/gpu:            scripts/gpu.sh pack wheel
-#   there, with build/gpu copied along: scripts/gpu.sh test opencl sanitize ranks bench bench_gemm bench_ranks python
+#   there, with build/gpu copied along: scripts/gpu.sh test opencl sanitize stress ranks bench bench_gemm bench_ranks python
 # Logs and the benchmarks' JSON go to $RESULTS. BENCH_FLAGS are passed to the benchmark.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -30,7 +30,15 @@ stage_pack() {
     "$BUILD"/tests/thread_tests "$BUILD"/tests/libplugin_*.so "$BUILD"/bench/bench{,_gemm,_ranks} \
     "$BUILD"/tests/ranks/{nccl,ranks}_tests "$BUILD"/tests/opencl/opencl_tests $bin
   strip $bin/*
+  stage_pack_stress
   ldd "$BUILD"/bench/bench | awk '/libbenchmark/ { print $3 }' | xargs cp -L -t $bin
+}
+
+stage_pack_stress() {
+  for kind in address thread; do
+    nvcc -std=c++17 -O1 -arch=sm_90a -Iinclude -Xcompiler=-fsanitize=$kind,-static-lib${kind::1}san \
+      tests/cuda/streams_test.cu "$BUILD"/tests/libtest_support.a -lgtest -o $bin/streams_$kind
+  done
 }
 
 stage_wheel() {
@@ -92,6 +100,16 @@ stage_sanitize() {
   logged memcheck-large compute-sanitizer --tool memcheck --error-exitcode 1 $bin/cuda_tests \
     --gtest_brief=1 --gtest_filter='*InAKernel*:*GraphReplays*:*FillTheDevice'
   for check in "${checks[@]}"; do wait "$check"; done
+}
+
+# Many threads and streams, exhaustion and teardown: the kernels and the host's side of them.
+stage_stress() {
+  export REPROSUM_TEST_REQUIRE=cuda
+  logged stress compute-sanitizer --error-exitcode 1 $bin/cuda_tests --gtest_brief=1 \
+    --gtest_filter='*ManyThreads*:*ThousandsOfScans*'
+  # The driver needs the addresses that the sanitizer would fence off.
+  ASAN_OPTIONS=protect_shadow_gap=0:detect_leaks=0 logged stress $bin/streams_address --gtest_brief=1
+  logged stress setarch -R $bin/streams_thread --gtest_brief=1 --gtest_filter='*Threads*'
 }
 
 stage_ranks() {

@@ -40,7 +40,8 @@ std::pair<std::int64_t, std::int64_t> reference::carry_and_low(int fold) const {
   const count total = counts_[first_ + fold];
   const count weight = count{1} << (how_.bins.precision - 3);
   const count low = total & (weight - 1);
-  return {static_cast<std::int64_t>((total - low) / weight), static_cast<std::int64_t>(low)};
+  return {static_cast<std::int64_t>(total >> (how_.bins.precision - 3)),
+          static_cast<std::int64_t>(low)};
 }
 
 void reference::add_product(double a, double b) {
