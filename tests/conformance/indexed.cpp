@@ -68,6 +68,15 @@ TEST_P(Calls, FewAndManyGroups) {
   }
 }
 
+TEST_P(Calls, GroupsOnBothSidesOfABinsEdge) {
+  for (const double edge : {0x1p-1016, 0x1p24, 0x1p984}) {
+    const double under = std::nextafter(edge, 0);
+    const array terms(f64, {edge, under, -under, -edge, edge / 3, under});
+    ASSERT_TRUE(agrees(indexed(family::group_sum, {statistic::sum, {f64, f64, 3}, f64}, terms,
+                               {0, 1, 2, 3, 3, 3}, 4)));
+  }
+}
+
 TEST_P(Calls, ASmallGroupByDoesNotVary) {
   for (const method& how : {method{f64, f64, 3}, exactly(f64)}) {
     std::vector<double> values{0.1, 0.2, 0.3};

@@ -42,7 +42,7 @@ class scatter_sums {
   template <class T>
   REPROSUM_HOST_DEVICE void admit(std::uint64_t key, T term) const {
     if (key >= groups()) return fail(bad_key, key);
-    const auto known = table_.reaches()[key];
+    const detail::reach known = table_.reaches()[key];
     const detail::reach own = table::template reach_of<T>(bits_of(term));
     if (own.top > known.top && detail::load_fresh(&header_->is_adding) != 0) {
       return fail(admitted_late, key);
@@ -53,7 +53,7 @@ class scatter_sums {
   template <class T>
   REPROSUM_HOST_DEVICE void add(std::uint64_t key, T term) const {
     if (key >= groups()) return fail(bad_key, key);
-    const auto known = table_.reaches()[key];
+    const detail::reach known = table_.reaches()[key];
     const detail::reach own = table::template reach_of<T>(bits_of(term));
     if (own.top > known.top) return fail(not_admitted, key);
     if (own.special != detail::all_finite) return table_.reaches().raise(key, known, own);

@@ -62,11 +62,10 @@ REPROSUM_FUNCTION Word load_cached(const Word* word) {
 
 #endif
 
-// Replaces the word with update(word), and writes nothing if that is no change. Updates only raise
-// it, so `seen` may be any value that it has had.
+// Replaces the word with update(word), and writes nothing if that is no change.
 template <class Word, class Update>
-REPROSUM_FUNCTION void update_atomically(Word* word, Word seen, Update update) {
-  while (update(seen) != seen) {
+REPROSUM_FUNCTION void update_atomically(Word* word, Update update) {
+  for (Word seen = load_fresh(word); update(seen) != seen;) {
     const Word found = compare_and_swap(word, seen, update(seen));
     if (found == seen) return;
     seen = found;
@@ -78,12 +77,12 @@ REPROSUM_FUNCTION void raise_atomically(Word* word, Word value) {
 #ifdef __CUDA_ARCH__
   if (value > load_fresh(word)) atomicMax(as_cuda_word(word), value);
 #else
-  update_atomically(word, load_fresh(word), [&](Word old) { return max(old, value); });
+  update_atomically(word, [&](Word old) { return max(old, value); });
 #endif
 }
 
 REPROSUM_FUNCTION void add_flags(u32* word, u32 flags) {
-  if (flags != 0) update_atomically(word, load_fresh(word), [=](u32 old) { return old | flags; });
+  if (flags != 0) update_atomically(word, [=](u32 old) { return old | flags; });
 }
 
 // Adds to 64 bits by halves, which is all that GPUs have instructions for in shared memory. The

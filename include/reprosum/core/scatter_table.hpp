@@ -18,19 +18,14 @@ class reach_table {
     return divide_up<u64>(groups, 32) * 32;
   }
 
-  // What the table has held for a group at some time.
-  struct entry : reach {
-    u32 word;
-  };
-
-  REPROSUM_FUNCTION entry operator[](u64 group) const {
-    const u32 word = load_cached(words_ + group / 4);
-    return {unpack(word, group), word};
+  REPROSUM_FUNCTION reach operator[](u64 group) const {
+    return unpack(load_cached(words_ + group / 4), group);
   }
 
-  REPROSUM_FUNCTION void raise(u64 group, entry known, reach term) const {
+  // `known` is what the table has held for the group at some time.
+  REPROSUM_FUNCTION void raise(u64 group, reach known, reach term) const {
     if (term.top <= known.top && (term.special & ~known.special) == 0) return;
-    update_atomically(words_ + group / 4, known.word, [&](u32 word) {
+    update_atomically(words_ + group / 4, [&](u32 word) {
       const reach old = unpack(word, group);
       const u32 byte = static_cast<u32>(max(old.top, term.top)) | (old.special | term.special) << 6;
       return (word & ~(0xFFU << shift(group))) | byte << shift(group);
@@ -62,13 +57,16 @@ struct scatter_table {
   u64 groups;
   u64 places = groups;  // for integers. With fewer than the groups, ranges of those take turns
 
-  // The reaches, whether any integer has wrapped round, the integers, and how often each has.
+  // The reaches, a summary, the integers, and how often each of those has wrapped round.
   REPROSUM_FUNCTION static constexpr u64 bytes(u64 groups, u64 places) {
-    return reach_table::bytes(groups) + flag_bytes + 2 * places * words * sizeof(u64);
+    return reach_table::bytes(groups) + summary_bytes + 2 * places * words * sizeof(u64);
   }
   REPROSUM_FUNCTION static constexpr u64 bytes(u64 groups) { return bytes(groups, groups); }
 
   [[nodiscard]] REPROSUM_FUNCTION reach_table reaches() const { return reach_table(memory); }
+
+  // For a first pass that keeps the highest top of all groups.
+  [[nodiscard]] REPROSUM_FUNCTION u64* highest_top() const { return has_wraps() + 1; }
 
   template <class T>
   REPROSUM_FUNCTION static reach reach_of(bits_t<T> term) {
@@ -146,14 +144,14 @@ struct scatter_table {
   }
 
  private:
-  static constexpr u64 flag_bytes = 32;
+  static constexpr u64 summary_bytes = 32;
 
   // Wrapping is rare, and the flag keeps that half of the table out of the cache.
   [[nodiscard]] REPROSUM_FUNCTION u64* has_wraps() const {
     return static_cast<u64*>(memory) + reach_table::bytes(groups) / sizeof(u64);
   }
   [[nodiscard]] REPROSUM_FUNCTION u64* counts() const {
-    return has_wraps() + flag_bytes / sizeof(u64);
+    return has_wraps() + summary_bytes / sizeof(u64);
   }
   [[nodiscard]] REPROSUM_FUNCTION u64* wraps() const { return counts() + places * words; }
 };
