@@ -109,7 +109,10 @@ stage_stress() {
     --gtest_filter='*ManyThreads*:*ThousandsOfScans*'
   # The driver needs the addresses that the sanitizer would fence off.
   ASAN_OPTIONS=protect_shadow_gap=0:detect_leaks=0 logged stress $bin/streams_address --gtest_brief=1
-  logged stress setarch -R $bin/streams_thread --gtest_brief=1 --gtest_filter='*Threads*'
+  # The driver orders the reuse of its own buffers in ways that the sanitizer cannot see.
+  echo called_from_lib:libcuda.so.1 >build/driver.supp
+  TSAN_OPTIONS=suppressions=build/driver.supp logged stress setarch -R $bin/streams_thread \
+    --gtest_brief=1 --gtest_filter='*Threads*'
 }
 
 stage_ranks() {

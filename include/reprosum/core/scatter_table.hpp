@@ -57,16 +57,13 @@ struct scatter_table {
   u64 groups;
   u64 places = groups;  // for integers. With fewer than the groups, ranges of those take turns
 
-  // The reaches, a summary, the integers, and how often each of those has wrapped round.
+  // The reaches, whether any integer has wrapped round, the integers, and how often each has.
   REPROSUM_FUNCTION static constexpr u64 bytes(u64 groups, u64 places) {
-    return reach_table::bytes(groups) + summary_bytes + 2 * places * words * sizeof(u64);
+    return reach_table::bytes(groups) + flag_bytes + 2 * places * words * sizeof(u64);
   }
   REPROSUM_FUNCTION static constexpr u64 bytes(u64 groups) { return bytes(groups, groups); }
 
   [[nodiscard]] REPROSUM_FUNCTION reach_table reaches() const { return reach_table(memory); }
-
-  // For a first pass that keeps the highest top of all groups.
-  [[nodiscard]] REPROSUM_FUNCTION u64* highest_top() const { return has_wraps() + 1; }
 
   template <class T>
   REPROSUM_FUNCTION static reach reach_of(bits_t<T> term) {
@@ -144,14 +141,14 @@ struct scatter_table {
   }
 
  private:
-  static constexpr u64 summary_bytes = 32;
+  static constexpr u64 flag_bytes = 32;
 
   // Wrapping is rare, and the flag keeps that half of the table out of the cache.
   [[nodiscard]] REPROSUM_FUNCTION u64* has_wraps() const {
     return static_cast<u64*>(memory) + reach_table::bytes(groups) / sizeof(u64);
   }
   [[nodiscard]] REPROSUM_FUNCTION u64* counts() const {
-    return has_wraps() + summary_bytes / sizeof(u64);
+    return has_wraps() + flag_bytes / sizeof(u64);
   }
   [[nodiscard]] REPROSUM_FUNCTION u64* wraps() const { return counts() + places * words; }
 };

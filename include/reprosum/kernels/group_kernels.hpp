@@ -8,7 +8,9 @@ namespace reprosum::detail::kernels {
 
 template <class Method>
 struct keyed_terms {
-  static constexpr int resident_items = sizeof(state<Method>) <= 72 ? 1024 : 256;
+  static constexpr int resident_items = sizeof(state<Method>) <= 56   ? 1280
+                                        : sizeof(state<Method>) <= 72 ? 1024
+                                                                      : 256;
 
   indexed_sums task;
   scatter_table<Method> table;  // with a group for each part of each result
@@ -18,6 +20,7 @@ struct keyed_terms {
   struct elements {
     u64 terms[batch];
     u64 groups[batch];  // 0 beyond the count, where the term is 0 too
+    reach reaches[batch];
   };
 
   [[nodiscard]] REPROSUM_FUNCTION u64 terms() const { return task.n << (task.parts - 1); }
@@ -54,6 +57,7 @@ struct keyed_terms {
         own.groups[k] = own.terms[k] = 0;
       }
       own.groups[k] = own.groups[k] << part_bits | (places[k] & static_cast<u64>(part_bits));
+      own.reaches[k] = table.reaches()[own.groups[k]];
     }
     return own;
   }
@@ -76,22 +80,16 @@ struct raise_groups_kernel : keyed_terms<Method> {
 
   template <class Group>
   REPROSUM_FUNCTION void operator()(Group& group) const {
-    int highest = 0;
     this->for_each_tile(group, batch, [&](u64 first, int n) REPROSUM_LAMBDA {
       const auto place_of = [=](int i) { return first + static_cast<u64>(i); };
       const auto own = this->template load<batch>(group.item(), group.size(), n, place_of);
-      reach known[batch];
-      REPROSUM_UNROLL
-      for (int k = 0; k < batch; ++k) known[k] = this->table.reaches()[own.groups[k]];
       REPROSUM_UNROLL
       for (int k = 0; k < batch; ++k) {
-        if (is_covered(own.terms[k], known[k].top)) continue;
+        if (is_covered(own.terms[k], own.reaches[k].top)) continue;
         const reach wanted = scatter_table<Method>::template reach_of<double>(own.terms[k]);
-        this->table.reaches().raise(own.groups[k], known[k], wanted);
-        highest = max(highest, wanted.top);
+        this->table.reaches().raise(own.groups[k], own.reaches[k], wanted);
       }
     });
-    if (highest != 0) raise_atomically(this->table.highest_top(), static_cast<u64>(highest));
   }
 
  private:
@@ -141,7 +139,6 @@ struct add_groups_kernel : keyed_terms<Method> {
     for (int i = group.item(); i < private_words; i += group.size()) shared[i] = 0;
     group.barrier();
 
-    const auto highest = static_cast<int>(*this->table.highest_top());
     const bool sifts = transposes && keys != 0;
     auto* found =
         reinterpret_cast<u32*>(shared + (sifts ? staged_bytes(group.size()) / sizeof(i64) : 0));
@@ -153,7 +150,7 @@ struct add_groups_kernel : keyed_terms<Method> {
       REPROSUM_NO_UNROLL
       for (int done = 0; done < n; done += batch * group.size()) {
         add(group, this->template load<batch>(done + group.item(), group.size(), n, place_of),
-            highest, shared);
+            shared);
       }
     });
 
@@ -190,22 +187,9 @@ struct add_groups_kernel : keyed_terms<Method> {
     return listed;
   }
 
-  // A term at the highest top has put its group there, which spares most terms a random read.
-  [[nodiscard]] REPROSUM_FUNCTION reach reach_for(u64 term, u64 group, int highest) const {
-    const u32 key = key_of<double>(term);
-    bool is_highest = is_finite_key<double>(key);
-    if constexpr (!is_exact<Method>) {
-      if (highest != 0 && key < key_limit<Method, double>(highest - 1)) is_highest = false;
-    }
-    return is_highest ? reach{highest, all_finite} : this->table.reaches()[group];
-  }
-
   template <class Group>
   REPROSUM_FUNCTION void add(Group& group, const typename base::template elements<batch>& own,
-                             int highest, i64* shared) const {
-    reach reaches[batch];
-    REPROSUM_UNROLL
-    for (int k = 0; k < batch; ++k) reaches[k] = reach_for(own.terms[k], own.groups[k], highest);
+                             i64* shared) const {
     const bool is_staged = transposes && !is_private;
     REPROSUM_UNROLL
     for (int k = 0; k < batch; ++k) {
@@ -216,8 +200,8 @@ struct add_groups_kernel : keyed_terms<Method> {
         for (int j = 0; j < (transposes ? words : 0); ++j) staged[j] = 0;
         staged[words] = static_cast<i64>(first_word);
       }
-      if (reaches[k].special != all_finite || own.terms[k] == 0) continue;
-      for_each_count(own.terms[k], reaches[k].top, [&](int j, i64 count) REPROSUM_LAMBDA {
+      if (own.reaches[k].special != all_finite || own.terms[k] == 0) continue;
+      for_each_count(own.terms[k], own.reaches[k].top, [&](int j, i64 count) REPROSUM_LAMBDA {
         if (is_staged) {
           staged[j] = count;
         } else if (is_private) {

@@ -133,9 +133,19 @@ struct group : gpu::block<warp, dimensions> {
 
 inline constexpr int max_group_size = 256;
 
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ == 750
+inline constexpr int most_resident_items = 1024;
+#else
+inline constexpr int most_resident_items = 1536;
+#endif
+
+template <class Kernel>
+inline constexpr int resident_blocks =
+    min(int{Kernel::resident_items}, most_resident_items) / max_group_size;
+
 // Asking for that many resident blocks caps the registers of a thread.
 template <class Kernel>
-__global__ void __launch_bounds__(max_group_size, Kernel::resident_items / max_group_size)
+__global__ void __launch_bounds__(max_group_size, resident_blocks<Kernel>)
     run_kernel(const __grid_constant__ Kernel kernel) {
   extern __shared__ uint4 reprosum_shared_memory[];
   group<1> block{{reprosum_shared_memory}};
