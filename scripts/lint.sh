@@ -31,4 +31,4 @@ files '*.cpp' ':!*sycl*' ':!tests/hip' | xargs -I '{}' -P "$(getconf _NPROCESSOR
   -isystem "$($python_tools/python -c 'import sysconfig; print(sysconfig.get_path("include"))')" \
   -isystem .tools/openblas/include "${mpi_includes[@]}" -DOMPI_SKIP_MPICXX -DREPROSUM_TEST_SHMEM \
   -idirafter "$(gfortran -print-file-name=include)" -fno-caret-diagnostics \
-  -DREPROSUM_{ORACLE,INCLUDE}_DIR='""' -DEXPRESSION=0 -DPARTS=64 -DPART=2
+  -DREPROSUM_{ORACLE,INCLUDE}_DIR='""' -DEXPRESSION=0 -DPARTS=64 -DPART=2 -DREPROSUM_TEST_FEW_KERNELS

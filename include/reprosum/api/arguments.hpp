@@ -10,10 +10,10 @@
 
 // <complex> would be a fifth of the time to compile a file that calls sum.
 #ifdef __GLIBCXX__
-namespace std {  // NOLINT(cert-dcl58-cpp,bugprone-std-namespace-modification)
+namespace std {
 _GLIBCXX_BEGIN_NAMESPACE_VERSION
 template <class>
-class complex;
+class complex;  // NOLINT(bugprone-std-namespace-modification): as the library declares it
 _GLIBCXX_END_NAMESPACE_VERSION
 }  // namespace std
 #else

@@ -15,7 +15,7 @@ REPROSUM_VECTOR_FUNCTION void multiply_add_to(Vector& sum, Vector a, Vector b) {
   } else {
     asm("fmla %0.4s, %1.4s, %2.4s" : "+w"(sum) : "w"(a), "w"(b));
 #else
-  } else if constexpr (sizeof(T) == 8) {
+  } else if constexpr (sizeof(T) == 8) {  // NOLINT(bugprone-branch-clone): the instructions differ
     asm("vfmadd231pd {%2, %1, %0|%0, %1, %2}" : "+v"(sum) : "v"(a), "v"(b));
   } else {
     asm("vfmadd231ps {%2, %1, %0|%0, %1, %2}" : "+v"(sum) : "v"(a), "v"(b));

@@ -5,7 +5,7 @@
 template <class Method, class Key>
 REPROSUM_VECTOR_FUNCTION int add_one_by_one(const Key* keys, i64 step, const u64* terms, int n,
                                             key_range own_keys, group_bins<Method>* table) {
-  using pair = typename vector_of<double, 16>::type;
+  using pair = vector_of<double, 16>::type;
   for (int i = 0; i < n; ++i) {
     const u64 key = load_element<Key>(keys, i * step);
     const u64 group = key - own_keys.first;
@@ -32,8 +32,8 @@ template <class Method, class Key>
 REPROSUM_VECTOR_FUNCTION int add_in_fours(const Key* keys, i64 step, const u64* terms, int n,
                                           u64 groups, group_bins<Method> usual,
                                           group_bins<Method>* table) {
-  using doubles = typename vector_of<double, 32>::type;
-  using words = typename vector_of<u64, 32>::type;
+  using doubles = vector_of<double, 32>::type;
+  using words = vector_of<u64, 32>::type;
   constexpr u64 middle = u64{1} << 51;
   words empty[3];
   for (int j = 0; j < 3; ++j)
