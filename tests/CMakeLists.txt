@@ -114,7 +114,7 @@ endif()
 add_test_program(simulator_conformance SHARDS 3 LIBRARIES conformance simulator
   SOURCES simulator/subjects.cpp simulator/engine_test.cpp)
 # Most of its time goes to compiling, and optimising more would not test more.
-target_compile_options(simulator_conformance PRIVATE -Og)
+target_compile_options(simulator_conformance PRIVATE -O1)
 add_test_program(cpu_conformance SHARDS 2 SOURCES cpu/subjects.cpp LIBRARIES conformance)
 add_test_program(cpu_tests SHARDS 1
   SOURCES cpu/accumulator_test.cpp cpu/arguments_test.cpp cpu/bytes_test.cpp cpu/close_floats_test.cpp
