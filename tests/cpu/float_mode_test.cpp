@@ -92,6 +92,15 @@ TEST(FloatMode, DoesNotMatterAndIsLeftAsItWas) {
   }
 }
 
+// It can fail only in a build with fused multiply-adds, as CI's for Clang and for Arm are.
+TEST(FloatMode, AProductIsRoundedBeforeItIsAdded) {
+  namespace detail = reprosum::detail;
+  const volatile double past_one = 1 + 0x1p-52;
+  const auto square = [&] { return detail::multiply<double>(past_one, past_one); };
+  EXPECT_EQ(detail::add(square(), -1 - 0x1p-51), 0);
+  EXPECT_EQ(detail::subtract(1 + 0x1p-51, square()), 0);
+}
+
 TEST(FloatMode, DoesNotMatterToTheOtherOperations) {
   for (const u64 toggles : hostile_toggles) {
     const auto around = [=](auto work) {

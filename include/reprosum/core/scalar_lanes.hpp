@@ -25,10 +25,19 @@ REPROSUM_FUNCTION Real subtract(Real a, Real b) {
   return a;
 }
 
+// For a product that the CPU stores as a term before it adds it. Such loops can be vectorised.
 template <class Real>
-REPROSUM_FUNCTION Real multiply(Real a, Real b) {
+REPROSUM_FUNCTION Real multiply_for_storing(Real a, Real b) {
   REPROSUM_STRICT_ARITHMETIC
   return a * b;
+}
+
+// -ffp-contract=fast cannot fuse this one with an addition.
+template <class Real>
+REPROSUM_FUNCTION Real multiply(Real a, Real b) {
+  a = multiply_for_storing(a, b);
+  REPROSUM_KEEP_ROUNDED(a);
+  return a;
 }
 
 template <class To, class From>

@@ -126,7 +126,7 @@ struct product_terms {
   REPROSUM_FUNCTION static void multiply_into(u64 x_bits, u64 y_bits, u64* terms, Spill spill) {
     const auto a = bit_cast<double>(x_bits);
     const auto b = bit_cast<double>(y_bits);
-    const double product = multiply(a, b);
+    const double product = multiply_for_storing(a, b);
     terms[0] = bit_cast<u64>(product);
     if constexpr (is_split) {
       // Between these limits, what the rounding lost is a double too.

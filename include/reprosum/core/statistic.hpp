@@ -59,10 +59,10 @@ struct stage {
     } else if constexpr (fixed_rule == term_rule::magnitude) {
       return bits & ~sign_bit(format);
     } else if constexpr (fixed_rule == term_rule::square) {
-      return bit_cast<u64>(multiply(x, x));
+      return bit_cast<u64>(multiply_for_storing(x, x));
     } else if constexpr (fixed_rule == term_rule::scaled) {
       if (is_imaginary != (rule == term_rule::scaled_imaginary)) return 0;
-      return bit_cast<u64>(multiply(x, scale));
+      return bit_cast<u64>(multiply_for_storing(x, scale));
     } else {
       const wide_double centre = is_imaginary ? centres[1] : centres[0];
       const double scaled = multiply(x, scale);
