@@ -97,6 +97,10 @@ stage_sanitize() {
       --gtest_brief=1 --gtest_filter='*Contract:*AcrossABlock:*ThreeLaunches:*ScatterSumsInAKernel' &
     checks+=($!)
   done
+  for tool in memcheck initcheck synccheck; do
+    logged $tool-clusters compute-sanitizer --tool $tool --error-exitcode 1 $bin/cuda_conformance \
+      --gtest_brief=1 --gtest_filter='Cuda.EveryClusterShape:Cuda.ClustersSplit*'
+  done
   logged memcheck-large compute-sanitizer --tool memcheck --error-exitcode 1 $bin/cuda_tests \
     --gtest_brief=1 --gtest_filter='*InAKernel*:*GraphReplays*:*FillTheDevice'
   for check in "${checks[@]}"; do wait "$check"; done
