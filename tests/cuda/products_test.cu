@@ -161,15 +161,17 @@ TEST_F(Cuda, TheTensorInstructionKeepsSubnormals) {
 }
 
 TEST_F(Cuda, AWorkspacePastThirtyTwoBits) {
-  constexpr i64 batches = 1300;
-  constexpr int grid = 2400;
+  constexpr i64 batches = 2600;
+  constexpr int grid = 4800;
   product it = random_product(source, f64, {5, 6, 11 * chunk}, lying::by_rows, lying::by_rows);
   it.c = unwritten(f64, 1, {1, 5, 6});
   const array one = expected(it);
   it.c = unwritten(f64, 1, {batches, 5, 6});
   it.tuning = {schedule::stream_k, grid, {1, 1}};
+  using smallest = hopper::wide_math<double, tile_size::small>;
   const detail::matrix::product_plan<double> plan({batches, 5, 6, 11 * chunk, {}, {}, {}, 1, 0},
-                                                  {128, 128}, {1, 1}, 1, it.tuning);
+                                                  {smallest::rows, smallest::columns}, {1, 1}, 1,
+                                                  it.tuning);
   ASSERT_GT(plan.slot_offset(grid - 99, 0, 0), u64{1} << 32);
   array wanted = it.c.numbers;
   for (std::size_t i = 0; i < wanted.size(); ++i) wanted.set(i, one[i % one.size()]);
@@ -180,7 +182,8 @@ TEST_F(Cuda, LargeProductsEqualTheCpusInEveryKernelAndInAGraph) {
   const auto check = [&](auto zero) {
     using T = decltype(zero);
     using reprosum::array_view;
-    constexpr std::size_t m = 1700, n = 1400, k = 2 * chunk_length + 100;
+    // An H100 takes large tiles for this, and splits some.
+    constexpr std::size_t m = 1790, n = 1532, k = 2 * chunk_length + 100;
     const auto a = values_of<T>(source.ordinary(format_of<T>(), m * k));
     const auto b = values_of<T>(source.ordinary(format_of<T>(), k * n));
     std::vector<T> wanted(m * n);
