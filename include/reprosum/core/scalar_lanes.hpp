@@ -26,8 +26,7 @@ REPROSUM_FUNCTION Real subtract(Real a, Real b) {
 }
 
 // For a product that the CPU stores as a term before it adds it. Such loops can be vectorised.
-template <class Real>
-REPROSUM_FUNCTION Real multiply_for_storing(Real a, Real b) {
+REPROSUM_FUNCTION double multiply_for_storing(double a, double b) {
   REPROSUM_STRICT_ARITHMETIC
   return a * b;
 }
@@ -35,7 +34,8 @@ REPROSUM_FUNCTION Real multiply_for_storing(Real a, Real b) {
 // -ffp-contract=fast cannot fuse this one with an addition.
 template <class Real>
 REPROSUM_FUNCTION Real multiply(Real a, Real b) {
-  a = multiply_for_storing(a, b);
+  REPROSUM_STRICT_ARITHMETIC
+  a *= b;
   REPROSUM_KEEP_ROUNDED(a);
   return a;
 }
