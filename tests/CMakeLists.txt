@@ -115,9 +115,11 @@ add_test_program(simulator_conformance SHARDS 3 LIBRARIES conformance simulator
   SOURCES simulator/subjects.cpp simulator/engine_test.cpp)
 # Most of its time goes to compiling, and optimising more would not test more.
 target_compile_options(simulator_conformance PRIVATE -O1)
-add_test_program(cpu_conformance SHARDS 2 SOURCES cpu/subjects.cpp LIBRARIES conformance)
+add_test_program(cpu_conformance SHARDS 2 LIBRARIES conformance
+  SOURCES cpu/subjects.cpp cpu/close_floats_test.cpp cpu/columns_test.cpp)
+set_source_files_properties(cpu/columns_test.cpp PROPERTIES COMPILE_OPTIONS -O1)
 add_test_program(cpu_tests SHARDS 1
-  SOURCES cpu/accumulator_test.cpp cpu/arguments_test.cpp cpu/bytes_test.cpp cpu/close_floats_test.cpp
+  SOURCES cpu/accumulator_test.cpp cpu/arguments_test.cpp cpu/bytes_test.cpp
           cpu/operations_test.cpp cpu/pragma_test.cpp cpu/products_test.cpp cpu/reference_test.cpp
           cpu/schedule_test.cpp conformance/expected.cpp)
 # These test the interface, and cpu_conformance the optimised loops.

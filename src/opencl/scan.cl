@@ -36,9 +36,11 @@ REPROSUM_FUNCTION void scan_in_bins(const reprosum_accumulator* start,
     double term = term_in(run[k]);
     double value = 0;
     if (scaled) term *= two_to(-scale_exponent());
-    if (REPROSUM_EXCLUSIVE) value = running_value(bins, carry_bases, REPROSUM_FOLDS, low_bits);
+    if (REPROSUM_EXCLUSIVE)
+      value = running_value(bins, carry_bases, REPROSUM_FOLDS, low_bits, false);
     deposit(bins, REPROSUM_FOLDS, term, sizeof(reprosum_term_type) < sizeof(double));
-    if (!REPROSUM_EXCLUSIVE) value = running_value(bins, carry_bases, REPROSUM_FOLDS, low_bits);
+    if (!REPROSUM_EXCLUSIVE)
+      value = running_value(bins, carry_bases, REPROSUM_FOLDS, low_bits, false);
     if (scaled) value *= two_to(scale_exponent());
     run[k] = (reprosum_tile_word)output_bits(value);
   }

@@ -49,13 +49,12 @@ void of_rows(const on_cpu& cpu, detail::input_array x, const detail::row_layout&
              void* states) {
   using adder = detail::cpu::block_adder<method, detail::plain_terms>;
   if (layout.rows.size == 0) return;
-  const detail::cpu::row_jobs jobs(cpu, layout, adder::suits_lanes(layout));
-  auto parts = detail::cpu::sum_parts<method>(jobs, detail::plain_terms{x}, layout, {}, nullptr,
-                                              cpu.instruction_set());
+  const detail::cpu::row_jobs jobs(cpu, layout, adder::blocks_for(layout));
+  const auto sums = detail::cpu::sum_jobs<method>(jobs, detail::plain_terms{x}, layout, {}, nullptr,
+                                                  cpu.instruction_set());
   for (u64 row = 0; row < layout.rows.size; ++row) {
-    state<method>* own = &parts[row * jobs.parts()];
-    for (u64 part = 1; part < jobs.parts(); ++part) own->merge(own[part]);
-    static_cast<counted*>(states)[layout.row_start(row).out] = with_count(*own, layout.terms.size);
+    static_cast<counted*>(states)[layout.row_start(row).out] =
+        with_count(sums[row], layout.terms.size);
   }
 }
 

@@ -165,6 +165,21 @@ TEST_P(Conformance, StartsWithHugeCounts) {
   }
 }
 
+// From 2^63 units of the first bin on, adding the first two carry parts rounds.
+TEST_P(Conformance, PrefixesAroundTheFirstCarriesThatRound) {
+  const method how{f64, f64, 3};
+  for (const u64 sign : {u64{0}, f64.sign()}) {
+    array terms = source.window(f64, 1200, 1023 + 23, 1);
+    for (std::size_t i = 0; i < terms.size(); ++i) terms.set(i, (terms[i] & ~f64.sign()) | sign);
+    for (int power = 21; power < 27; ++power) {
+      reference start(how);
+      start.add(sign | f64.encode(0x1p23) | source.below(1 << 13));  // 2^38 units, and a little
+      start.repeat((u64{1} << power) - 900);
+      ASSERT_TRUE(agrees_from(start, how, terms)) << "after 2^" << power << " terms";
+    }
+  }
+}
+
 TEST_P(Conformance, TheLargestCarriesSurvive) {
   const method how{f64, f64, 3};
   for (const double term : {0x1.fffffffffffffp23, -0x1.fffffffffffffp23, -0x1.fffffffffffffp983}) {

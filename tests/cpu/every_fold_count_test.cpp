@@ -41,6 +41,21 @@ void check_on(const Executor& where, const array& terms) {
   EXPECT_EQ(total.to_bytes(), wanted.to_bytes()) << how;
 }
 
+template <class T, class Method>
+void check_columns(const array& terms) {
+  constexpr std::size_t width = 20;
+  const method how = method_of<T, Method>();
+  const auto values = values_of<T>(terms);
+  std::vector<T> sums(width);
+  sum(reprosum::on_cpu(), reprosum::array_view(values.data(), {terms.size() / width, width}), 0,
+      reprosum::array_view(sums.data(), width), Method{});
+  for (std::size_t column = 0; column < width; ++column) {
+    reference wanted(how);
+    for (std::size_t i = column; i < terms.size(); i += width) wanted.add(terms[i]);
+    EXPECT_TRUE(same_bits(array_of(sums)[column], wanted.value())) << how;
+  }
+}
+
 template <class T, int K>
 void check_folds() {
   const format type = format_with(sizeof(T));
@@ -53,6 +68,19 @@ void check_folds() {
     const array terms = source.window(type, 1500, top, top + type.precision);
     check_on<T, reprosum::binned<T, K>>(reprosum::on_cpu(), terms);
     check_on<T, reprosum::binned<T, K>>(device, terms);
+  }
+  // Sums along axes are slower still to compile.
+  if constexpr (K == 2 || K == 5 || K == 21 || K == 52) {
+    for (const int fields : {3 * type.bin_width, type.max_field() - 3 * type.bin_width}) {
+      // Pairs of lines that cancel follow the first, and rise ever higher.
+      array terms = source.window(type, 61 * 20, 20, 30);
+      for (std::size_t i = 20; i < terms.size(); ++i) {
+        const int top = 20 + fields * static_cast<int>(i) / static_cast<int>(terms.size());
+        terms.set(
+            i, i / 20 % 2 == 0 ? terms[i - 20] ^ type.sign() : source.window(type, 1, top, 9)[0]);
+      }
+      check_columns<T, reprosum::binned<T, K>>(terms);
+    }
   }
 }
 

@@ -44,6 +44,12 @@ struct cursor {
     return result;
   }
 
+  // Whether running_value may be `joined` for the next max_terms terms. The capacity keeps carry[1]
+  // within 2^52, so in its units both carries, with those of the empty bins, stay under 2^53.
+  REPROSUM_FUNCTION static bool may_join(const state<Method>& start) {
+    return magnitude_of(start.carry[0]) < u64{1} << (51 - grid_of<Method>().bin_width);
+  }
+
   // Brings the state that the cursor started at up to date.
   REPROSUM_FUNCTION void update(state<Method>& start) const {
     REPROSUM_UNROLL_BINS
@@ -53,7 +59,7 @@ struct cursor {
 
   template <class Out>
   [[nodiscard]] REPROSUM_FUNCTION bits_t<Out> value_bits(bool scaled) const {
-    const double value = running_value(bins, carry_bases, folds, grid_of<Method>().low_bits);
+    const double value = running_value(bins, carry_bases, folds, grid_of<Method>().low_bits, false);
     return bit_cast<bits_t<Out>>(
         convert<Out>(scaled ? multiply(value, window_type::scale_up()) : value));
   }

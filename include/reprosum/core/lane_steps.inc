@@ -35,13 +35,18 @@ REPROSUM_LANE_STEP lane deposit_exactly(lane* bins, int folds, lane term) {
 
 // The value of bins in double lanes. Masking splits a bin into its low part and the rest, and
 // carry_bases[j] turns that rest into the bin's carry part. Both are exact.
+//
+// Where the first two carry parts add up without rounding, the first bin needs no splitting.
+// `joined` says so, and that carry_bases[1] includes carry_bases[0].
 REPROSUM_LANE_STEP lane running_value(const lane* bins, const lane* carry_bases, int folds,
-                                      int low_bits) {
-  lane high = without_low_bits(bins[0], low_bits);
-  lane total = add(high, carry_bases[0]);
-  lane pending = subtract(bins[0], high);
+                                      int low_bits, bool joined) {
+  const int first = joined ? 1 : 0;
+  lane high = without_low_bits(bins[first], low_bits);
+  lane total = add(high, carry_bases[first]);
+  if (joined) total = add(total, bins[0]);
+  lane pending = subtract(bins[first], high);
   REPROSUM_UNROLL_BINS
-  for (int j = 1; j < folds; ++j) {
+  for (int j = first + 1; j < folds; ++j) {
     high = without_low_bits(bins[j], low_bits);
     total = add(add(total, add(high, carry_bases[j])), pending);
     pending = subtract(bins[j], high);

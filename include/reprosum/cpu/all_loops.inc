@@ -5,11 +5,14 @@
 
 #include "vector_loops.inc"
 // These are built on it.
-#include "column_loop.inc"
 #include "exact_loop.inc"
 #include "fill_loop.inc"
+#include "lane_bins.inc"
 #include "product_loop.inc"
 #include "scatter_loop.inc"
+// These on lane_bins.inc.
+#include "column_loop.inc"
+#include "row_loop.inc"
 // And this on those.
 #include "close_loop.inc"
 
@@ -24,7 +27,7 @@ struct loops {
 
   template <class Method, class T>
   static void pick(scan_loop<Method, T>& loop) {
-    loop = {&scan_runs<Method, T>, lanes<double>};
+    loop = {&scan_runs<Method, T, false>, &scan_runs<Method, T, true>, lanes<double>};
   }
 
   template <class T>

@@ -1,5 +1,5 @@
 // Shortcuts for floats that are close in size, which doubles add without rounding. They build on
-// vector_loops.inc, column_loop.inc and fill_loop.inc.
+// vector_loops.inc, row_loop.inc and fill_loop.inc.
 //
 // If a sum's terms and all their partial sums fit the same 51 bits, then three double bins keep
 // every bit of them, and no step of their value rounds. So that value is the plain sum.

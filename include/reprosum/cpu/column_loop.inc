@@ -1,202 +1,134 @@
-// The vector loops for many sums at once, one in each lane. They build on vector_loops.inc.
+// The vector loop for the sums of columns. It builds on lane_bins.inc.
 
-inline constexpr u64 upper_words = ~u64{0} << 32;
-
-// Keys are in the upper word of each lane.
-REPROSUM_VECTOR_FUNCTION void note_lane_keys(vector<i32>& largest, vector<double> terms) {
-  const auto key = (vector<i32>)((vector<u64>)terms & (upper_words >> 1 & upper_words));
-  largest = key > largest ? key : largest;
-}
-
-// The bins of a different sum in each lane.
+// The bins of a vector of columns between two strips of lines. They wait in the counts of `sums`,
+// and their limits in its heads.
 template <class Method>
-struct lane_bins {
-  using bits = vector<u64>;
-  using doubles = vector<double>;
+struct parked_bins {
   using words = vector<i32>;
-  static constexpr int folds = Method::folds;
 
-  doubles bins[folds];
-  doubles carry_bases[folds];
-  words keys;
-  words tops;
+  column_sums<Method>& sums;
+  int column;
 
-  // Terms from this key on are not finite or need scaling.
-  REPROSUM_VECTOR_FUNCTION static u32 plain_limit() {
-    return key_limit<Method, double>(window<Method, double>::highest_unscaled);
+  [[nodiscard]] REPROSUM_VECTOR_FUNCTION words limits() const {
+    return load<words>(sums.heads + column);
   }
 
-  // level_of and window::empty_bits, for each lane's largest key.
-  REPROSUM_VECTOR_FUNCTION void start(words largest_keys) {
-    constexpr bin_grid grid = grid_of<Method>();
-    const auto finest_bin = (words)(bits{} + empty_bin<double>(grid.finest_exponent));
-    const auto one_level = (vector<u32>)(bits{} + (u64{grid.bin_width} << 52));
-    keys = largest_keys;
-    const words ceiling = (keys >> 20) - (1022 + grid.finest_exponent);
-    tops = (ceiling > 0 ? ceiling : 0) * (65536 / grid.bin_width + 1) >> 16;
-    auto empty = (words)((vector<u32>)tops * one_level + (vector<u32>)finest_bin);
+  REPROSUM_VECTOR_FUNCTION void read(vector<double>* bins) const {
     REPROSUM_UNROLL_BINS
-    for (int j = 0; j < folds; ++j) {
-      bins[j] = (doubles)empty;
-      carry_bases[j] = (doubles)((bits)empty | u64{1} << 63);
-      empty = (words)((vector<u32>)empty - one_level);
-      empty = empty > finest_bin ? empty : finest_bin;
-    }
+    for (int j = 0; j < Method::folds; ++j) bins[j] = load<vector<double>>(sums.counts[j] + column);
   }
 
-  REPROSUM_VECTOR_FUNCTION void write_values(column_sums<Method>& sums, int column) const {
-    const auto values = (bits)running_value(bins, carry_bases, folds, grid_of<Method>().low_bits);
-    store_as(sums.heads + column, values | unusual());
-  }
-
-  REPROSUM_VECTOR_FUNCTION void write_tallies(column_sums<Method>& sums, int column) const {
-    store_as(sums.heads + column, (bits)tops >> 32 | unusual());
+  REPROSUM_VECTOR_FUNCTION void write(const vector<double>* bins) const {
     REPROSUM_UNROLL_BINS
-    for (int j = 0; j < folds; ++j) {
-      store_as(sums.counts[j] + column, (bits)bins[j] - ((bits)carry_bases[j] << 1 >> 1));
-    }
+    for (int j = 0; j < Method::folds; ++j) store_as(sums.counts[j] + column, (vector<u64>)bins[j]);
   }
 
- private:
-  [[nodiscard]] REPROSUM_VECTOR_FUNCTION bits unusual() const {
-    return (bits)(keys >= static_cast<i32>(plain_limit())) & upper_words;
+  REPROSUM_VECTOR_FUNCTION void park(const lane_bins<Method>& own) const {
+    store_as(sums.heads + column, (vector<u64>)own.limits());
+    write(own.bins);
   }
-};
 
-// Sums the columns of a block that has `steps` lines, `pitch` terms apart. The width is a multiple
-// of column_step. Each column is read twice: for its top, and then from the cache for its counts.
-template <class Method, class T>
-REPROSUM_TARGET void sum_columns(const T* terms, std::ptrdiff_t pitch, int steps, int width,
-                                 bool fetches_ahead, column_sums<Method>& sums) {
-  const bool as_values = sums.as_values;
-
-  // The next block is fetched in order, at the pace at which this one is used.
-  const auto line_bytes = static_cast<std::size_t>(width) * sizeof(T);
-  auto ahead = static_cast<std::size_t>(pitch * steps) * sizeof(T);
-  std::size_t within = 0;
-
-  vector<i32> largest{};
-  for (int column = 0; column < width; column += lanes<double>) {
-    vector<i32> keys{};
-    for (int step = 0; step < steps; ++step) {
-      note_lane_keys(keys, load_as<double>(terms + step * pitch + column));
-    }
-    largest = keys > largest ? keys : largest;
+  [[nodiscard]] REPROSUM_VECTOR_FUNCTION lane_bins<Method> take() const {
     lane_bins<Method> own;
-    own.start(keys);
-    for (int step = 0; step < steps; ++step) {
-      if (fetches_ahead) {
-        prefetch(terms, ahead + within);
-        within += lanes<double> * sizeof(T);
-        if (within == line_bytes) {
-          within = 0;
-          ahead += static_cast<std::size_t>(pitch) * sizeof(T);
-        }
+    own.start(limits());
+    read(own.bins);
+    return own;
+  }
+
+  // A bin keeps its level, so it moves as it is.
+  REPROSUM_TARGET REPROSUM_OUT_OF_LINE void raise(words keys) const {
+    const lane_bins<Method> old = take();
+    lane_bins<Method> raised;
+    raised.start(keys > old.keys ? keys : old.keys);
+    const auto levels = (vector<u64>)(raised.tops - old.tops) >> 32;
+    for (int j = 0; j < Method::folds; ++j) {
+      for (int from = 0; from <= j; ++from) {
+        // nvcc's front end crashes on a choice between operands of a dependent type.
+        const vector<double> moved = old.bins[from];
+        const vector<double> kept = raised.bins[j];
+        raised.bins[j] = levels == static_cast<u64>(j - from) ? moved : kept;
       }
-      deposit(own.bins, own.folds, load_as<double>(terms + step * pitch + column), sizeof(T) < 8);
     }
-    if (as_values) {
-      own.write_values(sums, column);
-    } else {
-      own.write_tallies(sums, column);
-    }
+    park(raised);
   }
-  sums.has_unusual = largest_of(largest) >= lane_bins<Method>::plain_limit();
-}
-
-// A row's largest key is in one of the lanes. The row has at least one vector of terms.
-template <class T>
-REPROSUM_VECTOR_FUNCTION vector<u64> keys_of_row(const T* row, int n) {
-  vector<i32> largest{};
-  for (int i = 0; i < n - lanes<T>; i += lanes<T>) note_keys<lanes<T>>(largest, row + i);
-  note_keys<lanes<T>>(largest, row + n - lanes<T>);
-  T magnitudes[lanes<T>];
-  std::memcpy(magnitudes, &largest, sizeof largest);
-  vector<i32> keys{};
-  REPROSUM_UNROLL
-  for (int i = 0; i < lanes<T>; i += lanes<double>) {
-    note_lane_keys(keys, load_as<double>(magnitudes + i));
-  }
-  return (vector<u64>)keys;
-}
-
-// How rows of n contiguous terms, which start `pitch` terms apart, are read in vectors of doubles.
-template <class T>
-class row_ends {
- public:
-  int whole;          // the terms in whole vectors
-  std::size_t ahead;  // the bytes to the same place in the row that is fetched for later
-
-  REPROSUM_VECTOR_FUNCTION row_ends(std::ptrdiff_t pitch, int n)
-      : whole(n - n % width), last_(n - width) {
-    const auto rows_ahead =
-        width + static_cast<std::ptrdiff_t>(prefetch_distance / sizeof(T)) / std::ptrdiff_t{n};
-    ahead = static_cast<std::size_t>(rows_ahead * pitch) * sizeof(T);
-    for (int lane = width - n % width; lane < width; ++lane) is_new_[lane] = ~u64{0};
-  }
-
-  // The other terms, among zeros.
-  REPROSUM_VECTOR_FUNCTION vector<double> last_of(const T* row) const {
-    return (vector<double>)((vector<u64>)load_as<double>(row + last_) & is_new_);
-  }
-
- private:
-  static constexpr int width = lanes<double>;
-
-  int last_;
-  vector<u64> is_new_{};
 };
 
-// The values of rows of n contiguous terms, which start `pitch` terms apart. The terms of a row are
-// deposited across the lanes. Placing the bins and rounding take one lane for each row.
-template <class Method, class T>
-REPROSUM_TARGET void sum_rows(const T* terms, std::ptrdiff_t pitch, int n, int rows,
-                              column_sums<Method>& sums) {
-  using bits = vector<u64>;
-  using doubles = vector<double>;
-  constexpr int folds = Method::folds;
-  constexpr int width = lanes<double>;
+// With a pitch that is a power of two, a column of a strip must fit one set of the cache.
+inline constexpr int strip_lines = 8;
 
-  const row_ends<T> ends(pitch, n);
-  vector<i32> largest{};
-  for (int first = 0; first < rows; first += width) {
-    bits square[width];
-    for (int lane = 0; lane < width; ++lane) {
-      square[lane] = keys_of_row(terms + min(first + lane, rows - 1) * pitch, n);
-    }
-    transpose(square);
+// Adds a strip to the parked bins, and fetches what lies `ahead` bytes further on.
+template <class Method, class T>
+REPROSUM_VECTOR_FUNCTION void add_strip(const T* strip, std::ptrdiff_t pitch, int width,
+                                        std::size_t ahead, column_sums<Method>& sums) {
+  for (int column = 0; column < width;) {
+    vector<double> terms[strip_lines];
     vector<i32> keys{};
     REPROSUM_UNROLL
-    for (int lane = 0; lane < width; ++lane) note_lane_keys(keys, (doubles)square[lane]);
-    largest = keys > largest ? keys : largest;
-    lane_bins<Method> all;
-    all.start(keys);
-
-    bits counts[folds][width];
-    for (int lane = 0; lane < width; ++lane) {
-      const T* row = terms + min(first + lane, rows - 1) * pitch;
-      doubles bins[folds];
-      REPROSUM_UNROLL_BINS
-      for (int j = 0; j < folds; ++j) bins[j] = (doubles)(bits{} + ((bits)all.bins[j])[lane]);
-      for (int i = 0; i < ends.whole; i += width) {
-        prefetch(row + i, ends.ahead);
-        deposit(bins, folds, load_as<double>(row + i), sizeof(T) < 8);
-      }
-      if (ends.whole != n) deposit(bins, folds, ends.last_of(row), sizeof(T) < 8);
-      REPROSUM_UNROLL_BINS
-      for (int j = 0; j < folds; ++j) counts[j][lane] = (bits)bins[j];
+    for (int line = 0; line < strip_lines; ++line) {
+      prefetch(strip + line * pitch + column, ahead);
+      terms[line] = load_as<double>(strip + line * pitch + column);
+      note_lane_keys(keys, terms[line]);
     }
-
-    // Each lane of a row holds its empty bin once. The sums wrap, and end with just one of those.
-    REPROSUM_UNROLL_BINS
-    for (int j = 0; j < folds; ++j) {
-      transpose(counts[j]);
-      auto total = (bits)all.bins[j];
-      REPROSUM_UNROLL
-      for (int lane = 0; lane < width; ++lane) total += counts[j][lane] - (bits)all.bins[j];
-      all.bins[j] = (doubles)total;
+    const parked_bins<Method> parked{sums, column};
+    if (__builtin_expect(is_any_set(keys > parked.limits()), 0)) {
+      // Starting again spares the usual turn from saving its terms across this call.
+      parked.raise(keys);
+      continue;
     }
-    all.write_values(sums, first);
+    vector<double> bins[Method::folds];
+    parked.read(bins);
+    REPROSUM_UNROLL
+    for (const vector<double>& term : terms) deposit(bins, Method::folds, term, sizeof(T) < 8);
+    parked.write(bins);
+    column += lanes<double>;
+  }
+}
+
+// Sums the columns of a block that has `steps` lines, `pitch` terms apart. The width is a multiple
+// of column_step. The first lines are read twice: for their tops, and then for their counts. Those
+// are all the lines of a block that `is_cached`, and otherwise the ones that whole strips leave.
+template <class Method, class T>
+REPROSUM_TARGET void sum_columns(const T* terms, std::ptrdiff_t pitch, int steps, int width,
+                                 bool is_cached, column_sums<Method>& sums) {
+  const bool as_values = sums.as_values;
+  const int first_lines = is_cached ? steps : (steps - 1) % strip_lines + 1;
+  // A block that gives values has all the lines, so the next one lies beside it.
+  const auto ahead_of = [=](int line) {
+    const bool is_beside = as_values && line + strip_lines >= steps;
+    return static_cast<std::size_t>(is_beside ? width - line * pitch : strip_lines * pitch) *
+           sizeof(T);
+  };
+
+  vector<i32> largest{};
+  const std::size_t ahead = ahead_of(0);
+  for (int column = 0; column < width; column += lanes<double>) {
+    vector<i32> keys{};
+    for (int line = 0; line < first_lines; ++line) {
+      note_lane_keys(keys, load_as<double>(terms + line * pitch + column));
+    }
+    lane_bins<Method> own;
+    own.start(keys);
+    for (int line = 0; line < first_lines; ++line) {
+      if (!is_cached) prefetch(terms + line * pitch + column, ahead);
+      deposit(own.bins, own.folds, load_as<double>(terms + line * pitch + column), sizeof(T) < 8);
+    }
+    if (first_lines == steps) {
+      largest = keys > largest ? keys : largest;
+      own.write(sums, column, as_values);
+    } else {
+      parked_bins<Method>{sums, column}.park(own);
+    }
+  }
+
+  if (first_lines != steps) {
+    for (int line = first_lines; line < steps; line += strip_lines) {
+      add_strip(terms + line * pitch, pitch, width, ahead_of(line), sums);
+    }
+    for (int column = 0; column < width; column += lanes<double>) {
+      const lane_bins<Method> own = parked_bins<Method>{sums, column}.take();
+      largest = own.keys > largest ? own.keys : largest;
+      own.write(sums, column, as_values);
+    }
   }
   sums.has_unusual = largest_of(largest) >= lane_bins<Method>::plain_limit();
 }

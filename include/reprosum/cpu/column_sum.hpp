@@ -10,6 +10,8 @@ template <class Method, class Source>
 class column_adder {
  public:
   static constexpr int max_steps = 64;
+  // More would save little merging, and a column that is not finite is done again for that long.
+  static constexpr int block_steps = 256;
   static constexpr int min_run = 16;
   static constexpr int max_run = 256;  // longer rows are as quick one by one
   static_assert(max_run <= terms_per_carry<Method>);
@@ -26,7 +28,7 @@ class column_adder {
   // count as one wider line.
   static bool can_fold(const row_layout& layout, u64 rows) {
     const offsets line = offsets{}.plus(layout.across(), static_cast<i64>(rows));
-    return rows <= max_columns / column_step && line.x != 0 && line.x == layout.along().x &&
+    return rows <= usual_columns / column_step && line.x != 0 && line.x == layout.along().x &&
            line.y == layout.along().y;
   }
 
@@ -35,18 +37,18 @@ class column_adder {
   void add(state<Method>* sums, int rows, offsets at, int n, Redo redo) {
     sums_.as_values = false;
     const bool folds = can_fold(layout_, static_cast<u64>(rows));
-    const int widest = folds ? max_columns / rows / column_step * column_step : 1;
+    const int widest = folds ? usual_columns / rows / column_step * column_step : 1;
     for (int lines = 0, steps = 0; n > 0;
          n -= lines * steps, at = at.plus(along_, i64{lines} * steps)) {
       lines = min(widest, max(1, n / max_steps));
-      steps = min(int{max_steps}, n / lines);
+      steps = min(int{block_steps}, n / lines);
       const offsets step = offsets{}.plus(along_, lines);
-      sum(at, step, steps, rows * lines, [&](int first, int count) {
+      sum(at, step, steps, rows * lines, [&](offsets from, int taken, int first, int count) {
         for (int i = 0, row = first % rows; i < count; ++i, row = row + 1 == rows ? 0 : row + 1) {
           if (!is_unusual(sums_.heads[i])) {
             sums[row].merge(tally_of(i));
           } else if (sums[row].special != not_a_number) {
-            redo(row, at.plus(across_, first + i), step, steps);
+            redo(row, from.plus(across_, first + i), step, taken);
           }
         }
       });
@@ -58,7 +60,7 @@ class column_adder {
   void write_sums(const output_array& out, int rows, offsets at, int n, Redo redo) {
     sums_.as_values = true;
     sum(at, along_, n, rows,
-        [&](int first, int count) { write_values(out, at, first, count, redo); });
+        [&](offsets, int, int first, int count) { write_values(out, at, first, count, redo); });
   }
 
   // The same for up to max_columns rows of min_run to max_run contiguous terms. Returns false if
@@ -157,31 +159,38 @@ class column_adder {
     std::memcpy(static_cast<char*>(out) + at * i64{sizeof(Out)}, values, sizeof values);
   }
 
-  // Calls use(first, count) when sums_ holds that many columns.
+  // Calls use(at, steps, first, count) whenever sums_ holds those lines of that many columns.
   template <class Use>
   void sum(offsets at, offsets step, int steps, int width, Use use) {
     int done = width - width % column_step;
     const auto sum_array = [&](const auto* terms) {
       using T = std::remove_cv_t<std::remove_pointer_t<decltype(terms)>>;
-      loop_for<column_loop<Method, T>>(set_).sum(terms, step.x, steps, done, true, sums_);
+      loop_for<column_loop<Method, T>>(set_).sum(terms, step.x, steps, done, false, sums_);
     };
     if (across_.x == 1 && done != 0 && use_in_place(source_, now_, at.x, sum_array)) {
-      use(0, done);
+      use(at, steps, 0, done);
     } else {
       done = 0;
     }
-    for (; done < width; done += buffer_columns) {
-      const int count = min(int{buffer_columns}, width - done);
-      const offsets first = at.plus(across_, done);
-      if (!sums_.as_values || !are_short_and_dense(step, steps, count) ||
-          !sum_if_close(first, steps)) {
-        fill_buffer(first, step, steps, count);
-        loop_for<column_loop<Method, double>>(set_).sum(
-            reinterpret_cast<const double*>(buffer_), buffer_columns, steps,
-            divide_up(count, int{column_step}) * column_step, false, sums_);
+    do {
+      const int taken = min(steps, int{max_steps});
+      for (int first = done; first < width; first += buffer_columns) {
+        const int count = min(int{buffer_columns}, width - first);
+        sum_through_buffer(at.plus(across_, first), step, taken, count);
+        use(at, taken, first, count);
       }
-      use(done, count);
-    }
+      steps -= taken;
+      at = at.plus(step, taken);
+    } while (steps > 0);
+  }
+
+  void sum_through_buffer(offsets at, offsets step, int steps, int count) {
+    if (sums_.as_values && are_short_and_dense(step, steps, count) && sum_if_close(at, steps))
+      return;
+    fill_buffer(at, step, steps, count);
+    loop_for<column_loop<Method, double>>(set_).sum(
+        reinterpret_cast<const double*>(buffer_), buffer_columns, steps,
+        divide_up(count, int{column_step}) * column_step, true, sums_);
   }
 
   const Source& source_;

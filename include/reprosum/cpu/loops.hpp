@@ -19,7 +19,10 @@ struct sum_loop {
 
 template <class Method, class T>
 struct scan_loop {
-  void (*scan_runs)(const T* in, T* out, int run_length, const cursor<Method>* starts);
+  using scan = void(const T* in, T* out, int run_length, const cursor<Method>* starts);
+
+  scan* scan_runs;
+  scan* scan_joined_runs;  // quicker, if cursor::may_join every start
   int lanes;
 };
 
@@ -40,7 +43,10 @@ struct exact_loop {
 };
 
 inline constexpr int column_step = 8;
-inline constexpr int max_columns = 512;
+// The bins of the usual block stay in the first-level cache. A wider one reads longer stretches of
+// memory, which pays where the lines lie far apart.
+inline constexpr int usual_columns = 512;
+inline constexpr int max_columns = 2048;
 
 template <class Method>
 struct column_sums {
@@ -54,7 +60,7 @@ struct column_sums {
 
 template <class Method, class T>
 struct column_loop {
-  void (*sum)(const T* terms, std::ptrdiff_t pitch, int steps, int width, bool fetches_ahead,
+  void (*sum)(const T* terms, std::ptrdiff_t pitch, int steps, int width, bool is_cached,
               column_sums<Method>& sums);
 };
 

@@ -76,11 +76,14 @@ class piece_scanner {
     int done = 0;
     for (int run = 0; run < vector_runs; run += lanes, done += lanes * run_length_) {
       cursor<Method> starts[max_scan_lanes];
+      bool may_join = true;
       for (int lane = 0; lane < lanes; ++lane) {
         starts[lane] = cursor<Method>::at(sum);
+        may_join = may_join && cursor<Method>::may_join(sum);
         sum.merge(runs_[run + lane]);
       }
-      scan_loop_.scan_runs(in + done, out + done, run_length_, starts);
+      const auto scan_runs = may_join ? scan_loop_.scan_joined_runs : scan_loop_.scan_runs;
+      scan_runs(in + done, out + done, run_length_, starts);
     }
     scan_serially<T>(sum, in + done, out + done, n - done);
   }

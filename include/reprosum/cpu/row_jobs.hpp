@@ -8,6 +8,9 @@
 
 namespace reprosum::detail::cpu {
 
+// `many_lanes` takes wider blocks than `lanes`, if there is enough work for each.
+enum class row_blocks { one_by_one, lanes, many_lanes };
+
 // A job is a block of neighbouring rows, or, if there are too few blocks, a part of each of them.
 class row_jobs {
  public:
@@ -20,18 +23,21 @@ class row_jobs {
     u64 end;
   };
 
-  REPROSUM_OUT_OF_LINE row_jobs(const on_cpu& where, const row_layout& layout, bool in_lanes)
+  REPROSUM_OUT_OF_LINE row_jobs(const on_cpu& where, const row_layout& layout, row_blocks kind)
       : layout_(layout), line_(layout.rows.dimensions[0].extent) {
     const u64 terms = max(layout.terms.size, u64{1});
     const sharing plan = tuned(where, {u64{1} << 17, u64{1} << 16});
-    const u64 widest = in_lanes ? max_columns
+    threads_ = team_size(where, layout.rows.size * terms, plan);
+    const u64 jobs = threads_ == 1 ? 1 : 8 * static_cast<u64>(threads_);
+    const bool is_wide = kind == row_blocks::many_lanes && layout.rows_interleave() &&
+                         layout.rows.size * terms / jobs >= 8 * plan.task_size;
+    const u64 widest = kind != row_blocks::one_by_one ? (is_wide ? max_columns : usual_columns)
                        : layout.rows_interleave()
                            ? u64{cached_rows}
                            : min(max(plan.task_size / terms, u64{1}), u64{64});
     width_ = min(line_, widest);
     blocks_ = divide_up(line_, width_) * (layout.rows.size / line_);
-    threads_ = team_size(where, layout.rows.size * terms, plan);
-    const u64 wanted = threads_ == 1 ? 1 : divide_up(8 * static_cast<u64>(threads_), blocks_);
+    const u64 wanted = divide_up(jobs, blocks_);
     const u64 shortest = max(plan.task_size / width_, u64{1});
     part_terms_ = max(divide_up(terms, wanted), min(shortest, terms));
     parts_ = divide_up(terms, part_terms_);
@@ -104,6 +110,10 @@ class block_adder {
       return layout.rows_interleave() && columns::can_fold(layout, rows) &&
              layout.terms.size > short_row;
     }
+  }
+
+  static row_blocks blocks_for(const row_layout& layout) {
+    return suits_lanes(layout) ? row_blocks::many_lanes : row_blocks::one_by_one;
   }
 
   block_adder(const row_jobs& jobs, const Source& source, const row_layout& layout,

@@ -1,6 +1,8 @@
 // Statistics and cumulative sums along the rows of strided arrays.
 #pragma once
 
+#include <mutex>
+
 #include "../core/exact_cursor.hpp"
 #include "piece_scanner.hpp"
 #include "row_jobs.hpp"
@@ -12,23 +14,26 @@ inline bool are_all_done(const stage* stages, std::size_t count) {
   return count == 0;
 }
 
-// The state of each part of each row.
+// The state of each row, or with `parts_apart` of each part of each row.
 template <class Method, class Source>
-std::vector<state<Method>> sum_parts(const row_jobs& jobs, const Source& source,
-                                     const row_layout& layout, const stage& first,
-                                     const stage* stages, isa set) {
-  std::vector<state<Method>> parts(static_cast<std::size_t>(layout.rows.size * jobs.parts()));
+std::vector<state<Method>> sum_jobs(const row_jobs& jobs, const Source& source,
+                                    const row_layout& layout, const stage& first,
+                                    const stage* stages, isa set, bool parts_apart = false) {
+  const u64 per_row = parts_apart ? jobs.parts() : 1;
+  std::vector<state<Method>> all(static_cast<std::size_t>(layout.rows.size * per_row));
+  std::mutex merging;
   jobs.run([&](auto each) {
     block_adder<Method, Source> adder(jobs, source, layout, first, set);
     each([&](const row_jobs::job& it) {
       const state<Method>* sums =
           adder.sum(it, stages != nullptr ? stages + it.first_row : nullptr);
-      for (u64 i = 0; i < static_cast<u64>(it.rows); ++i) {
-        parts[(it.first_row + i) * jobs.parts() + it.part] = sums[i];
-      }
+      state<Method>* own = &all[it.first_row * per_row + it.part % per_row];
+      std::unique_lock<std::mutex> lock(merging, std::defer_lock);
+      if (per_row != jobs.parts()) lock.lock();
+      for (u64 i = 0; i < static_cast<u64>(it.rows); ++i) own[i * per_row].merge(sums[i]);
     });
   });
-  return parts;
+  return all;
 }
 
 template <class Method, class Source>
@@ -37,13 +42,11 @@ void reduce_split_rows(const row_jobs& jobs, const reduction_task<Method, Source
   std::vector<stage> stages(static_cast<std::size_t>(task.layout.rows.size), first);
   for (const stage* later = nullptr; !are_all_done(stages.data(), stages.size());
        later = stages.data()) {
-    auto parts = sum_parts<Method>(jobs, task.source, task.layout, first, later, set);
+    const auto sums = sum_jobs<Method>(jobs, task.source, task.layout, first, later, set);
     const default_float_mode mode;
     for (u64 row = 0; row < stages.size(); ++row) {
       if (stages[row].rule == term_rule::none) continue;
-      state<Method>* own = &parts[row * jobs.parts()];
-      for (u64 part = 1; part < jobs.parts(); ++part) own->merge(own[part]);
-      task.template advance<Source::has_stages>(row, stages[row], *own);
+      task.template advance<Source::has_stages>(row, stages[row], sums[row]);
     }
   }
 }
@@ -51,7 +54,7 @@ void reduce_split_rows(const row_jobs& jobs, const reduction_task<Method, Source
 template <class Method, class Source>
 void perform(const on_cpu& where, const reduction_task<Method, Source>& task) {
   using adder_type = block_adder<Method, Source>;
-  const row_jobs jobs(where, task.layout, adder_type::suits_lanes(task.layout));
+  const row_jobs jobs(where, task.layout, adder_type::blocks_for(task.layout));
   if (jobs.parts() > 1) return reduce_split_rows(jobs, task, where.instruction_set());
   const stage first = task.what.first_stage();
   jobs.run([&](auto each) {
@@ -126,11 +129,13 @@ void perform(const on_cpu& where, const scan_task<Method>& task,
              const counted_state<Method>* row_starts = nullptr) {
   const row_layout& layout = task.layout;
   const isa set = where.instruction_set();
-  const row_jobs jobs(where, layout, block_adder<Method, plain_terms>::suits_lanes(layout));
+  // Wider blocks would be split sooner, and split rows are read twice.
+  const bool in_lanes = block_adder<Method, plain_terms>::suits_lanes(layout);
+  const row_jobs jobs(where, layout, in_lanes ? row_blocks::lanes : row_blocks::one_by_one);
   const state<Method> start = task.running.before(layout.terms.size);
   std::vector<state<Method>> parts;
   if (jobs.parts() > 1) {
-    parts = sum_parts<Method>(jobs, plain_terms{task.x}, layout, stage{}, nullptr, set);
+    parts = sum_jobs<Method>(jobs, plain_terms{task.x}, layout, stage{}, nullptr, set, true);
     for (u64 i = 0; i < parts.size(); ++i) {
       if (i % jobs.parts() != 0) parts[i].merge(parts[i - 1]);
     }

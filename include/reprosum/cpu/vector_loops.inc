@@ -245,9 +245,20 @@ REPROSUM_VECTOR_FUNCTION void transpose(Vector (&rows)[width]) {
   }
 }
 
+template <int size = lanes<u64> / 2, class Vector>
+REPROSUM_VECTOR_FUNCTION bool is_any_set(Vector flags) {
+  const auto bits = (vector<u64>)flags;
+  if constexpr (size == 0) {
+    return bits[0] != 0;
+  } else {
+    constexpr std::make_integer_sequence<int, lanes<u64>> all;
+    return is_any_set<size / 2>(bits | interleave<size, 1>(bits, bits, all));
+  }
+}
+
 // Scans one run of terms in each lane, from that lane's cursor. The runs follow each other in
 // memory, their length is a multiple of the lane count, and no term moves the bins.
-template <class Method, class T>
+template <class Method, class T, bool joined>
 REPROSUM_TARGET void scan_runs(const T* in, T* out, int run_length, const cursor<Method>* starts) {
   using doubles = vector<double>;
   constexpr int folds = Method::folds;
@@ -265,6 +276,7 @@ REPROSUM_TARGET void scan_runs(const T* in, T* out, int run_length, const cursor
     bins[j] = load<doubles>(column[0]);
     carry_bases[j] = load<doubles>(column[1]);
   }
+  if (joined) carry_bases[1] = add(carry_bases[0], carry_bases[1]);
 
   const std::ptrdiff_t stride = run_length;
   const std::size_t strip_bytes = static_cast<std::size_t>(stride) * width * sizeof(T);
@@ -281,7 +293,7 @@ REPROSUM_TARGET void scan_runs(const T* in, T* out, int run_length, const cursor
     REPROSUM_UNROLL
     for (int row = 0; row < width; ++row) {
       deposit(bins, folds, square[row], sizeof(T) < sizeof(double));
-      square[row] = running_value(bins, carry_bases, folds, grid_of<Method>().low_bits);
+      square[row] = running_value(bins, carry_bases, folds, grid_of<Method>().low_bits, joined);
     }
     transpose(square);
     REPROSUM_UNROLL

@@ -48,12 +48,14 @@ REPROSUM_LANE_STEP reprosum_detail_lane reprosum_detail_deposit_exactly(reprosum
 }
 
 REPROSUM_LANE_STEP reprosum_detail_lane reprosum_detail_running_value(const reprosum_detail_lane* bins, const reprosum_detail_lane* carry_bases, int folds,
-                                      int low_bits) {
-  reprosum_detail_lane high = reprosum_detail_without_low_bits(bins[0], low_bits);
-  reprosum_detail_lane total = reprosum_detail_add(high, carry_bases[0]);
-  reprosum_detail_lane pending = reprosum_detail_subtract(bins[0], high);
+                                      int low_bits, bool joined) {
+  const int first = joined ? 1 : 0;
+  reprosum_detail_lane high = reprosum_detail_without_low_bits(bins[first], low_bits);
+  reprosum_detail_lane total = reprosum_detail_add(high, carry_bases[first]);
+  if (joined) total = reprosum_detail_add(total, bins[0]);
+  reprosum_detail_lane pending = reprosum_detail_subtract(bins[first], high);
   REPROSUM_UNROLL_BINS
-  for (int j = 1; j < folds; ++j) {
+  for (int j = first + 1; j < folds; ++j) {
     high = reprosum_detail_without_low_bits(bins[j], low_bits);
     total = reprosum_detail_add(reprosum_detail_add(total, reprosum_detail_add(high, carry_bases[j])), pending);
     pending = reprosum_detail_subtract(bins[j], high);
@@ -349,9 +351,11 @@ REPROSUM_FUNCTION void reprosum_detail_scan_in_bins(const reprosum_accumulator* 
     double term = reprosum_detail_term_in(run[k]);
     double value = 0;
     if (scaled) term *= reprosum_detail_two_to(-reprosum_detail_scale_exponent());
-    if (REPROSUM_EXCLUSIVE) value = reprosum_detail_running_value(bins, carry_bases, REPROSUM_FOLDS, low_bits);
+    if (REPROSUM_EXCLUSIVE)
+      value = reprosum_detail_running_value(bins, carry_bases, REPROSUM_FOLDS, low_bits, false);
     reprosum_detail_deposit(bins, REPROSUM_FOLDS, term, sizeof(reprosum_term_type) < sizeof(double));
-    if (!REPROSUM_EXCLUSIVE) value = reprosum_detail_running_value(bins, carry_bases, REPROSUM_FOLDS, low_bits);
+    if (!REPROSUM_EXCLUSIVE)
+      value = reprosum_detail_running_value(bins, carry_bases, REPROSUM_FOLDS, low_bits, false);
     if (scaled) value *= reprosum_detail_two_to(reprosum_detail_scale_exponent());
     run[k] = (reprosum_tile_word)reprosum_detail_output_bits(value);
   }
