@@ -44,6 +44,25 @@ TEST_F(Cuda, EveryClusterShape) {
   }
 }
 
+TEST_F(Cuda, EveryClusterShapeInEachTileSize) {
+  constexpr i64 m = 1150, n = 1276, k = 40;
+  const auto check = [&](auto zero) {
+    using T = decltype(zero);
+    product it = random_product(source, format_of<T>(), {m, n, k}, lying::by_rows, lying::by_rows);
+    const array wanted = expected(it);
+    for (const auto& [grid, size] : {std::pair{8, tile_size::large}, {64, tile_size::small}}) {
+      for (const cluster_shape cluster : every_cluster) {
+        it.tuning = {schedule::automatic, grid, cluster};
+        const detail::matrix::product_task<T> task{1, m, n, k, {}, {}, {}, 1, 0};
+        ASSERT_EQ(hopper::tile_size_for(task, it.tuning, 1), size);
+        ASSERT_TRUE(gives(on_device(), it, wanted));
+      }
+    }
+  };
+  check(0.0);
+  check(0.0F);
+}
+
 // The grid decides the size. Each cluster goes on to further blocks.
 TEST_F(Cuda, EveryLayoutInEachTileSize) {
   constexpr i64 m = 250, n = 500, k = 330;
