@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Builds, tests and benchmarks for a GPU host, which needs no compiler and no network.
-#   here, to fill build/gpu:            scripts/gpu.sh pack wheel
-#   there, with build/gpu copied along: scripts/gpu.sh test opencl sanitize stress ranks bench bench_gemm bench_ranks python
+#   here, to fill build/gpu:            scripts/gpu.sh pack pack_c wheel
+#   there, with build/gpu copied along: scripts/gpu.sh test c opencl sanitize stress ranks bench bench_gemm bench_ranks python
 # Logs and the benchmarks' JSON go to $RESULTS. BENCH_FLAGS are passed to the benchmark.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -41,6 +41,15 @@ stage_pack_stress() {
   done
 }
 
+stage_pack_c() {
+  scripts/install.sh build test
+  cmake -S . -B "$BUILD-c" -DREPROSUM_{C,CUDA}=ON -DREPROSUM_{SYCL,HIP,OPENCL}=OFF >/dev/null
+  cmake --build "$BUILD-c" --parallel 2 --target c_tests >/dev/null
+  mkdir -p $bin
+  cp "$BUILD-c"/tests/c/c_tests "$BUILD-c"/src/libreprosum.so.1 $bin
+  strip $bin/{c_tests,libreprosum.so.1}
+}
+
 stage_wheel() {
   scripts/python.sh install
   cp build/dist/*.whl $bin
@@ -66,6 +75,8 @@ stage_test() {
   for example in "$bin"/*_cuda; do "$example"; done
   $bin/demo
 }
+
+stage_c() { REPROSUM_TEST_REQUIRE=cuda logged c $bin/c_tests --gtest_brief=1; }
 
 stage_opencl() {
   local shards=()
@@ -99,7 +110,7 @@ stage_sanitize() {
   done
   for tool in memcheck initcheck synccheck; do
     logged $tool-clusters compute-sanitizer --tool $tool --error-exitcode 1 $bin/cuda_conformance \
-      --gtest_brief=1 --gtest_filter='Cuda.EveryClusterShape:Cuda.ClustersSplit*'
+      --gtest_brief=1 --gtest_filter='Cuda.EveryClusterShape*:Cuda.ClustersSplit*'
   done
   logged memcheck-large compute-sanitizer --tool memcheck --error-exitcode 1 $bin/cuda_tests \
     --gtest_brief=1 --gtest_filter='*InAKernel*:*GraphReplays*:*FillTheDevice'
