@@ -62,11 +62,11 @@ TEST_P(Calls, ColumnsRiseInAnyStrip) {
   }
 }
 
-// Enough terms for the widest blocks, where the tasks are short.
+// With three threads and short tasks, the widest blocks get a strip: first in parts, then whole.
 TEST_P(Calls, ColumnsInWideBlocks) {
   for (const question& asked : in_lanes(usual_signatures())) {
-    ASSERT_TRUE(agrees(column_sums(source, asked, 75, 2048 + 13)));
-    ASSERT_TRUE(agrees(column_sums(source, asked, 20, 4 * 2048)));
+    ASSERT_TRUE(agrees(column_sums(source, asked, 150, 2048 + 13)));
+    ASSERT_TRUE(agrees(column_sums(source, asked, 9, 49152)));
   }
 }
 
