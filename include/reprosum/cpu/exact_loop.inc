@@ -40,6 +40,6 @@ REPROSUM_TARGET exact_outcome deposit_in_window(const T* terms, int n, exact_win
         sum_of_lanes((bits)bins[0][j] + (bits)bins[1][j] - chains * place.empty_bits(j)));
   }
   outcome.largest = key_of<double>(widen<T>(bits_t<T>{largest_of(keys)} << key_shift<T>));
-  outcome.has_rests = largest_of((vector<i32>)((left << 1 != 0) & 1)) != 0;
+  outcome.has_rests = is_any_set(left << 1);
   return outcome;
 }
