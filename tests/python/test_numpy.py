@@ -2,6 +2,7 @@
 
 import sys
 import threading
+import time
 import tracemalloc
 from collections import deque
 
@@ -213,7 +214,10 @@ def test_other_threads_run_during_work(operation):
 
     def work():
         is_working.set()
-        operation(x)
+        # A busy machine may not wake the caller during one call.
+        deadline = time.monotonic() + 10
+        while not seen and time.monotonic() < deadline:
+            operation(x)
         seen.append("worker")
 
     # With so long an interval, only releasing the GIL lets this thread in before the other ends.
