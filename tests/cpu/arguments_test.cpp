@@ -17,6 +17,15 @@ T* unreadable() {
   return reinterpret_cast<T*>(std::uintptr_t{64});
 }
 
+// These would be ambiguous if the library's own `min` and `max` were found through its types.
+TEST(Arguments, OurTypesBringNoHiddenFunctionsAlong) {
+  using std::max, std::min;
+  float16 halves[2] = {};
+  EXPECT_EQ(min(halves + 1, halves + 0), halves);
+  const array_view<float16> views[] = {{halves, 1}, {halves, 2}};
+  EXPECT_EQ(max(views + 0, views + 1), views + 1);
+}
+
 TEST(Arguments, RangesOfAllKinds) {
   const std::vector<double> vector{1, 2, 3};
   const std::array<float, 3> floats{1, 2, 3};

@@ -36,6 +36,8 @@ inline std::string text_of(const std::vector<i64>& values) {
   return "(" + text + ")";
 }
 
+namespace exposed {
+
 class array_shape {
  public:
   [[nodiscard]] const std::vector<std::int64_t>& shape() const { return shape_; }
@@ -69,6 +71,10 @@ class array_shape {
   std::vector<std::int64_t> shape_;
   std::vector<std::int64_t> strides_;
 };
+
+}  // namespace exposed
+
+using exposed::array_shape;
 
 }  // namespace detail
 

@@ -30,6 +30,9 @@ REPROSUM_FUNCTION u64 recode(ieee_format from, ieee_format to, u64 bits) {
   return encode(to, decode(from, bits)) | ((bits & sign_bit(from)) != 0 ? sign_bit(to) : 0);
 }
 
+// What users' types are made of. Apart, so that their calls do not find our functions by argument.
+namespace exposed {
+
 template <number_type type>
 struct short_float {
   std::uint16_t bits;
@@ -45,6 +48,10 @@ struct short_float {
         static_cast<u32>(recode(format_of(type), format_of(number_type::f32), bits)));
   }
 };
+
+}  // namespace exposed
+
+using exposed::short_float;
 
 }  // namespace detail
 
