@@ -4,7 +4,7 @@
 #endif
 /// ReproSum's accumulator for OpenCL C 1.2 with fp64. docs/opencl.md describes it.
 ///
-/// Define REPROSUM_FOLDS, and REPROSUM_FLOAT_BINS as 1, to choose another method than the default.
+/// For another method than the default, define REPROSUM_FOLDS, and REPROSUM_HAS_FLOAT_BINS as 1.
 /// It uses integer arithmetic alone, so no floating-point option changes its bits.
 #ifndef REPROSUM_ACCUMULATOR_CL
 #define REPROSUM_ACCUMULATOR_CL
@@ -17,10 +17,10 @@
 #ifndef REPROSUM_FOLDS
 #define REPROSUM_FOLDS 3
 #endif
-#ifndef REPROSUM_FLOAT_BINS
-#define REPROSUM_FLOAT_BINS 0
+#ifndef REPROSUM_HAS_FLOAT_BINS
+#define REPROSUM_HAS_FLOAT_BINS 0
 #endif
-#if REPROSUM_FOLDS < 2 || REPROSUM_FOLDS > (REPROSUM_FLOAT_BINS ? 21 : 52)
+#if REPROSUM_FOLDS < 2 || REPROSUM_FOLDS > (REPROSUM_HAS_FLOAT_BINS ? 21 : 52)
 #error "reprosum: REPROSUM_FOLDS must be from 2 to 52, or to 21 with float bins"
 #endif
 
@@ -233,7 +233,7 @@ REPROSUM_FUNCTION struct reprosum_detail_ieee_format reprosum_detail_float_forma
 REPROSUM_FUNCTION struct reprosum_detail_bin_grid reprosum_detail_the_grid(void) {
   const struct reprosum_detail_bin_grid double_grid = REPROSUM_DOUBLE_GRID;
   const struct reprosum_detail_bin_grid float_grid = REPROSUM_FLOAT_GRID;
-  return REPROSUM_FLOAT_BINS ? float_grid : double_grid;
+  return REPROSUM_HAS_FLOAT_BINS ? float_grid : double_grid;
 }
 
 /// The bytes of the host's reprosum::accumulator. Its fields are private.
@@ -262,7 +262,7 @@ REPROSUM_FUNCTION void reprosum_detail_normalise(reprosum_accumulator* sum) {
 }
 
 REPROSUM_FUNCTION bool reprosum_detail_has_room_for(reprosum_detail_u64 held, reprosum_detail_u64 more) {
-  const reprosum_detail_u64 capacity = REPROSUM_FLOAT_BINS ? 4294966784UL : 9223372036854773760UL;
+  const reprosum_detail_u64 capacity = REPROSUM_HAS_FLOAT_BINS ? 4294966784UL : 9223372036854773760UL;
   return held <= capacity && more <= capacity - held;
 }
 
@@ -289,7 +289,7 @@ REPROSUM_FUNCTION reprosum_detail_u64 reprosum_detail_value_bits(const reprosum_
   return reprosum_detail_encode(format, reprosum_detail_binned_value(reprosum_detail_the_grid(), sum->low, sum->carry, REPROSUM_FOLDS, sum->top));
 }
 
-#if !REPROSUM_FLOAT_BINS
+#if !REPROSUM_HAS_FLOAT_BINS
 REPROSUM_FUNCTION void reprosum_add_double(reprosum_accumulator* sum, double term) {
   reprosum_detail_add_term(sum, reprosum_detail_double_format(), as_ulong(term));
   reprosum_detail_count_terms(sum, 1);

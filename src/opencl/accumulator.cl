@@ -1,6 +1,6 @@
 /// ReproSum's accumulator for OpenCL C 1.2 with fp64. docs/opencl.md describes it.
 ///
-/// Define REPROSUM_FOLDS, and REPROSUM_FLOAT_BINS as 1, to choose another method than the default.
+/// For another method than the default, define REPROSUM_FOLDS, and REPROSUM_HAS_FLOAT_BINS as 1.
 /// It uses integer arithmetic alone, so no floating-point option changes its bits.
 #ifndef REPROSUM_ACCUMULATOR_CL
 #define REPROSUM_ACCUMULATOR_CL
@@ -24,7 +24,7 @@ REPROSUM_FUNCTION struct ieee_format float_format(void) {
 REPROSUM_FUNCTION struct bin_grid the_grid(void) {
   const struct bin_grid double_grid = REPROSUM_DOUBLE_GRID;
   const struct bin_grid float_grid = REPROSUM_FLOAT_GRID;
-  return REPROSUM_FLOAT_BINS ? float_grid : double_grid;
+  return REPROSUM_HAS_FLOAT_BINS ? float_grid : double_grid;
 }
 
 /// The bytes of the host's reprosum::accumulator. Its fields are private.
@@ -53,7 +53,7 @@ REPROSUM_FUNCTION void normalise(reprosum_accumulator* sum) {
 }
 
 REPROSUM_FUNCTION bool has_room_for(u64 held, u64 more) {
-  const u64 capacity = REPROSUM_FLOAT_BINS ? 4294966784UL : 9223372036854773760UL;
+  const u64 capacity = REPROSUM_HAS_FLOAT_BINS ? 4294966784UL : 9223372036854773760UL;
   return held <= capacity && more <= capacity - held;
 }
 
@@ -81,7 +81,7 @@ REPROSUM_FUNCTION u64 value_bits(const reprosum_accumulator* sum, struct ieee_fo
   return encode(format, binned_value(the_grid(), sum->low, sum->carry, REPROSUM_FOLDS, sum->top));
 }
 
-#if !REPROSUM_FLOAT_BINS
+#if !REPROSUM_HAS_FLOAT_BINS
 REPROSUM_FUNCTION void reprosum_add_double(reprosum_accumulator* sum, double term) {
   add_term(sum, double_format(), as_ulong(term));
   count_terms(sum, 1);

@@ -7,10 +7,10 @@
 #ifndef REPROSUM_FOLDS
 #define REPROSUM_FOLDS 3
 #endif
-#ifndef REPROSUM_FLOAT_BINS
-#define REPROSUM_FLOAT_BINS 0
+#ifndef REPROSUM_HAS_FLOAT_BINS
+#define REPROSUM_HAS_FLOAT_BINS 0
 #endif
-#if REPROSUM_FOLDS < 2 || REPROSUM_FOLDS > (REPROSUM_FLOAT_BINS ? 21 : 52)
+#if REPROSUM_FOLDS < 2 || REPROSUM_FOLDS > (REPROSUM_HAS_FLOAT_BINS ? 21 : 52)
 #error "reprosum: REPROSUM_FOLDS must be from 2 to 52, or to 21 with float bins"
 #endif
 

@@ -25,7 +25,7 @@ inline std::string define(const char* name, int value) {
 }
 
 inline std::string method_macros(const method_facts& method) {
-  return define("FOLDS", method.folds) + define("FLOAT_BINS", method.has_float_bins ? 1 : 0);
+  return define("FOLDS", method.folds) + define("HAS_FLOAT_BINS", method.has_float_bins ? 1 : 0);
 }
 
 inline const char* word_of_size(u64 bytes) {
