@@ -1,5 +1,6 @@
 ! The MPI part of the module. Handles are integers, so that it needs none of MPI's own modules.
-  public :: reprosum_mpi_sum, reprosum_mpi_dot, reprosum_mpi_cumsum, reprosum_mpi_allreduce_array
+  public :: reprosum_mpi_sum, reprosum_mpi_dot, reprosum_mpi_dotc, reprosum_mpi_cumsum
+  public :: reprosum_mpi_allreduce_array
   public :: reprosum_mpi_allreduce, reprosum_mpi_reduce, reprosum_mpi_pack, reprosum_mpi_unpack
   public :: reprosum_mpi_request, reprosum_mpi_allreduce_async, reprosum_mpi_reduce_async
   public :: reprosum_mpi_wait, reprosum_mpi_test
@@ -16,6 +17,10 @@
 
   interface reprosum_mpi_dot
     module procedure mpi_dot_real64, mpi_dot_real32, mpi_dot_complex128, mpi_dot_complex64
+  end interface
+
+  interface reprosum_mpi_dotc
+    module procedure mpi_dotc_real64, mpi_dotc_real32, mpi_dotc_complex128, mpi_dotc_complex64
   end interface
 
   interface reprosum_mpi_cumsum

@@ -19,6 +19,17 @@
     character(*), intent(inout), optional :: errmsg
     NUMBER :: total
     total = transfer([-1_c_int64_t, -1_c_int64_t], total)
+    call report(c_mpi_total(comm, operation_dot, TAG, x, y, total, chosen(method)), stat, errmsg)
+  end function
+
+  function MPI_DOTC_NAME(comm, x, y, method, stat, errmsg) result(total)
+    integer, intent(in) :: comm
+    NUMBER, intent(in), target :: x(..), y(..)
+    type(reprosum_method), intent(in), optional :: method
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    NUMBER :: total
+    total = transfer([-1_c_int64_t, -1_c_int64_t], total)
     call report(c_mpi_total(comm, operation_dotc, TAG, x, y, total, chosen(method)), stat, errmsg)
   end function
 

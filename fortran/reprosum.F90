@@ -3,7 +3,7 @@ module reprosum
   use, intrinsic :: iso_c_binding
   implicit none
   private
-  public :: reprosum_sum, reprosum_dot, reprosum_cumsum, reprosum_accumulator
+  public :: reprosum_sum, reprosum_dot, reprosum_dotc, reprosum_cumsum, reprosum_accumulator
   public :: reprosum_method
   public :: reprosum_default, reprosum_exact, reprosum_double_bins, reprosum_float_bins
 
@@ -15,7 +15,7 @@ module reprosum
 
   type(reprosum_method), parameter :: reprosum_default = reprosum_method(0)
   type(reprosum_method), parameter :: reprosum_exact = reprosum_method(1)
-  integer(c_int), parameter :: operation_sum = 0, operation_dotc = 8
+  integer(c_int), parameter :: operation_sum = 0, operation_dot = 7, operation_dotc = 8
   integer(c_int), parameter :: float64 = 1, float32 = 2, complex128 = 5, complex64 = 6
   integer(c_int), parameter :: invalid_argument = 1, fractional_strides = -1, bad_dim = -2
   integer(c_int), parameter :: unknown_size = -3, sizes_differ = -4, bad_fields = -5
@@ -46,6 +46,10 @@ module reprosum
 
   interface reprosum_dot
     module procedure dot_real64, dot_real32, dot_complex128, dot_complex64
+  end interface
+
+  interface reprosum_dotc
+    module procedure dotc_real64, dotc_real32, dotc_complex128, dotc_complex64
   end interface
 
   interface reprosum_cumsum
@@ -152,9 +156,11 @@ contains
 #define TAG float64
 #define SUM_NAME sum_real64
 #define DOT_NAME dot_real64
+#define DOTC_NAME dotc_real64
 #define CUMSUM_NAME cumsum_real64
 #define MPI_SUM_NAME mpi_sum_real64
 #define MPI_DOT_NAME mpi_dot_real64
+#define MPI_DOTC_NAME mpi_dotc_real64
 #define MPI_ARRAY_NAME mpi_array_real64
 #define MPI_CUMSUM_NAME mpi_cumsum_real64
 #include "typed.inc"
@@ -163,9 +169,11 @@ contains
 #define TAG float32
 #define SUM_NAME sum_real32
 #define DOT_NAME dot_real32
+#define DOTC_NAME dotc_real32
 #define CUMSUM_NAME cumsum_real32
 #define MPI_SUM_NAME mpi_sum_real32
 #define MPI_DOT_NAME mpi_dot_real32
+#define MPI_DOTC_NAME mpi_dotc_real32
 #define MPI_ARRAY_NAME mpi_array_real32
 #define MPI_CUMSUM_NAME mpi_cumsum_real32
 #include "typed.inc"
@@ -174,9 +182,11 @@ contains
 #define TAG complex128
 #define SUM_NAME sum_complex128
 #define DOT_NAME dot_complex128
+#define DOTC_NAME dotc_complex128
 #define CUMSUM_NAME cumsum_complex128
 #define MPI_SUM_NAME mpi_sum_complex128
 #define MPI_DOT_NAME mpi_dot_complex128
+#define MPI_DOTC_NAME mpi_dotc_complex128
 #define MPI_ARRAY_NAME mpi_array_complex128
 #include "typed.inc"
 
@@ -184,9 +194,11 @@ contains
 #define TAG complex64
 #define SUM_NAME sum_complex64
 #define DOT_NAME dot_complex64
+#define DOTC_NAME dotc_complex64
 #define CUMSUM_NAME cumsum_complex64
 #define MPI_SUM_NAME mpi_sum_complex64
 #define MPI_DOT_NAME mpi_dot_complex64
+#define MPI_DOTC_NAME mpi_dotc_complex64
 #define MPI_ARRAY_NAME mpi_array_complex64
 #include "typed.inc"
 

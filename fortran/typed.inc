@@ -17,6 +17,16 @@
     character(*), intent(inout), optional :: errmsg
     NUMBER :: total
     total = transfer([-1_c_int64_t, -1_c_int64_t], total)  ! all bits set: a NaN in each part
+    call report(c_reduce(operation_dot, TAG, x, y, total, chosen(method)), stat, errmsg)
+  end function
+
+  function DOTC_NAME(x, y, method, stat, errmsg) result(total)
+    NUMBER, intent(in), target :: x(..), y(..)
+    type(reprosum_method), intent(in), optional :: method
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    NUMBER :: total
+    total = transfer([-1_c_int64_t, -1_c_int64_t], total)  ! all bits set: a NaN in each part
     call report(c_reduce(operation_dotc, TAG, x, y, total, chosen(method)), stat, errmsg)
   end function
 
@@ -43,8 +53,10 @@
 #undef TAG
 #undef SUM_NAME
 #undef DOT_NAME
+#undef DOTC_NAME
 #undef CUMSUM_NAME
 #undef MPI_SUM_NAME
 #undef MPI_DOT_NAME
+#undef MPI_DOTC_NAME
 #undef MPI_ARRAY_NAME
 #undef MPI_CUMSUM_NAME

@@ -28,7 +28,9 @@ program module_test
   call check(reprosum_sum([1e40_real64, 1.0_real64, -1e40_real64], reprosum_exact) == 1, "exact")
   call check(reprosum_sum([1e40_real64, 1.0_real64, -1e40_real64], reprosum_double_bins(6)) == 1, "six bins")
   call check(reprosum_sum([(1.0, 2.0), (3.0, -4.0)]) == (4.0, -2.0), "complex")
-  call check(reprosum_dot([(1d0, 2d0)], [(3d0, 4d0)]) == dot_product([(1d0, 2d0)], [(3d0, 4d0)]), "conjugation")
+  call check(reprosum_dot([(1d0, 2d0)], [(3d0, 4d0)]) == (-5d0, 10d0), "no conjugation")
+  call check(reprosum_dotc([(1d0, 2d0)], [(3d0, 4d0)]) == dot_product([(1d0, 2d0)], [(3d0, 4d0)]), "conjugation")
+  call check(reprosum_dotc([1.0, 2.0], [3.0, 4.0]) == 11, "dotc of reals")
   call check(reprosum_dot(box(1, :, :), box(2, :, :)) == sum(box(1, :, :) * box(2, :, :)), "dot of sections")
 
   sums = -1

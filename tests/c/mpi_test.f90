@@ -29,6 +29,8 @@ program collective_test
   call check(reprosum_mpi_dot(comm, own, own, reprosum_exact) == reprosum_dot(all, all, reprosum_exact), "dot")
   call check(reprosum_mpi_dot(comm, cmplx(own, 1), cmplx(2, own)) == reprosum_dot(cmplx(all, 1), cmplx(2, all)), &
              "complex dot")
+  call check(reprosum_mpi_dotc(comm, cmplx(own, 1), cmplx(2, own)) == reprosum_dotc(cmplx(all, 1), cmplx(2, all)), &
+             "conjugated dot")
   call reprosum_cumsum(all, prefixes)
   call reprosum_mpi_cumsum(comm, own, out)
   call check(count(out /= prefixes(first:last)) == 0, "cumsum")
