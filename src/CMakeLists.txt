@@ -39,6 +39,8 @@ if(REPROSUM_C)
   if(REPROSUM_MPI_IS_ASKED_FOR)
     target_sources(reprosum_c PRIVATE c_mpi.cpp)
     target_link_libraries(reprosum_c PRIVATE MPI::MPI_CXX)
+    # They are installed together.
+    add_dependencies(reprosum_c reprosum_pmpi)
   endif()
   target_include_directories(reprosum_c INTERFACE
     $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
