@@ -23,7 +23,7 @@ class Accumulator:
     __slots__ = ("_state",)
     __hash__ = None  # type: ignore[assignment]
 
-    def __init__(self, method: Method = "binned", bins: Any = "float64", folds: int = 3) -> None:
+    def __init__(self, *, method: Method = "binned", bins: Any = "float64", folds: int = 3) -> None:
         self._state = _core.State(options_of(method, bins, folds, None).method)
 
     def add(self, x: Any, *, threads: int | None = None) -> Accumulator:

@@ -39,7 +39,7 @@ def _merge(group: Any, pack: _shares.Pack) -> Any:
     return share.result()
 
 
-def allreduce(group: Any, fields: Fields) -> None:
+def allreduce(group: Any, fields: Fields, /) -> None:
     """An accumulator, or each of several, becomes the merge of those of all ranks."""
     _merge(group, lambda parcel: _shares.pack_fields(parcel, fields, EVERY_RANK))
 

@@ -61,21 +61,21 @@ def _to_root(comm: Any, root: int, fields: Fields) -> _shares.Pack:
     return pack
 
 
-def allreduce(comm: Any, fields: Fields) -> None:
+def allreduce(comm: Any, fields: Fields, /) -> None:
     """An accumulator, or each of several, becomes the merge of those of all ranks."""
     _mpi_engine.merge(comm, lambda parcel: _shares.pack_fields(parcel, fields, EVERY_RANK))
 
 
-def reduce(comm: Any, root: int, fields: Fields) -> None:
+def reduce(comm: Any, root: int, fields: Fields, /) -> None:
     """As allreduce, but only the root's accumulators change."""
     _mpi_engine.merge(comm, _to_root(comm, root, fields))
 
 
-def allreduce_async(comm: Any, fields: Fields) -> Request:
+def allreduce_async(comm: Any, fields: Fields, /) -> Request:
     return Request(comm, lambda parcel: _shares.pack_fields(parcel, fields, EVERY_RANK))
 
 
-def reduce_async(comm: Any, root: int, fields: Fields) -> Request:
+def reduce_async(comm: Any, root: int, fields: Fields, /) -> Request:
     return Request(comm, _to_root(comm, root, fields))
 
 
@@ -87,6 +87,7 @@ dotc = vdot
 def cumsum(
     comm: Any,
     x: Any,
+    /,
     *,
     method: Method = "binned",
     bins: Any = "float64",
@@ -122,7 +123,7 @@ def cumsum(
 
 
 def allreduce_array(
-    comm: Any, x: Any, *, method: Method = "binned", bins: Any = "float64", folds: int = 3
+    comm: Any, x: Any, /, *, method: Method = "binned", bins: Any = "float64", folds: int = 3
 ) -> Any:
     """The element-wise sum of all ranks' NumPy arrays, as a new array."""
 

@@ -47,6 +47,8 @@ def test_an_accumulator_refuses_and_stays_as_it_was():
     held = Accumulator().add(1.0)
     with pytest.raises(ValueError, match="different methods"):
         held += Accumulator(folds=4)
+    with pytest.raises(TypeError, match="positional"):
+        Accumulator("exact")
     with pytest.raises(TypeError, match="real numbers"):
         held.add(1j)
     with pytest.raises(TypeError, match="unsupported operand"):
