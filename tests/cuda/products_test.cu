@@ -20,6 +20,12 @@ const subject& on_device() {
   return first;
 }
 
+template <class T>
+tile_size tile_size_of(i64 m, i64 n, i64 k, const reprosum::gemm_tuning& tuning) {
+  const detail::matrix::product_task<T> task{1, m, n, k, {}, {}, {}, 1, 0};
+  return hopper::tile_size_for(task, tuning, 1);
+}
+
 constexpr cluster_shape every_cluster[] = {{1, 1}, {2, 1}, {1, 2}, {2, 2}, {4, 1},
                                            {1, 4}, {4, 2}, {2, 4}, {8, 1}, {1, 8}};
 
@@ -53,8 +59,7 @@ TEST_F(Cuda, EveryClusterShapeInEachTileSize) {
     for (const auto& [grid, size] : {std::pair{8, tile_size::large}, {64, tile_size::small}}) {
       for (const cluster_shape cluster : every_cluster) {
         it.tuning = {schedule::automatic, grid, cluster};
-        const detail::matrix::product_task<T> task{1, m, n, k, {}, {}, {}, 1, 0};
-        ASSERT_EQ(hopper::tile_size_for(task, it.tuning, 1), size);
+        ASSERT_EQ(tile_size_of<T>(m, n, k, it.tuning), size);
         ASSERT_TRUE(gives(on_device(), it, wanted));
       }
     }
@@ -73,8 +78,7 @@ TEST_F(Cuda, EveryLayoutInEachTileSize) {
     const array wanted = expected(it);
     for (const auto& [grid, size] : {std::pair{2, tile_size::large}, {6, tile_size::small}}) {
       it.tuning = {schedule::automatic, grid, every_cluster[turn++ % 5]};
-      const detail::matrix::product_task<T> task{1, m, n, k, {}, {}, {}, 1, 0};
-      ASSERT_EQ(hopper::tile_size_for(task, it.tuning, 1), size);
+      ASSERT_EQ(tile_size_of<T>(m, n, k, it.tuning), size);
       ASSERT_TRUE(gives(on_device(), it, wanted));
     }
   };
