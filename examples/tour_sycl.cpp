@@ -20,6 +20,7 @@ int main() {
     if (item.get_group().leader()) sums[item.get_group(0)] = own.value();
   });
 
+  // `summed` is the event of a kernel that still reads x.
   sycl::event done = reprosum::cumsum_async(reprosum::on_sycl(queue, {summed}), x, x, n);
   done.wait();
 
