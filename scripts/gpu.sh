@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Builds, tests and benchmarks for a GPU host, which needs no compiler and no network.
 #   here, to fill build/gpu:            scripts/gpu.sh pack pack_c wheel
-#   there, with build/gpu copied along: scripts/gpu.sh test c opencl sanitize stress ranks bench bench_gemm bench_ranks python
+#   there, with build/gpu copied along: scripts/gpu.sh test c opencl sanitize stress soak ranks bench bench_gemm bench_ranks python
 # Logs and the benchmarks' JSON go to $RESULTS. BENCH_FLAGS are passed to the benchmark.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -128,6 +128,18 @@ stage_stress() {
   echo called_from_lib:libcuda.so.1 >build/driver.supp
   TSAN_OPTIONS=suppressions=build/driver.supp logged stress setarch -R $bin/streams_thread \
     --gtest_brief=1 --gtest_filter='*Threads*'
+}
+
+# Other seeds than the tests' own. Each program finishes the seed that it has begun.
+stage_soak() {
+  local runs=() seed=${REPROSUM_TEST_SEED:-1000}
+  export REPROSUM_TEST_OPENCL=NVIDIA
+  for program in cuda_conformance opencl_tests cpu_conformance{,,,,,}; do
+    REPROSUM_TEST_SEED=$((seed + 1000 * ${#runs[@]})) REPROSUM_TEST_REQUIRE=cuda,opencl \
+      logged "soak-${#runs[@]}" scripts/soak.sh "${SOAK_SECONDS:-120}" "$bin/$program" &
+    runs+=($!)
+  done
+  for run in "${runs[@]}"; do wait "$run"; done
 }
 
 stage_ranks() {
