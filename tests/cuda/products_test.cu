@@ -21,7 +21,7 @@ const subject& on_device() {
 }
 
 template <class T>
-tile_size tile_size_of(i64 m, i64 n, i64 k, const reprosum::gemm_tuning& tuning) {
+tile_size tile_size_of(u64 m, u64 n, u64 k, const reprosum::gemm_tuning& tuning) {
   const detail::matrix::product_task<T> task{1, m, n, k, {}, {}, {}, 1, 0};
   return hopper::tile_size_for(task, tuning, 1);
 }
