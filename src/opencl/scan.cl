@@ -59,6 +59,7 @@ REPROSUM_FUNCTION void scan_in_integers(reprosum_accumulator sum, local reprosum
 
 kernel void reprosum_scan(REPROSUM_PARAMETERS) {
   local reprosum_work_group_scratch scratch;
+  REPROSUM_RETURN_IF_IDLE
   const int item = (int)get_local_id(0);
   const int size = (int)get_local_size(0);
   const int length = share_length(count, share);

@@ -29,6 +29,14 @@ struct work_space {
     terms[k] = j < (length) ? term : 0;                                                        \
   }
 
+// A fixed grid has groups past the last share.
+#ifdef REPROSUM_FIXED_GRID
+#define REPROSUM_RETURN_IF_IDLE \
+  if ((u64)get_group_id(0) * share >= count) return;
+#else
+#define REPROSUM_RETURN_IF_IDLE
+#endif
+
 REPROSUM_FUNCTION int share_length(u64 count, u32 share) {
   return (int)min((u64)share, count - (u64)get_group_id(0) * share);
 }
@@ -52,6 +60,7 @@ REPROSUM_FUNCTION reprosum_accumulator state_after(const global struct work_spac
 }
 
 kernel void reprosum_fold(REPROSUM_PARAMETERS) {
+  REPROSUM_RETURN_IF_IDLE
   const int size = (int)get_local_size(0);
   const int length = share_length(count, share);
   struct item_sum own = start_item(0);

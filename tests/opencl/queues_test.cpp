@@ -75,6 +75,27 @@ TEST_F(Queues, ThreadsShareOneBuildAndKeepTheirOwnSums) {
   EXPECT_EQ(programs_built(), built + 1);
 }
 
+// PoCL aborts if a kernel starts on a wider grid than ever before while it runs on another.
+TEST_F(Queues, WiderAndWiderGridsRunSideBySide) {
+  constexpr std::size_t calls = 8, n = 500'000;
+  const expression<> term("i % 2");
+  const auto prefixes = buffer_of(std::vector<double>(calls * n));
+  std::vector<double> totals(calls);
+  for (const bool scans : {false, true}) {
+    std::vector<cl::Event> done;
+    for (std::size_t k = 0; k < calls; ++k) {
+      const on_opencl own(new_queue(true), {}, {0, 1 << k, 0});
+      done.push_back(scans ? cumsum_async(own, term, prefixes + k * n, n)
+                           : sum_async(own, term, n, &totals[k]));
+    }
+    ok(cl::Event::waitForEvents(done));
+  }
+  for (std::size_t k = 0; k < calls; ++k) {
+    EXPECT_EQ(totals[k], n / 2);
+    EXPECT_EQ(read(prefixes + k * n, n).back(), n / 2);
+  }
+}
+
 TEST_F(Queues, EachContextHasItsOwnProgramsUntilItIsReleased) {
   const cl::Context context(test_device());
   const on_opencl other(new_queue(true, context));

@@ -17,11 +17,15 @@ struct device_facts {
   cl_device_fp_config floats;
   backend::device_limits limits;
   bool is_intel_cpu_runtime;
+  // PoCL 3.1 aborts if a kernel starts on a wider grid than before while it runs on another.
+  bool needs_fixed_grid;
 
   static device_facts of(const cl::Device& device) {
     const auto extensions = ask<std::string>(device, CL_DEVICE_EXTENSIONS);
     const bool has_fp64 = extensions.find("cl_khr_fp64") != std::string::npos;
     const cl::Platform platform(ask<cl_platform_id>(device, CL_DEVICE_PLATFORM));
+    const auto runtime = ask<std::string>(platform, CL_PLATFORM_NAME);
+    const bool is_cpu = (ask<cl_device_type>(device, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU) != 0;
     return {ask<std::string>(device, CL_DEVICE_OPENCL_C_VERSION),
             ask<std::string>(device, CL_DEVICE_PROFILE),
             ask<cl_bool>(device, CL_DEVICE_COMPILER_AVAILABLE) != 0,
@@ -32,8 +36,8 @@ struct device_facts {
              static_cast<int>(
                  min<std::size_t>(ask<std::size_t>(device, CL_DEVICE_MAX_WORK_GROUP_SIZE), 1024)),
              1, static_cast<std::size_t>(ask<cl_ulong>(device, CL_DEVICE_LOCAL_MEM_SIZE))},
-            (ask<cl_device_type>(device, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU) != 0 &&
-                ask<std::string>(platform, CL_PLATFORM_NAME) == "Intel(R) OpenCL"};
+            is_cpu && runtime == "Intel(R) OpenCL",
+            is_cpu && runtime == "Portable Computing Language"};
   }
 
   // Empty if nothing is.

@@ -1,6 +1,6 @@
 // Carries out a request through a Session, which is one call's use of an OpenCL or a SYCL queue:
 //
-//   tuning(), limits()
+//   tuning(), limits(), needs_fixed_grid()
 //   program_for(text, scans)        built, probed and kept
 //   reaches(location, alignment)    whether a kernel can use that memory
 //   scratch(bytes), staging(bytes)  device memory until the call's work ends; one of each
@@ -33,7 +33,7 @@ class driver {
       : session_(session),
         it_(it),
         program_(session.program_for(program_text(it), it.scans)),
-        plan_(it, limits(), session.tuning()),
+        plan_(it, limits(), session.tuning(), session.needs_fixed_grid()),
         space_(session.scratch(results_offset() + 16 + plan_.max_groups * it.method.tally_bytes())),
         chunk_terms_(plan_.most_terms()) {
     place_arrays();
@@ -131,6 +131,7 @@ class driver {
     const u64 out_skipped = it_.scans ? first * it_.out_element_bytes() : 0;
     const u64 share = plan_.share_of(count);
     const auto groups = static_cast<int>(divide_up(count, share));
+    const int grid = max(groups, plan_.fixed_grid);
     const bool needs_state = !it_.scans || it_.running.exists() || count != it_.n || count == 0;
     for (int part = 0; part < it_.parts; ++part) {
       const auto launch = [&](kernel_id kernel, int group_count, std::size_t local_bytes) {
@@ -148,8 +149,8 @@ class driver {
         all.insert(all.end(), terms.begin(), terms.end());
         session_.launch(*program_, kernel, {group_count, plan_.group_size, local_bytes}, all);
       };
-      if (groups > (needs_state ? 0 : 1)) launch(fold_kernel, groups, plan_.board_bytes);
-      if (groups > 0 && it_.scans) launch(scan_kernel, groups, plan_.scan_bytes);
+      if (groups > (needs_state ? 0 : 1)) launch(fold_kernel, grid, plan_.board_bytes);
+      if (groups > 0 && it_.scans) launch(scan_kernel, grid, plan_.scan_bytes);
       if (needs_state) launch(finish_kernel, 1, 8);
     }
     if (it_.scans && !out_.is_direct) {

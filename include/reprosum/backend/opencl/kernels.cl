@@ -267,6 +267,13 @@ struct reprosum_detail_work_space {
     terms[k] = j < (length) ? term : 0;                                                        \
   }
 
+#ifdef REPROSUM_FIXED_GRID
+#define REPROSUM_RETURN_IF_IDLE \
+  if ((reprosum_detail_u64)get_group_id(0) * share >= count) return;
+#else
+#define REPROSUM_RETURN_IF_IDLE
+#endif
+
 REPROSUM_FUNCTION int reprosum_detail_share_length(reprosum_detail_u64 count, reprosum_detail_u32 share) {
   return (int)min((reprosum_detail_u64)share, count - (reprosum_detail_u64)get_group_id(0) * share);
 }
@@ -289,6 +296,7 @@ REPROSUM_FUNCTION reprosum_accumulator reprosum_detail_state_after(const global 
 }
 
 kernel void reprosum_fold(REPROSUM_PARAMETERS) {
+  REPROSUM_RETURN_IF_IDLE
   const int size = (int)get_local_size(0);
   const int length = reprosum_detail_share_length(count, share);
   struct reprosum_detail_item_sum own = reprosum_detail_start_item(0);
@@ -374,6 +382,7 @@ REPROSUM_FUNCTION void reprosum_detail_scan_in_integers(reprosum_accumulator sum
 
 kernel void reprosum_scan(REPROSUM_PARAMETERS) {
   local reprosum_work_group_scratch scratch;
+  REPROSUM_RETURN_IF_IDLE
   const int item = (int)get_local_id(0);
   const int size = (int)get_local_size(0);
   const int length = reprosum_detail_share_length(count, share);

@@ -12,11 +12,13 @@ struct plan {
   int group_size;
   int run_shift = 3;
   u64 max_groups;
-  u64 tile_terms;  // a share is a multiple of this
+  int fixed_grid = 0;  // if the device needs one: the groups to launch, however few have terms
+  u64 tile_terms;      // a share is a multiple of this
   std::size_t board_bytes;
   std::size_t scan_bytes;
 
-  plan(const request& it, const backend::device_limits& limits, const device_tuning& tuning) {
+  plan(const request& it, const backend::device_limits& limits, const device_tuning& tuning,
+       bool needs_fixed_grid) {
     const u64 word = tile_word_bytes(it);
     const auto run_bytes = static_cast<u64>(tuning.run_bytes != 0 ? tuning.run_bytes : 128);
     while (word << run_shift < run_bytes) ++run_shift;
@@ -41,6 +43,10 @@ struct plan {
     const u64 usual = static_cast<u64>(limits.compute_units) * (it.scans ? 32 : 12);
     max_groups =
         min(tuning.max_groups != 0 ? static_cast<u64>(tuning.max_groups) : usual, most_groups);
+    if (needs_fixed_grid) {
+      max_groups = min(max_groups, usual);
+      fixed_grid = static_cast<int>(min(usual, most_groups));
+    }
   }
 
   [[nodiscard]] u64 most_terms() const {

@@ -32,6 +32,7 @@ inline std::atomic<u64> programs_built{0};
 inline std::vector<std::string> with_own_options(std::vector<std::string> options,
                                                  const device_facts& facts) {
   if (facts.rounds_float_division()) options.emplace_back("-cl-fp32-correctly-rounded-divide-sqrt");
+  if (facts.needs_fixed_grid) options.emplace_back("-DREPROSUM_FIXED_GRID");
   return options;
 }
 

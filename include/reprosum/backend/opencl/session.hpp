@@ -47,6 +47,7 @@ class session {
 
   [[nodiscard]] const device_tuning& tuning() const { return tuning_; }
   [[nodiscard]] const backend::device_limits& limits() const { return site_->facts().limits; }
+  [[nodiscard]] bool needs_fixed_grid() const { return site_->facts().needs_fixed_grid; }
 
   auto program_for(const program_text& text, bool scans) { return site_->program_for(text, scans); }
 

@@ -15,6 +15,8 @@ class sycl_session : public sycl_backend::queue<false> {
  public:
   explicit sycl_session(const on_sycl& where) : queue(where), site_(site_of(where.queue())) {}
 
+  [[nodiscard]] bool needs_fixed_grid() const { return site_->facts().needs_fixed_grid; }
+
   auto program_for(const program_text& text, bool scans) { return site_->program_for(text, scans); }
 
   static void check_arrays(const request& it) {

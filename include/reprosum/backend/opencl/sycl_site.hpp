@@ -33,6 +33,7 @@ class sycl_site {
 
   [[nodiscard]] bool is_of(const sycl::context& context) const { return context == context_; }
   [[nodiscard]] bool is_on(const sycl::device& device) const { return device == device_; }
+  [[nodiscard]] const device_facts& facts() const { return facts_; }
 
   [[nodiscard]] std::vector<sycl::kernel> build(const std::string& source,
                                                 const std::vector<std::string>& options,
@@ -92,6 +93,7 @@ class sycl_site {
             ieee,
             ieee | (rounds_division ? CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT : 0),
             {},
+            false,
             false};
   }
 
