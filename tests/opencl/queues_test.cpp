@@ -77,7 +77,8 @@ TEST_F(Queues, ThreadsShareOneBuildAndKeepTheirOwnSums) {
 
 // PoCL aborts if a kernel starts on a wider grid than ever before while it runs on another.
 TEST_F(Queues, WiderAndWiderGridsRunSideBySide) {
-  constexpr std::size_t calls = 8, n = 500'000;
+  constexpr std::size_t calls = 8;
+  constexpr std::size_t n = 500'000;
   const expression<> term("i % 2");
   const auto prefixes = buffer_of(std::vector<double>(calls * n));
   std::vector<double> totals(calls);
