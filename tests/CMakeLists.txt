@@ -116,7 +116,7 @@ add_test_program(simulator_conformance SHARDS 3 LIBRARIES conformance simulator
 # Most of its time goes to compiling, and optimising more would not test more.
 target_compile_options(simulator_conformance PRIVATE -O1)
 add_test_program(cpu_conformance SHARDS 2 LIBRARIES conformance
-  SOURCES cpu/subjects.cpp cpu/close_floats_test.cpp cpu/columns_test.cpp)
+  SOURCES cpu/subjects.cpp cpu/close_floats_test.cpp cpu/coarse_floats_test.cpp cpu/columns_test.cpp)
 set_source_files_properties(cpu/columns_test.cpp PROPERTIES COMPILE_OPTIONS -O1)
 add_test_program(cpu_tests SHARDS 1
   SOURCES cpu/accumulator_test.cpp cpu/arguments_test.cpp cpu/bytes_test.cpp

@@ -55,6 +55,12 @@ struct loops {
     loop = {&transpose_short_rows<T>};
   }
 
+  template <class Method, class T>
+  static void pick(coarse_loop<Method, T>& loop) {
+    loop = {&smallest_key<T>, {}, &scan_runs<Method, T, true, coarse_loop<Method, T>::folds>};
+    pick(loop.sum);
+  }
+
   template <class T>
   static void pick(condense_loop<T>& loop) {
     loop = {&condense<T>};

@@ -17,12 +17,16 @@ class float_span {
     }
   }
 
+  // Above every key, if all are zero.
+  [[nodiscard]] REPROSUM_VECTOR_FUNCTION u32 smallest() const {
+    return 0x80000000U - largest_of(negated_smallest_);
+  }
+
   // For sums of up to n of them.
   [[nodiscard]] REPROSUM_VECTOR_FUNCTION bool is_close(int n) const {
     constexpr int spare_bits = 51 - 24;
     const u32 largest = largest_of(largest_);
-    const u32 smallest = 0x80000000U - largest_of(negated_smallest_);
-    const int binades = static_cast<int>(largest >> 23) - static_cast<int>(smallest >> 23);
+    const int binades = static_cast<int>(largest >> 23) - static_cast<int>(smallest() >> 23);
     return is_finite_key<float>(largest) &&
            binades + bit_length(static_cast<u64>(n - 1)) <= spare_bits;
   }
@@ -31,6 +35,16 @@ class float_span {
   vector<i32> largest_{};
   vector<i32> negated_smallest_{};
 };
+
+// Of 16 or more floats, leaving out zeros.
+template <class T>
+REPROSUM_TARGET u32 smallest_key(const T* terms, int n) {
+  constexpr int step = 16;
+  float_span span;
+  for (int i = 0; i + step < n; i += step) span.note<step>(terms + i);
+  span.note<step>(terms + n - step);
+  return span.smallest();
+}
 
 // Adds a multiple of exact_step floats into that many doubles, if they are close.
 template <class T>

@@ -84,7 +84,16 @@ struct transpose_loop {
   void (*transpose)(const T* rows, int length, double* lines);
 };
 
-// These two are for floats alone, and templates so that only their callers compile them.
+// These three are for floats alone, and templates so that only their callers compile them.
+template <class Method, class T>
+struct coarse_loop {
+  static constexpr int folds = 2;
+
+  u32 (*smallest_key)(const T* terms, int n);
+  sum_loop<binned<double, folds>, T> sum;
+  typename scan_loop<Method, T>::scan* scan_joined_runs;
+};
+
 template <class T>
 struct condense_loop {
   bool (*condense)(const T* terms, int n, double* sums);

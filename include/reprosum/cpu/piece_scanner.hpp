@@ -1,7 +1,7 @@
 // The cumulative sum of a piece of an array that fits in a core's cache.
 #pragma once
 
-#include "sum.hpp"
+#include "coarse_runs.hpp"
 
 namespace reprosum::detail::cpu {
 
@@ -18,7 +18,8 @@ class piece_scanner {
 
   explicit piece_scanner(isa set)
       : sum_loop_(loop_for<sum_loop<Method, T>>(set)),
-        scan_loop_(loop_for<scan_loop<Method, T>>(set)) {}
+        scan_loop_(loop_for<scan_loop<Method, T>>(set)),
+        coarse_(set) {}
 
   // The first pass. `known` is the reach of some of the terms before the piece.
   tally<Method> survey(const T* in, int n, reach known) {
@@ -27,8 +28,11 @@ class piece_scanner {
     run_length_ = n / (run_count_ * lanes) * lanes;
     if (run_length_ < min_run_length) run_count_ = 0;
     total_ = {known, {}};
+    coarse_.clear();
     for (int run = 0; run < run_count_; ++run, in += run_length_, n -= run_length_) {
-      runs_[run] = sum_block(sum_loop_, in, run_length_, total_);
+      if (!coarse_.take(run, in, run_length_, total_, runs_[run])) {
+        runs_[run] = sum_block(sum_loop_, in, run_length_, total_);
+      }
       total_.merge(runs_[run]);
     }
     if (n != 0) total_.merge(sum_block(sum_loop_, in, n, total_));
@@ -82,7 +86,8 @@ class piece_scanner {
         may_join = may_join && cursor<Method>::may_join(sum);
         sum.merge(runs_[run + lane]);
       }
-      const auto scan_runs = may_join ? scan_loop_.scan_joined_runs : scan_loop_.scan_runs;
+      auto* scan_runs = may_join ? scan_loop_.scan_joined_runs : scan_loop_.scan_runs;
+      if (may_join && coarse_.include(run + lanes, sum.top)) scan_runs = coarse_.scan_loop();
       scan_runs(in + done, out + done, run_length_, starts);
     }
     scan_serially<T>(sum, in + done, out + done, n - done);
@@ -90,6 +95,7 @@ class piece_scanner {
 
   sum_loop<Method, T> sum_loop_;
   scan_loop<Method, T> scan_loop_;
+  coarse_runs<Method, T> coarse_;
   int run_count_ = 0;
   int run_length_ = 0;
   tally<Method> runs_[max_runs];

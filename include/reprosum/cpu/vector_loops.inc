@@ -257,8 +257,9 @@ REPROSUM_VECTOR_FUNCTION bool is_any_set(Vector flags) {
 }
 
 // Scans one run of terms in each lane, from that lane's cursor. The runs follow each other in
-// memory, their length is a multiple of the lane count, and no term moves the bins.
-template <class Method, class T, bool joined>
+// memory, their length is a multiple of the lane count, and no term moves the bins or has a bit
+// below the first `used_folds` of them.
+template <class Method, class T, bool joined, int used_folds = Method::folds>
 REPROSUM_TARGET void scan_runs(const T* in, T* out, int run_length, const cursor<Method>* starts) {
   using doubles = vector<double>;
   constexpr int folds = Method::folds;
@@ -292,7 +293,7 @@ REPROSUM_TARGET void scan_runs(const T* in, T* out, int run_length, const cursor
     transpose(square);
     REPROSUM_UNROLL
     for (int row = 0; row < width; ++row) {
-      deposit(bins, folds, square[row], sizeof(T) < sizeof(double));
+      deposit(bins, used_folds, square[row], sizeof(T) < sizeof(double));
       square[row] = running_value(bins, carry_bases, folds, grid_of<Method>().low_bits, joined);
     }
     transpose(square);
