@@ -78,8 +78,6 @@ class workspace {
   std::size_t tagged_bytes_ = 0;  // of the board; all are zero or of an epoch up to epoch_
 };
 
-inline constexpr std::size_t usual_staging_bytes = std::size_t{4} << 20;
-
 // Host memory that kernels can reach, for the results of a blocking call.
 struct mailbox {
   alignas(16) unsigned char running[workspace::state_bytes];

@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "../temporaries.hpp"
+#include "../kept_scratch.hpp"
 #include "executor.hpp"
 #include "group.hpp"
 

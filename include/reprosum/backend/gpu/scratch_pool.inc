@@ -3,16 +3,12 @@
 // One call holds a set at a time. The next may have it at once if it uses the same stream, which
 // keeps their work in order, and otherwise when that work has ended. So the pool grows to the
 // number of streams that are busy at once, and no stream ever waits for another.
-struct scratch_set {
+struct scratch_set : backend::kept_scratch {
   u64 context = 0;
   u64 stream = 0;
   bool held = true;
   bool in_flight = false;
   REPROSUM_GPU(Event_t) last_use = nullptr;
-  backend::workspace space{nullptr};
-  void* staging = nullptr;
-  backend::mailbox* mail = nullptr;
-  backend::temporaries temporaries;
 };
 
 class scratch_pool {

@@ -9,8 +9,8 @@
 #include <string>
 #include <vector>
 
+#include "../kept_scratch.hpp"
 #include "../probe_record.hpp"
-#include "../temporaries.hpp"
 #include "executor.hpp"
 #include "group.hpp"
 

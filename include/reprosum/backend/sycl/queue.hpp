@@ -130,16 +130,13 @@ class queue {
   }
 
   backend::workspace& scratch() {
-    backend::workspace& space = set().space;
-    if (space.memory() == nullptr) space = backend::workspace(allocate(backend::workspace::bytes));
-    return space;
+    return set().get_space([&](std::size_t bytes) { return allocate(bytes); });
   }
 
-  static constexpr std::size_t staging_bytes() { return backend::usual_staging_bytes; }
+  static constexpr std::size_t staging_bytes() { return scratch_set::staging_bytes; }
 
   void* staging() {
-    if (set().staging == nullptr) set().staging = allocate(staging_bytes());
-    return set().staging;
+    return set().get_staging([&](std::size_t bytes) { return allocate(bytes); });
   }
 
   void* temporary(backend::temporary use, std::size_t bytes) {

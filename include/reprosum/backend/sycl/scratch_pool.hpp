@@ -8,14 +8,13 @@
 
 #include <sycl/sycl.hpp>
 
-#include "../temporaries.hpp"
-#include "../workspace.hpp"
+#include "../kept_scratch.hpp"
 #include "waits.hpp"
 
 namespace reprosum::detail::sycl_backend {
 
 // It keeps its context alive, so a new context is never mistaken for it.
-struct scratch_set {
+struct scratch_set : backend::kept_scratch {
   struct use {
     sycl::queue queue;
     sycl::event end;
@@ -50,10 +49,6 @@ struct scratch_set {
   sycl::context context;
   sycl::device device;
   std::optional<use> pending;
-  backend::workspace space{nullptr};
-  void* staging = nullptr;
-  backend::mailbox* mail = nullptr;
-  backend::temporaries temporaries;
   std::vector<void*> retired;  // outgrown temporaries, which the pending use may still need
 };
 
