@@ -222,16 +222,18 @@ template <class T>
 void add_indexed_rows(const reprosum::on_cuda& where) {
   const auto indices = [] { return static_cast<std::int32_t*>(gpu.second); };
   auto* bad = static_cast<u64*>(gpu.scratch);
-  for (const u64 groups : {16U, 10'000U, 10'000'000U}) {
+  const auto add_group_row = [&](u64 groups, data kind) {
     add_row<T>(
-        "group-sum-" + std::to_string(groups), data::uniform, "atomicAdd",
-        groups == 16 ? 1.0 : 0.35,
+        "group-sum-" + std::to_string(groups), kind, "atomicAdd", groups == 16 ? 1.0 : 0.35,
         [=](const T* x, T* out) { group_sum_async(where, x, n, indices(), groups, out, bad); },
         timed<T>([=](const T* x, T* out) {
           cudaMemsetAsync(out, 0, groups * sizeof(T), gpu.stream);
           add_atomically<<<(n + 255) / 256, 256, 0, gpu.stream>>>(x, indices(), out);
         }),
         [=] { fill_keys<<<2048, 256, 0, gpu.stream>>>(indices(), groups); });
+  };
+  for (const u64 groups : {16U, 10'000U, 10'000'000U}) {
+    for (const data kind : {data::uniform, data::spread}) add_group_row(groups, kind);
   }
   constexpr int segments = 1'000'000;
   add_row<T>(

@@ -94,7 +94,8 @@ stage_sanitize() {
     filter+="*InMidTile/$subject:*HugeCounts/$subject:"
   done
   for test in AnyAxesOfAnyLayout MatricesOfEveryKind EveryKindOfPrefixInAnyLayout SkewedSegments \
-    FewAndManyGroups TransformSums ExactPrefixesKeepWhatLiesBelowTheirWindow; do
+    FewAndManyGroups AGroupFarBelowTheOthersKeepsItsBits TransformSums \
+    ExactPrefixesKeepWhatLiesBelowTheirWindow; do
     filter+="*.$test/device_shifted_async:"
   done
   filter+="*.EveryLayoutAndOddSizes/device:*.AVectorGivesTheBitsOfItsColumn/device:"

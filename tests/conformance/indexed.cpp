@@ -77,6 +77,39 @@ TEST_P(Calls, GroupsOnBothSidesOfABinsEdge) {
   }
 }
 
+// Groups start from a top that keeps every bit. One term lies on either side of what the largest
+// term's top keeps, and of what the next lower one does.
+TEST_P(Calls, AGroupFarBelowTheOthersKeepsItsBits) {
+  for (const question& asked : tested_signatures()) {
+    const method how = asked.how;
+    const int first_unit = how.bins.bytes == 8 ? -15 : -1;  // where the largest term is 1
+    const int last_unit = first_unit - how.bins.bin_width * (how.folds - 1);
+    for (const int below : {0, 1, how.bins.bin_width, how.bins.bin_width + 1}) {
+      if (how.folds == 0 || last_unit - below < 2 - how.terms.max_exponent) continue;
+      for (const std::size_t n : {std::size_t{9}, long_enough() / 8}) {
+        std::vector<double> values(n * asked.parts);
+        std::vector<i64> keys(n);
+        for (std::size_t i = 0; i < values.size(); ++i) {
+          const auto key = keys[i / asked.parts] = static_cast<i64>(i / asked.parts % 3);
+          values[i] = key == 0 ? 1
+                               : std::ldexp(static_cast<double>(source.below(256)) - 200,
+                                            key == 1 ? first_unit - 10 : last_unit);
+        }
+        const std::size_t place = 1 + source.below(n - 1);
+        keys[place] = 3;
+        values[place * asked.parts + source.below(asked.parts)] = std::ldexp(-5, last_unit - below);
+        ASSERT_TRUE(agrees(indexed(family::group_sum, asked, array(how.terms, values), keys, 5)));
+        // In a group with large terms, it loses those bits.
+        for (const double large : {1.0, -1.0}) {
+          values.insert(values.end(), asked.parts, large);
+          keys.push_back(3);
+        }
+        ASSERT_TRUE(agrees(indexed(family::group_sum, asked, array(how.terms, values), keys, 5)));
+      }
+    }
+  }
+}
+
 TEST_P(Calls, ASmallGroupByDoesNotVary) {
   for (const method& how : {method{f64, f64, 3}, exactly(f64)}) {
     std::vector<double> values{0.1, 0.2, 0.3};

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "../kernels/group_kernels.hpp"
+#include "../kernels/group_top_kernels.hpp"
 #include "../kernels/scan_rows_kernel.hpp"
 #include "../kernels/short_rows_kernel.hpp"
 #include "task_plan.hpp"
@@ -174,11 +175,19 @@ void launch_task(Queue& queue, const group_task<Method>& task) {
   checked_product(groups, table::bytes(32), "bytes");
   const u64 places = task.parts == 1 ? groups_at_once<Method>(groups, terms, limits) : groups;
   const kernels::fault_word fault = cleared_fault(queue);
+  kernels::term_span* span = nullptr;
+  if constexpr (!is_exact<Method>) {
+    using survey = kernels::survey_terms_kernel<Method>;
+    span = zeroed_array<kernels::term_span>(queue, temporary::span, 1);
+    launch_checked(queue, survey{task, span},
+                   shape_for_items(queue, divide_up<u64>(task.n, kernels::survey_batch)));
+  }
   const kernels::keyed_terms<Method> work{
       task,
       {zeroed_array<char>(queue, temporary::partials, table::bytes(groups, places)), groups,
        places},
-      fault};
+      fault,
+      span};
 
   launch_shape shape = shape_for_items(queue, divide_up<u64>(terms, adder::batch));
   launch_checked(queue, kernels::raise_groups_kernel<Method>{work}, shape);

@@ -7,7 +7,7 @@
 namespace reprosum::detail::backend {
 
 // A call has one block for each use.
-enum class temporary { x, y, out, start, bad_position, fault, partials, stages };
+enum class temporary { x, y, out, start, bad_position, fault, span, partials, stages };
 
 struct temporaries {
   struct block {

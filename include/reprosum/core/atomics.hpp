@@ -22,6 +22,11 @@ REPROSUM_FUNCTION Word fetch_add(Word* word, Word value) {
 }
 
 template <class Word>
+REPROSUM_FUNCTION void set_bits(Word* word, Word bits) {
+  atomicOr(as_cuda_word(word), bits);
+}
+
+template <class Word>
 REPROSUM_FUNCTION Word compare_and_swap(Word* word, Word expected, Word wanted) {
   return atomicCAS(as_cuda_word(word), expected, wanted);
 }
@@ -42,6 +47,11 @@ REPROSUM_FUNCTION Word load_cached(const Word* word) {
 template <class Word>
 REPROSUM_FUNCTION Word fetch_add(Word* word, Word value) {
   return __atomic_fetch_add(word, value, __ATOMIC_RELAXED);
+}
+
+template <class Word>
+REPROSUM_FUNCTION void set_bits(Word* word, Word bits) {
+  __atomic_fetch_or(word, bits, __ATOMIC_RELAXED);
 }
 
 template <class Word>

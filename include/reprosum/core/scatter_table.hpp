@@ -32,6 +32,11 @@ class reach_table {
     });
   }
 
+  // For a table in which no group gets any other top.
+  REPROSUM_FUNCTION void set_only_top(u64 group, int top) const {
+    set_bits(words_ + group / 4, static_cast<u32>(top) << shift(group));
+  }
+
  private:
   REPROSUM_FUNCTION static u32 shift(u64 group) { return static_cast<u32>(group) % 4 * 8; }
 

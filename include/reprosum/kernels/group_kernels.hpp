@@ -1,106 +1,9 @@
-// Sums by key, in a scatter_table: one launch for the tops, one for the counts, one for the values.
+// Sums by key, once the groups' bins are placed: one launch for the counts, one for the values.
 #pragma once
 
-#include "../core/scatter_table.hpp"
-#include "segment_kernels.hpp"
+#include "keyed_terms.hpp"
 
 namespace reprosum::detail::kernels {
-
-template <class Method>
-struct keyed_terms {
-  static constexpr int resident_items = sizeof(state<Method>) <= 56   ? 1280
-                                        : sizeof(state<Method>) <= 72 ? 1024
-                                                                      : 256;
-
-  indexed_sums task;
-  scatter_table<Method> table;  // with a group for each part of each result
-  fault_word fault;
-
-  template <int batch>
-  struct elements {
-    u64 terms[batch];
-    u64 groups[batch];  // 0 beyond the count, where the term is 0 too
-    reach reaches[batch];
-  };
-
-  [[nodiscard]] REPROSUM_FUNCTION u64 terms() const { return task.n << (task.parts - 1); }
-  [[nodiscard]] REPROSUM_FUNCTION u64 key_at(u64 place) const {
-    return task.indices[place >> (task.parts - 1)];
-  }
-
-  // Loads those of the i-th, the (i + size)-th and so on that are under `end`. place_of(i) says
-  // where the i-th is. Bad keys are reported.
-  template <int batch, class PlaceOf>
-  [[nodiscard]] REPROSUM_FUNCTION elements<batch> load(int i, int size, int end,
-                                                       PlaceOf place_of) const {
-    const int part_bits = task.parts - 1;
-    u64 places[batch];
-    int count = 0;
-    elements<batch> own;
-    REPROSUM_UNROLL
-    for (int k = 0; k < batch; ++k, i += size) {
-      places[k] = i < end ? place_of(i) : 0;
-      own.groups[k] = i < end ? key_at(places[k]) : 0;
-      count += i < end ? 1 : 0;
-    }
-    i64 offsets[batch];
-    REPROSUM_UNROLL
-    for (int k = 0; k < batch; ++k) {
-      offsets[k] = static_cast<i64>(places[k] >> part_bits) * task.step +
-                   static_cast<i64>(places[k] & static_cast<u64>(part_bits));
-    }
-    task.x.gather(offsets, count, own.terms);
-    REPROSUM_UNROLL
-    for (int k = 0; k < batch; ++k) {
-      if (k < count && own.groups[k] >= task.results) {
-        fault.report(places[k] >> part_bits);
-        own.groups[k] = own.terms[k] = 0;
-      }
-      own.groups[k] = own.groups[k] << part_bits | (places[k] & static_cast<u64>(part_bits));
-      own.reaches[k] = table.reaches()[own.groups[k]];
-    }
-    return own;
-  }
-
-  // Calls visit(first, count) for the group's tiles of the terms.
-  template <class Group, class Visit>
-  REPROSUM_FUNCTION void for_each_tile(const Group& group, int item_terms, Visit visit) const {
-    const auto tile = static_cast<u64>(i64{group.size()} * item_terms);
-    REPROSUM_NO_UNROLL
-    for (u64 first = tile * static_cast<u64>(group.index()); first < terms();
-         first += tile * static_cast<u64>(group.count())) {
-      visit(first, static_cast<int>(min(tile, terms() - first)));
-    }
-  }
-};
-
-template <class Method>
-struct raise_groups_kernel : keyed_terms<Method> {
-  static constexpr int batch = 4;
-
-  template <class Group>
-  REPROSUM_FUNCTION void operator()(Group& group) const {
-    this->for_each_tile(group, batch, [&](u64 first, int n) REPROSUM_LAMBDA {
-      const auto place_of = [=](int i) { return first + static_cast<u64>(i); };
-      const auto own = this->template load<batch>(group.item(), group.size(), n, place_of);
-      REPROSUM_UNROLL
-      for (int k = 0; k < batch; ++k) {
-        if (is_covered(own.terms[k], own.reaches[k].top)) continue;
-        const reach wanted = scatter_table<Method>::template reach_of<double>(own.terms[k]);
-        this->table.reaches().raise(own.groups[k], own.reaches[k], wanted);
-      }
-    });
-  }
-
- private:
-  REPROSUM_FUNCTION static bool is_covered(u64 term, [[maybe_unused]] int top) {
-    if constexpr (is_exact<Method>) {
-      return is_finite_key<double>(key_of<double>(term));
-    } else {
-      return key_of<double>(term) < key_limit<Method, double>(top);
-    }
-  }
-};
 
 template <class Method>
 struct add_groups_kernel : keyed_terms<Method> {
@@ -139,6 +42,7 @@ struct add_groups_kernel : keyed_terms<Method> {
     for (int i = group.item(); i < private_words; i += group.size()) shared[i] = 0;
     group.barrier();
 
+    const common_top common = this->common();
     const bool sifts = transposes && keys != 0;
     auto* found =
         reinterpret_cast<u32*>(shared + (sifts ? staged_bytes(group.size()) / sizeof(i64) : 0));
@@ -150,7 +54,7 @@ struct add_groups_kernel : keyed_terms<Method> {
       REPROSUM_NO_UNROLL
       for (int done = 0; done < n; done += batch * group.size()) {
         add(group, this->template load<batch>(done + group.item(), group.size(), n, place_of),
-            shared);
+            common, shared);
       }
     });
 
@@ -189,7 +93,10 @@ struct add_groups_kernel : keyed_terms<Method> {
 
   template <class Group>
   REPROSUM_FUNCTION void add(Group& group, const typename base::template elements<batch>& own,
-                             i64* shared) const {
+                             common_top common, i64* shared) const {
+    reach reaches[batch];
+    REPROSUM_UNROLL
+    for (int k = 0; k < batch; ++k) reaches[k] = this->reach_of(own.groups[k], common);
     const bool is_staged = transposes && !is_private;
     REPROSUM_UNROLL
     for (int k = 0; k < batch; ++k) {
@@ -200,8 +107,8 @@ struct add_groups_kernel : keyed_terms<Method> {
         for (int j = 0; j < (transposes ? words : 0); ++j) staged[j] = 0;
         staged[words] = static_cast<i64>(first_word);
       }
-      if (own.reaches[k].special != all_finite || own.terms[k] == 0) continue;
-      for_each_count(own.terms[k], own.reaches[k].top, [&](int j, i64 count) REPROSUM_LAMBDA {
+      if (reaches[k].special != all_finite || own.terms[k] == 0) continue;
+      for_each_count(own.terms[k], reaches[k].top, [&](int j, i64 count) REPROSUM_LAMBDA {
         if (is_staged) {
           staged[j] = count;
         } else if (is_private) {
@@ -268,9 +175,12 @@ struct group_values_kernel : keyed_terms<Method> {
     if (group.index() == 0 && group.item() == 0) *this->task.bad_position = this->fault.position();
     if (this->fault.position() != no_position) return;
     const u64 left = this->task.results * static_cast<u64>(this->task.parts) - first_group;
+    const common_top common = this->common();
     for_each_index(group, min(left, this->table.places), [&](u64 place) {
       const u64 i = first_group + place;
-      out.store(static_cast<i64>(i), value_in(out.type, this->table.state_of(i, place)));
+      state<Method> sum = this->table.state_of(i, place);
+      sum.top = max(sum.top, common.level);
+      out.store(static_cast<i64>(i), value_in(out.type, sum));
       if (left > this->table.places) this->table.clear(place);
     });
   }

@@ -1,0 +1,115 @@
+// The first step of sums by key, which places each group's bins.
+#pragma once
+
+#include "keyed_terms.hpp"
+
+namespace reprosum::detail::kernels {
+
+inline constexpr int survey_batch = 8;
+
+// Calls visit(keys, terms, part) for each part of this work-item's batches, until that gives false.
+// Zeros fill the last batch.
+template <class Group, class Visit>
+REPROSUM_FUNCTION void for_each_batch(const Group& group, const indexed_sums& task, Visit visit) {
+  const int size = group.size();
+  const auto tile = static_cast<u64>(i64{size} * survey_batch);
+  REPROSUM_NO_UNROLL
+  for (u64 first = tile * static_cast<u64>(group.index()) + static_cast<u64>(group.item());
+       first < task.n; first += tile * static_cast<u64>(group.count())) {
+    const int count = divide_up(static_cast<int>(min(tile, task.n - first)), size);
+    REPROSUM_NO_UNROLL
+    for (int part = 0; part < task.parts; ++part) {
+      u64 keys[survey_batch];
+      u64 terms[survey_batch];
+      task.indices.load(first, size, count, keys);
+      task.x.load(static_cast<i64>(first) * task.step + part, size * task.step, count, terms);
+      if (!visit(keys, terms, part)) return;
+    }
+  }
+}
+
+// Finds the span, or enough of it to show that it is too wide. A bad key makes it so too, which
+// leaves that key for raise_groups_kernel to report.
+template <class Method>
+struct survey_terms_kernel {
+  static constexpr int resident_items = 1024;
+
+  indexed_sums task;
+  term_span* span;
+
+  template <class Group>
+  REPROSUM_FUNCTION void operator()(Group& group) const {
+    // Groups that start later need not read anything if the earlier ones found enough.
+    term_span own{load_fresh(&span->largest_key), load_fresh(&span->depth)};
+    if (own.is_too_wide<Method>()) return;
+    for_each_batch(group, task, [&](const u64* keys, const u64* terms, int) REPROSUM_LAMBDA {
+      REPROSUM_UNROLL
+      for (int k = 0; k < survey_batch; ++k) {
+        if (keys[k] >= task.results) own.largest_key = term_span::not_finite;
+        own.note(terms[k]);
+      }
+      return !own.is_too_wide<Method>();
+    });
+    raise_atomically(&span->largest_key, own.largest_key);
+    raise_atomically(&span->depth, own.depth);
+  }
+};
+
+template <class Method>
+struct raise_groups_kernel : keyed_terms<Method> {
+  static constexpr int resident_items = 1024;
+  static constexpr int batch = 4;
+
+  template <class Group>
+  REPROSUM_FUNCTION void operator()(Group& group) const {
+    if constexpr (!is_exact<Method>) {
+      const common_top common = this->common();
+      if (common.is_final) return;
+      if (common.level != 0) return raise_one_level(group, common.level);
+    }
+    this->for_each_tile(group, batch, [&](u64 first, int n) REPROSUM_LAMBDA {
+      const auto place_of = [=](int i) { return first + static_cast<u64>(i); };
+      const auto own = this->template load<batch>(group.item(), group.size(), n, place_of);
+      reach known[batch];
+      REPROSUM_UNROLL
+      for (int k = 0; k < batch; ++k) known[k] = this->table.reaches()[own.groups[k]];
+      REPROSUM_UNROLL
+      for (int k = 0; k < batch; ++k) {
+        if (is_covered(own.terms[k], known[k].top)) continue;
+        const reach wanted = scatter_table<Method>::template reach_of<double>(own.terms[k]);
+        this->table.reaches().raise(own.groups[k], known[k], wanted);
+      }
+    });
+  }
+
+ private:
+  // All that reach above the common top have the same level, so none waits to compare.
+  template <class Group>
+  REPROSUM_FUNCTION void raise_one_level(const Group& group, int common) const {
+    const reach_table reaches = this->table.reaches();
+    const int part_bits = this->task.parts - 1;
+    for_each_batch(group, this->task, [&](u64* keys, const u64* terms, int part) REPROSUM_LAMBDA {
+      bool is_low[survey_batch];
+      REPROSUM_UNROLL
+      for (int k = 0; k < survey_batch; ++k) {
+        keys[k] = keys[k] << part_bits | static_cast<u64>(part);
+        is_low[k] = !is_covered(terms[k], common) && reaches[keys[k]].top == 0;
+      }
+      REPROSUM_UNROLL
+      for (int k = 0; k < survey_batch; ++k) {
+        if (is_low[k]) reaches.set_only_top(keys[k], common + 1);
+      }
+      return true;
+    });
+  }
+
+  REPROSUM_FUNCTION static bool is_covered(u64 term, [[maybe_unused]] int top) {
+    if constexpr (is_exact<Method>) {
+      return is_finite_key<double>(key_of<double>(term));
+    } else {
+      return key_of<double>(term) < key_limit<Method, double>(top);
+    }
+  }
+};
+
+}  // namespace reprosum::detail::kernels
