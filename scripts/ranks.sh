@@ -1,12 +1,9 @@
 #!/usr/bin/env bash
-# ranks.sh COUNT [NAME=VALUE...] PROGRAM...: starts that many ranks on this machine, over shared memory
-# and loopback alone. MPIEXEC names the launcher.
+# ranks.sh COUNT [NAME=VALUE...] PROGRAM...: starts that many ranks on this machine.
+# MPIEXEC names the launcher.
 set -euo pipefail
 count=$1
 shift
-export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1
-export OMPI_MCA_pml=${OMPI_MCA_pml:-ob1} OMPI_MCA_btl=self,vader OMPI_MCA_oob_tcp_if_include=lo
-export OMPI_MCA_osc=^ucx OMPI_MCA_memory=^patcher UCX_TLS=self,sm HYDRA_IFACE=lo
-# Several runs at once would otherwise all be bound to the first cores.
-export OMPI_MCA_hwloc_base_binding_policy=${BIND_TO:-none}
+# shellcheck source=scripts/mpi_settings.sh
+. "$(dirname "$0")/mpi_settings.sh"
 exec "${MPIEXEC:-mpiexec}" -n "$count" env "$@"
