@@ -94,7 +94,7 @@ stage_sanitize() {
     filter+="*InMidTile/$subject:*HugeCounts/$subject:"
   done
   for test in AnyAxesOfAnyLayout MatricesOfEveryKind EveryKindOfPrefixInAnyLayout SkewedSegments \
-    FewAndManyGroups AGroupFarBelowTheOthersKeepsItsBits TransformSums \
+    FewAndManyGroups AGroupFarBelowTheOthersKeepsItsBits OneBadKeyOrNaNAmongPlainTerms TransformSums \
     ExactPrefixesKeepWhatLiesBelowTheirWindow; do
     filter+="*.$test/device_shifted_async:"
   done

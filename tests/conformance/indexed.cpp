@@ -74,6 +74,11 @@ TEST_P(Calls, GroupsOnBothSidesOfABinsEdge) {
     const array terms(f64, {edge, under, -under, -edge, edge / 3, under});
     ASSERT_TRUE(agrees(indexed(family::group_sum, {statistic::sum, {f64, f64, 3}, f64}, terms,
                                {0, 1, 2, 3, 3, 3}, 4)));
+    // The last bit of the third bin under the edge is lost to the groups that reach the edge.
+    const double tiny = edge * 0x1p-119;
+    const array with_tiny(f64, {under, -under, tiny, edge, -edge, tiny});
+    ASSERT_TRUE(agrees(indexed(family::group_sum, {statistic::sum, {f64, f64, 3}, f64}, with_tiny,
+                               {0, 0, 0, 1, 1, 1}, 2)));
   }
 }
 
@@ -107,6 +112,19 @@ TEST_P(Calls, AGroupFarBelowTheOthersKeepsItsBits) {
         ASSERT_TRUE(agrees(indexed(family::group_sum, asked, array(how.terms, values), keys, 5)));
       }
     }
+  }
+}
+
+TEST_P(Calls, OneBadKeyOrNaNAmongPlainTerms) {
+  const question asked{statistic::sum, {f64, f64, 3}, f64};
+  const std::size_t n = long_enough() / 4;
+  for (const double plain : {0.0, 1.0}) {
+    array terms(f64, std::vector<double>(n, plain));
+    call it = indexed(family::group_sum, asked, terms, skewed_keys(source, n, n / 2), n / 2);
+    it.indices[source.below(n)] = static_cast<i64>(n / 2);
+    ASSERT_TRUE(agrees(it));
+    terms.set(source.below(n), f64.nan());
+    ASSERT_TRUE(agrees(indexed(family::group_sum, asked, terms, skewed_keys(source, n, 9), 9)));
   }
 }
 

@@ -180,6 +180,17 @@ TEST_P(Conformance, PrefixesAroundTheFirstCarriesThatRound) {
   }
 }
 
+// Floats show that rounding only where the sum passes the middle between two of them.
+TEST_P(Conformance, FloatPrefixesAroundTheFirstCarriesThatRound) {
+  const method how{f32, f64, 3};
+  const array terms(f32, std::vector<double>(300, 0x1p-6));
+  for (int carries = 1; carries < 16; ++carries) {
+    reference start(how, array(f32, {0x1p20, 0x1p-4, -carries * 0x1p-35}));
+    start.repeat(u64{1} << 30);
+    ASSERT_TRUE(agrees_from(start, how, terms)) << carries << " carries";
+  }
+}
+
 TEST_P(Conformance, TheLargestCarriesSurvive) {
   const method how{f64, f64, 3};
   for (const double term : {0x1.fffffffffffffp23, -0x1.fffffffffffffp23, -0x1.fffffffffffffp983}) {

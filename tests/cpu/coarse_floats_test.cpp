@@ -1,5 +1,5 @@
-// Floats with no bit below the second bin take a shortcut in a cumulative sum. These lie on both
-// sides of that.
+// Floats whose last place is within the first two bins take a shortcut in a cumulative sum. These
+// lie on both sides of that.
 #include <reprosum/reprosum.hpp>
 
 #include "../support/checks.hpp"
@@ -94,7 +94,9 @@ TEST_F(CoarseFloats, ALargerTermMakesTheOthersFine) {
 // As when another thread has the piece before, and the first pass does not know of its terms.
 TEST_F(CoarseFloats, TheBinsRiseBetweenThePasses) {
   namespace detail = reprosum::detail;
-  const array x = pairs(4000, 0);
+  // Only the first run has small terms.
+  array x(f32, 4000);
+  for (std::size_t i = 0; i < 16; ++i) x.set(i, term_of(0));
   const std::vector<float> values = values_of<float>(x);
   detail::state<reprosum::binned<double>> before{};
   const array large(f32, {0x1p30, -0x1p30});

@@ -29,15 +29,16 @@ after_python() { python -c 'import dask.array, reprosum'; }
 
 call_if_defined() { if declare -F "$1" >/dev/null; then "$1"; fi; }
 
+fence='```'
 pages=("$@")
-if [ $# = 0 ]; then mapfile -t pages < <(grep -l '^```sh$' docs/*.md); fi
+if [ $# = 0 ]; then mapfile -t pages < <(grep -lx "${fence}sh" docs/*.md); fi
 [ ${#pages[@]} != 0 ]
 for page in "${pages[@]}"; do
   name=$(basename "$page" .md)
   echo "== $page, at ${SECONDS}s"
   mkdir "$work/of-$name"
   git ls-files -z --cached --others --exclude-standard | tar -c --null -T - | tar -x -C "$work/of-$name"
-  commands=$(sed -n '/^```sh$/,/^```$/{/^```/!p}' "$page")
+  commands=$(sed -n "/^${fence}sh/,/^$fence/{/^$fence/!p}" "$page")
   [ -n "$commands" ]
   (
     cd "$work/of-$name"

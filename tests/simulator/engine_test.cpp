@@ -103,6 +103,36 @@ TEST(DeviceEngine, AnAsyncCallPastTheCapacityMarksTheAccumulator) {
   }
 }
 
+// Only the C and Python interfaces make such tasks. The elements between the terms are zeros.
+TEST(DeviceEngine, SumsByKeyFindTheTopsOfStridedTerms) {
+  namespace detail = reprosum::detail;
+  const on_simulator where = make_executor({8, false});
+  constexpr int n = 700;
+  constexpr int step = 3;
+  const auto block = where.target->allocate(sizeof(double) * n * step);
+  auto* x = static_cast<double*>(block.get());
+  std::vector<std::int32_t> keys(n, 0);
+  for (const std::ptrdiff_t place : {0, 1, 200, n - 1}) {
+    std::fill_n(x, n * step, 0.0);
+    x[place * step] = 0x1p60;
+    for (const bool is_reversed : {false, true}) {
+      double sum = 0;
+      u64 bad = 0;
+      const double* first = is_reversed ? x + std::ptrdiff_t{n - 1} * step : x;
+      const detail::group_task<reprosum::binned<double>> task{{{first, detail::number_type::f64},
+                                                               n,
+                                                               1,
+                                                               is_reversed ? -step : step,
+                                                               {keys.data(), false, true},
+                                                               1,
+                                                               {&sum, detail::number_type::f64},
+                                                               &bad}};
+      detail::backend::device_engine<simulator::queue<true>>::perform(where, task);
+      EXPECT_EQ(sum, 0x1p60) << "at " << place;
+    }
+  }
+}
+
 // The host stands in for a device whose arithmetic is wrong.
 TEST(Probe, PassesIeeeArithmeticAndNamesEachFault) {
   namespace detail = reprosum::detail;

@@ -1,4 +1,4 @@
-// The shortcut of a cumulative sum for floats that have no bit below the second bin.
+// The shortcut of a cumulative sum for floats whose last place is within the first two bins.
 #pragma once
 
 #include "sum.hpp"

@@ -29,7 +29,7 @@ REPROSUM_FUNCTION void for_each_batch(const Group& group, const indexed_sums& ta
 }
 
 // Finds the span, or enough of it to show that it is too wide. A bad key makes it so too, which
-// leaves that key for raise_groups_kernel to report.
+// keeps it from raise_one_level, and has it reported before any count is added.
 template <class Method>
 struct survey_terms_kernel {
   static constexpr int resident_items = 1024;
