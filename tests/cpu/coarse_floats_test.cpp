@@ -91,6 +91,16 @@ TEST_F(CoarseFloats, ALargerTermMakesTheOthersFine) {
   }
 }
 
+TEST_F(CoarseFloats, ASpecialTermReachesEveryLaterPrefix) {
+  for (const u64 special : {0x7f800000U, 0xff800000U, 0x7fc00000U}) {
+    for (const std::size_t n : {200, 3000, 50'000}) {
+      array x = pairs(n, 0);
+      x.set(source.below(n / 2), special);
+      ASSERT_TRUE(prefixes_agree(x)) << n << " terms, special " << std::hex << special;
+    }
+  }
+}
+
 // As when another thread has the piece before, and the first pass does not know of its terms.
 TEST_F(CoarseFloats, TheBinsRiseBetweenThePasses) {
   namespace detail = reprosum::detail;
