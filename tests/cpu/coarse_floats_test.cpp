@@ -93,7 +93,7 @@ TEST_F(CoarseFloats, ALargerTermMakesTheOthersFine) {
 
 TEST_F(CoarseFloats, ASpecialTermReachesEveryLaterPrefix) {
   for (const u64 special : {0x7f800000U, 0xff800000U, 0x7fc00000U}) {
-    for (const std::size_t n : {200, 3000, 50'000}) {
+    for (const std::size_t n : {200U, 3000U, 50'000U}) {
       array x = pairs(n, 0);
       x.set(source.below(n / 2), special);
       ASSERT_TRUE(prefixes_agree(x)) << n << " terms, special " << std::hex << special;
