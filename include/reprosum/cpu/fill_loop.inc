@@ -42,11 +42,11 @@ REPROSUM_VECTOR_FUNCTION void transpose_rows(const T* rows, double* __restrict l
   for (std::size_t line = 0; line < transposed_rows * length * sizeof(T); line += cache_line) {
     prefetch(rows, prefetch_distance + line);
   }
-  T block[transposed_rows * length];
-  std::memcpy(block, reinterpret_cast<const char*>(rows), sizeof block);
   for (int row = 0; row < transposed_rows; ++row) {
     REPROSUM_UNROLL
-    for (int i = 0; i < length; ++i) lines[i * transposed_rows + row] = block[row * length + i];
+    for (int i = 0; i < length; ++i) {
+      lines[i * transposed_rows + row] = bit_cast<T>(load_bits(rows + row * length + i));
+    }
   }
 }
 
