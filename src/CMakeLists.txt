@@ -25,7 +25,7 @@ endfunction()
 
 if(REPROSUM_HAS_CUDA)
   add_for_each_method(cuda_method.cu)
-  target_sources(reprosum_runtime PRIVATE runtime/cuda_devices.cu runtime/cuda_products.cu)
+  target_sources(reprosum_runtime PRIVATE runtime/cuda_captures.cu runtime/cuda_devices.cu runtime/cuda_products.cu)
   target_compile_definitions(reprosum_runtime PRIVATE REPROSUM_WITH_CUDA)
 else()
   target_sources(reprosum_runtime PRIVATE runtime/no_cuda.cpp)

@@ -1,4 +1,4 @@
-// Takes the place of cuda_devices.cu where there is no nvcc.
+// Takes the place of the .cu files where there is no nvcc.
 #include "method_tables.hpp"
 
 namespace reprosum::runtime::cuda {
@@ -16,6 +16,12 @@ void multiply(const place& /*at*/, const detail::matrix::product_task<double>& /
 }
 
 void multiply(const place& /*at*/, const detail::matrix::product_task<float>& /*task*/) {
+  throw unsupported(why_missing());
+}
+
+bool is_capturing(const place& /*at*/) { return false; }
+
+void assert_no_position(const place& /*at*/, indices_are /*kind*/, const u64* /*bad_position*/) {
   throw unsupported(why_missing());
 }
 

@@ -111,5 +111,10 @@ std::vector<std::string> device_names();
 // The seconds that our sum and CUB's take for n doubles in the device's memory.
 std::pair<double, double> time_sums(int device, int n);
 
+// Whether the place's stream is recording a graph.
+bool is_capturing(const place& at);
+// Starts a kernel that fails an assertion if sum_parts has written a position there.
+void assert_no_position(const place& at, indices_are kind, const u64* bad_position);
+
 }  // namespace cuda
 }  // namespace reprosum::runtime
