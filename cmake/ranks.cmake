@@ -33,10 +33,10 @@ if(REPROSUM_HAS_MPI AND has_own_programs)
     find_library(REPROSUM_NCCL_LIBRARY nccl HINTS ${CMAKE_CUDA_IMPLICIT_LINK_DIRECTORIES})
   endif()
 
-  # add_ranks_test(name label ranks command...), where ranks may outnumber the cores.
-  function(add_ranks_test name label ranks)
+  # add_ranks_test(name labels ranks command...), where ranks may outnumber the cores.
+  function(add_ranks_test name labels ranks)
     add_test(NAME ${name} COMMAND ${PROJECT_SOURCE_DIR}/scripts/ranks.sh ${ranks} ${ARGN})
-    set_tests_properties(${name} PROPERTIES LABELS ${label} TIMEOUT 600 SKIP_RETURN_CODE 77
+    set_tests_properties(${name} PROPERTIES LABELS "${labels}" TIMEOUT 600 SKIP_RETURN_CODE 77
       ENVIRONMENT MPIEXEC=${MPIEXEC_EXECUTABLE})
   endfunction()
 endif()

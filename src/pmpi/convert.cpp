@@ -7,21 +7,6 @@
 namespace reprosum::pmpi {
 namespace {
 
-struct group {
-  int rank = 0;
-  int size = 0;
-  int is_inter = 0;
-  int senders = 0;
-
-  explicit group(MPI_Comm comm) {
-    PMPI_Comm_rank(comm, &rank);
-    PMPI_Comm_size(comm, &size);
-    PMPI_Comm_test_inter(comm, &is_inter);
-    senders = size;
-    if (is_inter != 0) PMPI_Comm_remote_size(comm, &senders);
-  }
-};
-
 // Nothing if the arguments are bad, which is for MPI itself to report.
 std::optional<transfer> transfer_of(const reduction& it, element number, const group& ranks) {
   transfer made{{it.pattern, it.send, it.receive, number.type, 0, it.root}, true, 0};
@@ -67,7 +52,8 @@ int exchange(const reduction& it, transfer what, const group& ranks) {
     const bool is_scan = what.call.is_scan();
     auto work = what.call.type == detail::number_type::f64 ? column_work_for<double>(is_scan)
                                                            : column_work_for<float>(is_scan);
-    detail::ranks::block_exchange(detail::ranks::mpi_ranks(it.comm), std::move(what.call), work)
+    detail::ranks::block_exchange(detail::ranks::mpi_ranks(it.comm), std::move(what.call), work,
+                                  copy_by_mpi)
         .run();
     return MPI_SUCCESS;
   }
@@ -77,13 +63,10 @@ int exchange(const reduction& it, transfer what, const group& ranks) {
   if (it.request == nullptr) {
     state_exchange work(std::move(what), it.comm);
     const int status = work.start(nullptr);
-    if (status == MPI_SUCCESS) work.deliver();
-    return status;
+    return status == MPI_SUCCESS ? work.deliver() : status;
   }
-  auto work = std::make_unique<state_exchange>(std::move(what), it.comm);
-  const int status = work->start(it.request);
-  if (status == MPI_SUCCESS) deliver_on_completion(*it.request, std::move(work));
-  return status;
+  return start_without_blocking(std::make_unique<state_exchange>(std::move(what), it.comm),
+                                it.request);
 }
 
 int fail(const reduction& it, const std::exception& error, int code) {
@@ -95,19 +78,21 @@ int fail(const reduction& it, const std::exception& error, int code) {
 }  // namespace
 
 std::optional<int> convert(const reduction& call) {
-  if (call.op != MPI_SUM || call.comm == MPI_COMM_NULL || call.datatype == MPI_DATATYPE_NULL) {
-    return {};
-  }
+  if (call.comm == MPI_COMM_NULL || call.datatype == MPI_DATATYPE_NULL) return {};
   const auto leave_alone = [&](const char* reason) {
-    note_left_alone(call.name, reason, call.op, call.datatype);
+    note_left_alone(call.name, reason, call.op, call.datatype, call.comm);
     return std::nullopt;
   };
   try {
+    if (call.op != MPI_SUM) return leave_alone("only MPI_SUM is converted");
     const std::optional<element> number = element_of(call.datatype);
     if (!number) return leave_alone("the datatype is not a float, a double or complex of those");
     int has_world = 0;
     PMPI_Initialized(&has_world);
     if (has_world == 0) return leave_alone("the program uses sessions without MPI_Init");
+    if (call.request != nullptr && !can_start_without_blocking()) {
+      return leave_alone("this MPI offers no way to finish a sum while the program waits");
+    }
     const group ranks(call.comm);
     std::optional<transfer> what = transfer_of(call, *number, ranks);
     if (!what) return leave_alone("its arguments are bad");

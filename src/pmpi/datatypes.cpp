@@ -46,25 +46,40 @@ class recipe {
 };
 
 // Implementations have optional types beyond the standard's, so these go by their names.
+bool is_named(const std::string& name, std::initializer_list<const char*> words) {
+  return std::any_of(words.begin(), words.end(),
+                     [&](const char* word) { return name.find(word) != std::string::npos; });
+}
+
+bool is_floating_point(MPI_Datatype datatype, int combiner) {
+  return combiner == MPI_COMBINER_F90_REAL || combiner == MPI_COMBINER_F90_COMPLEX ||
+         (combiner == MPI_COMBINER_NAMED &&
+          is_named(type_name(datatype), {"FLOAT", "DOUBLE", "REAL", "COMPLEX"}));
+}
+
 u64 parts_of_basic(MPI_Datatype datatype, int combiner) {
-  if (combiner == MPI_COMBINER_F90_REAL) return 1;
-  if (combiner == MPI_COMBINER_F90_COMPLEX) return 2;
-  if (combiner != MPI_COMBINER_NAMED) return 0;
-  char text[MPI_MAX_OBJECT_NAME] = {};
-  int length = 0;
-  PMPI_Type_get_name(datatype, text, &length);
-  const auto has = [&](const char* word) { return std::strstr(text, word) != nullptr; };
-  if (has("_INT") || has("MPI_2")) return 0;
-  if (has("COMPLEX")) return 2;
-  return has("FLOAT") || has("DOUBLE") || has("REAL") ? 1 : 0;
+  if (!is_floating_point(datatype, combiner)) return 0;
+  if (combiner != MPI_COMBINER_NAMED) return combiner == MPI_COMBINER_F90_COMPLEX ? 2 : 1;
+  const std::string name = type_name(datatype);
+  // The pairs of MPI_MAXLOC are not numbers.
+  if (is_named(name, {"_INT", "MPI_2"})) return 0;
+  return is_named(name, {"COMPLEX"}) ? 2 : 1;
 }
 
 }  // namespace
+
+std::string type_name(MPI_Datatype datatype) {
+  char text[MPI_MAX_OBJECT_NAME] = {};
+  int length = 0;
+  PMPI_Type_get_name(datatype, text, &length);
+  return text;
+}
 
 std::optional<element> element_of(MPI_Datatype datatype) {
   using detail::number_type;
   if (datatype == MPI_DOUBLE) return element{number_type::f64, 1};
   if (datatype == MPI_FLOAT) return element{number_type::f32, 1};
+  if (datatype == MPI_INT) return {};
   const recipe made(datatype);
   if (made.combiner == MPI_COMBINER_DUP) return element_of(made.parts[0]);
   const u64 parts = parts_of_basic(datatype, made.combiner);
@@ -76,9 +91,19 @@ std::optional<element> element_of(MPI_Datatype datatype) {
 }
 
 bool holds_floating_point(MPI_Datatype datatype) {
+  if (datatype == MPI_DOUBLE || datatype == MPI_FLOAT) return true;
+  if (datatype == MPI_INT) return false;
   const recipe made(datatype);
-  return element_of(datatype) || parts_of_basic(datatype, made.combiner) != 0 ||
+  return is_floating_point(datatype, made.combiner) ||
          std::any_of(made.parts.begin(), made.parts.end(), holds_floating_point);
+}
+
+bool holds_raw_bytes(MPI_Datatype datatype) {
+  for (MPI_Datatype raw : {MPI_BYTE, MPI_PACKED, MPI_CHAR, MPI_UNSIGNED_CHAR, MPI_CHARACTER}) {
+    if (datatype == raw) return true;
+  }
+  const recipe made(datatype);
+  return std::any_of(made.parts.begin(), made.parts.end(), holds_raw_bytes);
 }
 
 }  // namespace reprosum::pmpi

@@ -1,4 +1,4 @@
-"""Writes a wrapper for each reducing call in an api.json.
+"""Writes wrappers for each reducing call in an api.json, under its MPI_ and its PMPI_ name.
 
 Usage: generate_wrappers.py API_JSON WRAPPERS_CPP
        generate_wrappers.py API_JSON --check    fails for a call that nobody has decided about
@@ -27,6 +27,7 @@ LEFT_ALONE = {
     r"MPIX?_(Allreduce|Reduce|Reduce_scatter|Reduce_scatter_block|Scan|Exscan)_init(_c)?": (
         "a persistent collective reads its buffer at each start, out of this call's sight"
     ),
+    r"MPIX_\w+_enqueue(_c)?": "it runs later in a GPU's stream, out of this call's sight",
     r"MPI_Reduce_local(_c)?": "it is one addition on one rank",
 }
 UNDECIDED = "this release does not know the call"
@@ -124,12 +125,24 @@ def wrapper(call: Call) -> str:
         # Of several, the last is the target's, and the only one that must be valid.
         datatype = [p.name for p in call.parameters if p.kind == "DATATYPE"][-1]
         op = call.need("OPERATION").name
-        step = f'note_left_alone("{call.name}", "{call.reason}", {op}, {datatype});'
+        comm = call.find("COMMUNICATOR")
+        arguments = f"{op}, {datatype}, {comm.name if comm else 'MPI_COMM_NULL'}"
+        step = f'note_left_alone("{call.name}", "{call.reason}", {arguments});'
     declared = ", ".join(f"{p.c_type} {p.name}" for p in call.parameters)
     passed = ", ".join(p.name for p in call.parameters)
-    return (
-        f"EXPORTED int {call.name}({declared}) {{\n  {step}\n  return P{call.name}({passed});\n}}\n"
-    )
+    return f"""EXPORTED int {call.name}({declared}) {{
+  {step}
+  const passing_through mark("{call.name}");
+  return NEXT({call.name})({passed});
+}}
+
+EXPORTED int P{call.name}({declared}) {{
+  if (!passing_through::has("{call.name}")) {{
+    {step}
+  }}
+  return NEXT(P{call.name})({passed});
+}}
+"""
 
 
 def source(calls: list[Call]) -> str:

@@ -35,10 +35,14 @@ state_exchange::state_exchange(transfer what, MPI_Comm comm) : what_(std::move(w
   sent_.resize((what_.sends ? call.count : 0) + 1);
   received_.resize((call.is_scan() ? call.count : what_.results) + 1);
   for (const u64 share : call.shares) shares_.push_back(static_cast<int>(share));
+  const u64 terms = sent_.size() - 1;
+  values_.resize(max(terms, what_.results) * size_of(call.type));
+  ranks::check_mpi(copy_by_mpi(values_.data(), call.in, terms * size_of(call.type)),
+                   "read the terms");
   with_type(call.type, [&](auto tag) {
     using T = typename decltype(tag)::type;
-    for (std::size_t i = 0; i + 1 < sent_.size(); ++i) {
-      sent_[i] = state_of<T>(load_element<bits_t<T>>(call.in, static_cast<i64>(i)));
+    for (std::size_t i = 0; i < terms; ++i) {
+      sent_[i] = state_of<T>(load_element<bits_t<T>>(values_.data(), static_cast<i64>(i)));
     }
   });
 }
@@ -55,25 +59,26 @@ int state_exchange::start(MPI_Request* request) {
   const auto count = static_cast<int>(what_.call.count);
   switch (what_.call.pattern) {
     case collective::reduce:
-      return run(PMPI_Reduce, PMPI_Ireduce, count, what_.call.root);
+      return run(NEXT(PMPI_Reduce), NEXT(PMPI_Ireduce), count, what_.call.root);
     case collective::reduce_scatter:
-      return run(PMPI_Reduce_scatter, PMPI_Ireduce_scatter, shares_.data());
+      return run(NEXT(PMPI_Reduce_scatter), NEXT(PMPI_Ireduce_scatter), shares_.data());
     case collective::scan:
-      return run(PMPI_Scan, PMPI_Iscan, count);
+      return run(NEXT(PMPI_Scan), NEXT(PMPI_Iscan), count);
     case collective::exscan:
-      return run(PMPI_Exscan, PMPI_Iexscan, count);
+      return run(NEXT(PMPI_Exscan), NEXT(PMPI_Iexscan), count);
     default:
-      return run(PMPI_Allreduce, PMPI_Iallreduce, count);
+      return run(NEXT(PMPI_Allreduce), NEXT(PMPI_Iallreduce), count);
   }
 }
 
-void state_exchange::deliver() const {
-  const output_array out{what_.call.out, what_.call.type};
+int state_exchange::deliver() {
+  const output_array out{values_.data(), what_.call.type};
   for (std::size_t i = 0; i < what_.results; ++i) {
     detail::state<default_method> sum{};
     sum.merge(received_[i]);
     out.store(static_cast<i64>(i), value_bits(format_of(out.type), sum));
   }
+  return copy_by_mpi(what_.call.out, values_.data(), what_.results * size_of(out.type));
 }
 
 }  // namespace reprosum::pmpi

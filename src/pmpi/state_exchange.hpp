@@ -22,17 +22,23 @@ class state_exchange {
 
   // Blocks unless there is a request.
   int start(MPI_Request* request);
-  void deliver() const;
+  // Writes the results, once the collective has ended.
+  int deliver();
 
  private:
   transfer what_;
   MPI_Comm comm_;
+  std::vector<char> values_;  // a copy in host memory of the terms, and then of the results
   std::vector<state> sent_;
   std::vector<state> received_;
   std::vector<int> shares_;
 };
 
-// The results are delivered by the call that finds the request complete.
-void deliver_on_completion(MPI_Request request, std::unique_ptr<state_exchange> work);
+// requests.cpp
+
+// The answer is the same on all ranks, since it depends on the MPI library alone.
+bool can_start_without_blocking();
+// The request completes when the results have been delivered.
+int start_without_blocking(std::unique_ptr<state_exchange> work, MPI_Request* request);
 
 }  // namespace reprosum::pmpi

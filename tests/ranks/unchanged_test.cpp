@@ -1,4 +1,5 @@
 // A plain MPI program, whose sums are right only under libreprosum_pmpi.
+#include <dlfcn.h>
 #include <mpi.h>
 
 #include "world.hpp"
@@ -14,21 +15,44 @@ struct number {
   std::size_t parts;
 };
 
+// The MPI library's own function, which no other library can stand in front of.
+void* of_mpi_itself(const char* name) {
+  Dl_info library{};
+  dladdr(dlsym(RTLD_DEFAULT, "PMPI_Comm_rank"), &library);
+  return dlsym(dlopen(library.dli_fname, RTLD_LAZY | RTLD_NOLOAD), name);
+}
+
+#define OWN(function) reinterpret_cast<decltype(&(function))>(of_mpi_itself("P" #function))
+#define HAS_MPI_4_1 (MPI_VERSION * 10 + MPI_SUBVERSION >= 41)
+
+constexpr std::size_t ways_to_complete = HAS_MPI_4_1 ? 12 : 9;
+
 // Each way that MPI has to find a request complete.
 void complete(MPI_Request& own, std::size_t way) {
+#if defined(OPEN_MPI) || HAS_MPI_4_1
+  const auto get_status = OWN(MPI_Request_get_status);
+#else
+  // An older MPICH polls nothing in this call, so the library defines it under both names.
+  const auto get_status = PMPI_Request_get_status;
+#endif
   MPI_Request all[] = {MPI_REQUEST_NULL, own};
   MPI_Status statuses[2];
   int indices[2];
   for (int done = way < 4 ? 1 : 0, is_first = 1; done == 0 || is_first != 0; is_first = 0) {
-    if (way == 0) MPI_Wait(all + 1, statuses);
-    if (way == 1) MPI_Waitall(2, all, statuses);
-    if (way == 2) MPI_Waitany(2, all, indices, statuses);
-    if (way == 3) MPI_Waitsome(2, all, &done, indices, statuses);
-    if (way == 4) MPI_Test(all + 1, &done, statuses);
-    if (way == 5) MPI_Testall(2, all, &done, statuses);
-    if (way == 6) MPI_Testany(2, all, indices, &done, statuses);
-    if (way == 7) MPI_Testsome(2, all, &done, indices, statuses);
-    if (way == 8) MPI_Request_get_status(all[1], &done, statuses);
+    if (way == 0) OWN(MPI_Wait)(all + 1, statuses);
+    if (way == 1) OWN(MPI_Waitall)(2, all, statuses);
+    if (way == 2) OWN(MPI_Waitany)(2, all, indices, statuses);
+    if (way == 3) OWN(MPI_Waitsome)(2, all, &done, indices, statuses);
+    if (way == 4) OWN(MPI_Test)(all + 1, &done, statuses);
+    if (way == 5) OWN(MPI_Testall)(2, all, &done, statuses);
+    if (way == 6) OWN(MPI_Testany)(2, all, indices, &done, statuses);
+    if (way == 7) OWN(MPI_Testsome)(2, all, &done, indices, statuses);
+    if (way == 8) get_status(all[1], &done, statuses);
+#if HAS_MPI_4_1
+    if (way == 9) OWN(MPI_Request_get_status_all)(2, all, &done, statuses);
+    if (way == 10) OWN(MPI_Request_get_status_any)(2, all, indices, &done, statuses);
+    if (way == 11) OWN(MPI_Request_get_status_some)(2, all, &done, indices, statuses);
+#endif
   }
   own = all[1];
 }
@@ -72,7 +96,7 @@ class Unchanged : public Ranks {
     if (what == call::reduce_scatter_block) {
       run(MPI_Reduce_scatter_block, MPI_Ireduce_scatter_block, own_count);
     }
-    if (!blocks) complete(request, ways_++ % 9);
+    if (!blocks) complete(request, ways_++ % ways_to_complete);
 
     const int senders = what < call::scan ? world_size : world_rank + (what == call::scan ? 1 : 0);
     const array sums = column_sums({it.type, f64, 3}, lines, senders);
@@ -141,6 +165,30 @@ TEST_F(Unchanged, ManyRequestsAtOnceAmongOthers) {
   EXPECT_TRUE(same_bits(array_of(x), column_sums({f64, f64, 3}, lines, world_size)));
 }
 
+TEST_F(Unchanged, StartingAndTestingASumWaitForNoOtherRank) {
+  const auto lines = lines_of(f64, 500);
+  array x = own_line(lines);
+  MPI_Request request = MPI_REQUEST_NULL;
+  // Each rank starts only once the one before it has started, and has found the sum unfinished.
+  if (world_rank != 0)
+    MPI_Recv(nullptr, 0, MPI_INT, world_rank - 1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+  MPI_Iallreduce(MPI_IN_PLACE, x.bytes().data(), 500, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD,
+                 &request);
+  if (!is_last_rank()) {
+    int done = 0;
+    MPI_Test(&request, &done, MPI_STATUS_IGNORE);
+    EXPECT_EQ(done, 0);
+    MPI_Ssend(nullptr, 0, MPI_INT, world_rank + 1, 0, MPI_COMM_WORLD);
+  }
+  // The first rank's part goes on while it waits for something else.
+  if (world_rank == 0 && !is_last_rank()) {
+    MPI_Recv(nullptr, 0, MPI_INT, world_size - 1, 1, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+  }
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
+  if (world_rank != 0 && is_last_rank()) MPI_Send(nullptr, 0, MPI_INT, 0, 1, MPI_COMM_WORLD);
+  EXPECT_TRUE(same_bits(x, column_sums({f64, f64, 3}, lines, world_size)));
+}
+
 TEST_F(Unchanged, AnIntercommunicatorGivesTheOtherGroupsSum) {
   if (world_size == 1) GTEST_SKIP() << "two groups need two ranks";
   const int first_size = world_size - 1 - world_size / 4;
@@ -197,39 +245,6 @@ TEST_F(Unchanged, BadArgumentsAreForMpiToReport) {
   EXPECT_EQ(MPI_Allreduce(&term, &sum, 0, MPI_DOUBLE, MPI_SUM, own), MPI_SUCCESS);
   EXPECT_EQ(sum, -1);
   MPI_Comm_free(&own);
-}
-
-// preload_test.py reads what this test leaves in the report.
-TEST_F(Unchanged, AllElsePassesThrough) {
-  int ones = 1;
-  double highest = world_rank;
-  double converted = 1;
-  long double wide = 1;
-  MPI_Allreduce(MPI_IN_PLACE, &ones, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
-  MPI_Allreduce(MPI_IN_PLACE, &highest, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
-  MPI_Allreduce(MPI_IN_PLACE, &converted, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
-  for (int i = 0; i < 2; ++i) {
-    MPI_Allreduce(MPI_IN_PLACE, &wide, 1, MPI_LONG_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
-  }
-  MPI_Reduce_local(&highest, &converted, 1, MPI_DOUBLE, MPI_SUM);
-  EXPECT_EQ(ones, world_size);
-  EXPECT_EQ(converted, 2 * world_size - 1);
-  EXPECT_EQ(wide, world_size * world_size);
-
-  double* totals = nullptr;
-  MPI_Win window = MPI_WIN_NULL;
-  MPI_Datatype pair = MPI_DATATYPE_NULL;
-  MPI_Type_contiguous(2, MPI_DOUBLE, &pair);
-  MPI_Type_commit(&pair);
-  MPI_Win_allocate(16, 8, MPI_INFO_NULL, MPI_COMM_WORLD, static_cast<void*>(&totals), &window);
-  totals[0] = totals[1] = 0;
-  const double terms[] = {1, 2};
-  MPI_Win_fence(0, window);
-  MPI_Accumulate(terms, 1, pair, 0, 0, 1, pair, MPI_SUM, window);
-  MPI_Win_fence(0, window);
-  EXPECT_EQ(totals[1], world_rank == 0 ? 2 * world_size : 0);
-  MPI_Win_free(&window);
-  MPI_Type_free(&pair);
 }
 
 }  // namespace

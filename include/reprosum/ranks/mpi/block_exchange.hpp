@@ -26,14 +26,20 @@ struct elementwise_call {
 // Sums the columns of a dense block into `sums`. For a scan, it sets the block to their prefixes.
 using column_work = std::function<void(void* block, u64 lines, u64 width, void* sums)>;
 
+// Copies to or from a call's buffers, which only MPI may be able to reach. It gives MPI's status.
+using buffer_copy = int (*)(void* to, const void* from, u64 bytes);
+
 class block_exchange {
  public:
   // Allocates all that it needs, so that run() cannot fail on one rank for lack of memory.
-  block_exchange(const mpi_ranks& ranks, elementwise_call call, column_work work)
+  // Only reduce_scatter needs `copy`: the other patterns just send and receive the buffers.
+  block_exchange(const mpi_ranks& ranks, elementwise_call call, column_work work,
+                 buffer_copy copy = nullptr)
       : ranks_(ranks),
         size_(static_cast<u64>(ranks.size)),
         call_(std::move(call)),
         work_(std::move(work)),
+        copy_(copy),
         element_(size_of(call_.type)),
         width_(widest()),
         block_(new char[size_ * width_ * element_]),
@@ -75,8 +81,8 @@ class block_exchange {
 
   [[nodiscard]] int own_count() const { return counts_[static_cast<std::size_t>(ranks_.rank)]; }
 
-  // Sends each rank its part, and sums the parts that come back.
-  void sum_own_block(const void* parts, void* sums) {
+  // Sends each rank its part, and sums the parts that come back into spare_.
+  void sum_own_block(const void* parts) {
     for (u64 line = 0; line < size_; ++line) {
       line_counts_[line] = own_count();
       line_starts_[line] = static_cast<int>(line) * own_count();
@@ -84,7 +90,7 @@ class block_exchange {
     check_mpi(MPI_Alltoallv(parts, counts_.data(), starts_.data(), datatype(), block_.get(),
                             line_counts_.data(), line_starts_.data(), datatype(), ranks_.comm),
               "exchange the ranks' values");
-    if (own_count() != 0) work_(block_.get(), size_, static_cast<u64>(own_count()), sums);
+    if (own_count() != 0) work_(block_.get(), size_, static_cast<u64>(own_count()), spare_.get());
   }
 
   void run_evenly() {
@@ -96,7 +102,7 @@ class block_exchange {
         starts_[owner] = static_cast<int>(start);
         counts_[owner] = static_cast<int>(min(width, count - start));
       }
-      sum_own_block(in_at(done), spare_.get());
+      sum_own_block(in_at(done));
       check_mpi(call_.is_scan() ? return_prefixes(done) : gather_sums(done), "pass the sums on");
     }
   }
@@ -133,9 +139,13 @@ class block_exchange {
         starts_[owner] = static_cast<int>(owner * width_);
         counts_[owner] = static_cast<int>(count);
         if (count == 0) continue;
-        std::memcpy(&spare_[owner * width_ * element_], in_at(first + done), count * element_);
+        check_mpi(copy_(&spare_[owner * width_ * element_], in_at(first + done), count * element_),
+                  "read the terms");
       }
-      sum_own_block(spare_.get(), own_count() != 0 ? out_at(done) : nullptr);
+      sum_own_block(spare_.get());
+      if (own_count() == 0) continue;
+      check_mpi(copy_(out_at(done), spare_.get(), static_cast<u64>(own_count()) * element_),
+                "write the sums");
     }
   }
 
@@ -143,10 +153,11 @@ class block_exchange {
   u64 size_;
   elementwise_call call_;
   column_work work_;
+  buffer_copy copy_;
   u64 element_;
   u64 width_;
   std::unique_ptr<char[]> block_;
-  std::unique_ptr<char[]> spare_;  // this rank's sums, or the parts that a scatter sends
+  std::unique_ptr<char[]> spare_;  // this rank's sums; before that, the parts that a scatter sends
   std::vector<int> counts_;
   std::vector<int> starts_;
   std::vector<int> line_counts_;

@@ -1,4 +1,4 @@
-"""preload_test.py API_JSON LIBREPROSUM_PMPI LIBMPI PLAIN_PROGRAM: the description and report."""
+"""preload_description_test.py LIBREPROSUM_PMPI API_JSON LIBMPI: api.json and the wrappers."""
 
 import copy
 import json
@@ -10,7 +10,7 @@ import unittest
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-API, PRELOAD, LIBMPI, PROGRAM = sys.argv[1:5]
+PRELOAD, API, LIBMPI = sys.argv[1:4]
 
 
 def run(*command):
@@ -30,10 +30,6 @@ def check(api):
         return run(sys.executable, ROOT / "src/pmpi/generate_wrappers.py", file.name, "--check")
 
 
-def run_program(test, *variables):
-    return run(ROOT / "scripts/ranks.sh", "3", *variables, PROGRAM, f"--gtest_filter=*{test}*")
-
-
 class Description(unittest.TestCase):
     def setUp(self):
         self.api = json.loads(Path(API).read_text())
@@ -42,12 +38,13 @@ class Description(unittest.TestCase):
         done = check(self.api)
         self.assertEqual(done.returncode, 0, done.stderr)
 
-    def test_every_call_of_the_mpi_library_that_reduces_or_completes_has_a_wrapper(self):
-        names = r"MPIX?_(?!Op_|.*_f(08)?$)(?=[A-Z][a-z])(?i:.*(reduce|scan|accumulate|and_op).*)"
-        completions = r"MPI_((Wait|Test)(all|any|some)?|Request_get_status(_all|_any|_some)?)"
-        wanted = {it for it in exports(LIBMPI) if re.fullmatch(f"{names}|{completions}", it)}
-        self.assertGreaterEqual(len(wanted), 27)
-        self.assertEqual(wanted | {"MPI_Finalize"}, exports(PRELOAD))
+    def test_every_call_of_the_mpi_library_that_reduces_has_a_wrapper_under_both_names(self):
+        names = r"P?MPIX?_(?!Op_|.*_f(08)?$)(?=[A-Z][a-z])(?i:.*(reduce|scan|accumulate|and_op).*)"
+        wanted = {it for it in exports(LIBMPI) if re.fullmatch(names, it)}
+        self.assertGreaterEqual(len(wanted), 36)
+        of_some_mpis = r"P?MPI_Request_get_status|[op]?mpi_ireduce_scatter.*|P?MPI_IREDUCE_SCATTER"
+        given = {it for it in exports(PRELOAD) if not re.fullmatch(of_some_mpis, it)}
+        self.assertEqual(wanted | {"MPI_Finalize", "PMPI_Finalize"}, given)
 
     def test_an_entry_says_what_the_standard_does(self):
         entry = self.api["entries"]["mpi:mpi_ireduce"]
@@ -87,27 +84,6 @@ class Description(unittest.TestCase):
             done = check(api)
             self.assertEqual(done.returncode, 1)
             self.assertIn("mpi:mpi_reduce" + message, done.stderr)
-
-
-class Report(unittest.TestCase):
-    def test_it_names_each_sum_that_passed_through(self):
-        done = run_program("AllElse", f"LD_PRELOAD={PRELOAD}", "REPROSUM_CHECK_API_COVERAGE=1")
-        self.assertEqual(done.returncode, 0, done.stdout)
-        self.assertRegex(done.stderr, r"converts (12|24)/\d+ of this MPI's reducing calls")
-        for line in [
-            "converted 1/5 floating-point sums",
-            "passed through 2 x MPI_Allreduce on MPI_LONG_DOUBLE: the datatype is not",
-            "passed through 1 x MPI_Reduce_local on MPI_DOUBLE: it is one addition",
-            "passed through 1 x MPI_Accumulate on a derived datatype: a one-sided call",
-        ]:
-            self.assertIn(f"reprosum: rank 2 {line}", done.stderr)
-
-    def test_it_is_silent_unless_asked(self):
-        done = run_program("AllElse", f"LD_PRELOAD={PRELOAD}")
-        self.assertEqual((done.returncode, "reprosum" in done.stderr), (0, False))
-
-    def test_plain_mpi_gives_other_bits(self):
-        self.assertIn("[  FAILED  ]", run_program("OtherNames:*ManyRequests").stdout)
 
 
 unittest.main(argv=sys.argv[:1])
