@@ -1,7 +1,10 @@
 // reprosum._core: the runtime, on addresses that the Python side has worked out and keeps alive.
+#include <cmath>
+#include <limits>
 #include <memory>
 #include <string_view>
 
+#include <reprosum/cpu/float_mode.hpp>
 #include <reprosum/version.hpp>
 
 #include "operands.hpp"
@@ -39,6 +42,9 @@ nb::object quick_sum(nb::handle x) {
   const double total = runtime::quick_sum(
       view.buf, static_cast<std::uint64_t>(view.len / view.itemsize), format == "d");
   release.reset();
+  // Python would have to narrow it, which gives zero where subnormals are flushed.
+  const bool is_subnormal = total != 0 && std::abs(total) < std::numeric_limits<float>::min();
+  if (format == "f" && is_subnormal) return nb::none();
   return nb::float_(total);
 }
 
@@ -52,6 +58,23 @@ nb::tuple open_capsule(const nb::ndarray<nb::ro>& tensor, const std::string& typ
       operand{reinterpret_cast<std::uintptr_t>(tensor.data()), type, shape, strides, false}, owner);
 }
 
+// `bad_position` is the address of 8 bytes on the GPU, or 0 on the CPU. A check waits and throws,
+// except in a graph, where it becomes an assertion.
+void sum_parts(const runtime::place& at, bool by_key, const operand& x, const operand& indices,
+               const operand& out, std::uintptr_t bad_position, bool checks, int how) {
+  const auto kind = by_key ? runtime::indices_are::keys : runtime::indices_are::offsets;
+  const bool waits = bad_position == 0 || (checks && !runtime::cuda::is_capturing(at));
+  auto* position = static_cast<std::uint64_t*>(waits ? nullptr : at_address(bad_position));
+  runtime::sum_parts(at, kind, array_of(x), array_of(indices), array_of(out), position, how);
+  if (checks && !waits) runtime::cuda::assert_no_position(at, kind, position);
+}
+
+nb::object call_in_default_float_mode(const nb::callable& function, const nb::tuple& arguments,
+                                      const nb::dict& keywords) {
+  const reprosum::detail::cpu::default_float_mode mode;
+  return function(*arguments, **keywords);
+}
+
 void bind_operations(nb::module_& module) {
   const nb::class_<runtime::place> place(module, "Place");
   module.def("on_cpu", on_cpu);
@@ -62,6 +85,7 @@ void bind_operations(nb::module_& module) {
     return runtime::checked_method(is_exact ? REPROSUM_EXACT
                                             : runtime::binned_method(has_float_bins, folds));
   });
+  module.def("call_in_default_float_mode", call_in_default_float_mode);
   module.def("quick_sum", quick_sum);
   module.def("open_capsule", open_capsule, nb::arg().noconvert(), nb::arg());
   module.def(
@@ -89,15 +113,7 @@ void bind_operations(nb::module_& module) {
         runtime::multiply(at, 1, array_of(a), array_of(b), 0, array_of(c));
       },
       without_gil());
-  module.def(
-      "sum_parts",
-      [](const runtime::place& at, bool by_key, const operand& x, const operand& indices,
-         const operand& out, std::uintptr_t bad_position, int how) {
-        runtime::sum_parts(at, by_key ? runtime::indices_are::keys : runtime::indices_are::offsets,
-                           array_of(x), array_of(indices), array_of(out),
-                           static_cast<std::uint64_t*>(at_address(bad_position)), how);
-      },
-      without_gil());
+  module.def("sum_parts", sum_parts, without_gil());
 }
 
 void bind_accumulator(nb::module_& module) {

@@ -16,7 +16,8 @@ method
 bins, folds
     The binned method's window: 2, 3, 4 or 6 folds of "float64" or "float32" bins.
 threads
-    The most threads to use on the CPU. By default, as many as there are cores.
+    The most threads to use on the CPU. By default, as many as the process may use, or for
+    tensors as many as PyTorch uses.
 """
 
 from . import _core

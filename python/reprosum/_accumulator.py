@@ -4,7 +4,8 @@ from typing import Any, cast
 
 import numpy as np
 
-from . import _compute, _core, _host
+from . import _compute, _core, _host, _many_axes
+from ._calls import public
 from ._libraries import library_of
 from ._options import Method, options_of, result_type
 
@@ -26,6 +27,7 @@ class Accumulator:
     def __init__(self, *, method: Method = "binned", bins: Any = "float64", folds: int = 3) -> None:
         self._state = _core.State(options_of(method, bins, folds, None).method)
 
+    @public
     def add(self, x: Any, *, threads: int | None = None) -> Accumulator:
         """Adds a number, or all elements of an array on any device. Waits, and returns self."""
         options = options_of("binned", "float64", 3, threads)
@@ -35,9 +37,11 @@ class Accumulator:
             state.merge(_core.State.of(place, terms, state.method()))
 
         library = library_of(x)
-        library.inspect(work, [_compute.terms_of(library, x, takes_integers=True)], options)
+        terms = _compute.terms_of(library, x, takes_integers=True)
+        _many_axes.inspect(library, work, [terms], options)
         return self
 
+    @public
     def value(self, dtype: Any = None) -> np.floating[Any]:
         """The sum, in the bins' type unless another is asked for."""
         out = np.empty((), result_type(self._options().get("bins", "float64"), "sum", dtype))

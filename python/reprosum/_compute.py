@@ -2,19 +2,17 @@
 
 import math
 import operator
-import warnings
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
-from . import _core, _gradients, _host
+from . import _calls, _core, _float_errors, _gradients, _host, _labels, _many_axes
 from ._host import Operand
 from ._libraries import NumPy, Work, library_name, library_of
 from ._options import (
     DEFAULT_METHOD,
-    INDEX_TYPES,
     OPERATIONS,
     PART_TYPES,
     REAL_VALUED,
@@ -39,40 +37,71 @@ def terms_of(library: NumPy, x: Any, takes_integers: bool, at_least: str = "floa
     return x
 
 
-def indices_of(library: NumPy, indices: Any, what: str) -> Any:
-    indices = library.adopt(indices)
-    name = type_name(indices.dtype)
-    if math.prod(indices.shape) and (not is_integer(name) or name == "bool"):
-        raise TypeError(f"reprosum: the {what} must be integers, not {name}")
-    if name not in INDEX_TYPES:
-        return library.cast(indices, "int32")
-    return indices if getattr(indices.dtype, "isnative", True) else library.cast(indices, name)
+def converted(library: NumPy, x: Any, name: str, options: Options) -> Any:
+    """Floating-point numbers in another such type, and in the native byte order."""
+    given = type_name(x.dtype)
+    if given == name and getattr(x.dtype, "isnative", True):
+        return x
+    part = PART_TYPES.get(name, name)
+    if library.name == "numpy" or PART_TYPES.get(given, given) == part:
+        return library.cast(x, name)
+
+    # The other libraries' casts flush subnormals: always in CuPy and in JAX on the CPU, and in
+    # PyTorch's threads as they were set when they started. A sum of one term does not.
+    def work(place: _core.Place, terms: Operand, result: Operand) -> None:
+        _core.reduce(place, OPERATIONS.index("sum"), terms, None, [], result, DEFAULT_METHOD, 0)
+
+    def compute() -> Any:
+        result = library.full(x.shape, name if given in PART_TYPES else part)
+        return library.cast(_many_axes.run(library, work, [x], result, options), name)
+
+    return _gradients.attach(compute, lambda gradient, *_: [gradient], x)
 
 
-def produce(
-    library: NumPy,
-    work: Work,
-    inputs: Sequence[Any],
-    shape: tuple[int, ...],
-    usual: str,
-    name: str,
-    out: Any,
-    options: Options,
-) -> Any:
+class Job(NamedTuple):
+    """One operation on checked inputs."""
+
+    operation: str
+    work: Work
+    inputs: Sequence[Any]
+    shape: tuple[int, ...]
+    # The result's type where none is asked for.
+    usual: str
+    peaks: _float_errors.Peaks
+    # Those axes of the first input that the result lacks, if they can be anywhere.
+    summed: Sequence[int] = ()
+
+
+def produce(library: NumPy, job: Job, name: str, out: Any, options: Options) -> Any:
     """Runs work that gives `name`, or the real part of that if the usual result is real."""
-    computed = name if usual in PART_TYPES else PART_TYPES.get(name, name)
+    computed = name if job.usual in PART_TYPES else PART_TYPES.get(name, name)
+    is_direct = False
     if out is not None:
-        is_direct = library.can_write(out, inputs) and type_name(out.dtype) == computed
-        if tuple(out.shape) != shape:
-            raise ValueError(f"reprosum: out has the shape {tuple(out.shape)} instead of {shape}")
+        is_direct = library.can_write(out, job.inputs) and type_name(out.dtype) == computed
+        if tuple(out.shape) != job.shape:
+            raise ValueError(
+                f"reprosum: out has the shape {tuple(out.shape)} instead of {job.shape}"
+            )
         result_type(name, "sum", out.dtype)
-        if is_direct:
-            return library.run(work, [*inputs, out], options)
-    result = library.run(work, [*inputs, library.full(shape, computed)], options)
+    if is_direct and _many_axes.try_to_run(library, job.work, [*job.inputs, out], options):
+        result = out
+    else:
+        result = library.full(job.shape, computed)
+        result = _many_axes.run(library, job.work, job.inputs, result, options, job.summed)
+    if library.warns:
+        _float_errors.report(job.operation, np.asarray(result), job.peaks, options)
     if out is None:
-        return library.result(result if computed == name else library.cast(result, name))
-    out[...] = result
+        return library.result(converted(library, result, name, options))
+    if result is not out:
+        library.assign(out, converted(library, result, type_name(out.dtype), options))
     return out
+
+
+def reducer(options: Options) -> _gradients.Reduce:
+    """For the sums within a gradient."""
+    return lambda operation, terms, axes: reduce(
+        operation, terms, axes, None, None, True, 0, options.taking(terms.dtype)
+    )
 
 
 def chosen_type(dtype: Any, out: Any) -> Any:
@@ -95,32 +124,31 @@ def reduce(
     axes = axes_of(axis, x.ndim)
     if operator.index(ddof) < 0:
         raise ValueError(f"reprosum: ddof must not be negative, and is {ddof}")
-    if operation in ("mean", "var", "std") and math.prod(x.shape[i] for i in axes) <= ddof:
-        cause = (
+    is_undefined = (
+        operation in ("mean", "var", "std") and math.prod(x.shape[i] for i in axes) <= ddof
+    )
+    if is_undefined:
+        _calls.warn(
             "Mean of empty slice" if operation == "mean" else "Degrees of freedom <= 0 for slice"
         )
-        warnings.warn(cause, RuntimeWarning, stacklevel=3)
 
     def work(place: _core.Place, terms: Operand, result: Operand) -> None:
         _core.reduce(
             place, OPERATIONS.index(operation), terms, None, axes, result, options.method, ddof
         )
 
+    def peaks() -> list[Any]:
+        return _float_errors.of_reduction(operation, x, axes, is_undefined)
+
     def compute() -> Any:
         name = type_name(x.dtype)
         usual, chosen = result_type(name, operation, None), result_type(name, operation, dtype)
-        return produce(
-            library, work, [x], reduced(x.shape, axes, keepdims), usual, chosen, out, options
-        )
+        job = Job(operation, work, [x], reduced(x.shape, axes, keepdims), usual, peaks, axes)
+        return produce(library, job, chosen, out, options)
 
-    def centre(terms: Any) -> Any:
-        return reduce("mean", terms, axes, None, None, True, 0, options)
-
-    return (
-        _gradients.of_reduction(compute, operation, x, axes, ddof, centre)
-        if out is None
-        else compute()
-    )
+    if out is not None:
+        return compute()
+    return _gradients.of_reduction(compute, operation, x, axes, ddof, reducer(options))
 
 
 def cumsum(x: Any, axis: Any, dtype: Any, out: Any, options: Options, reverse: bool = False) -> Any:
@@ -136,27 +164,38 @@ def cumsum(x: Any, axis: Any, dtype: Any, out: Any, options: Options, reverse: b
         is_own_copy = not library.is_contiguous(x)
         x = library.reshape(x, [math.prod(x.shape)])
     along = normalize_axis_index(0 if axis is None else operator.index(axis), x.ndim)
+    is_out = out is x or (is_out_a_view and out.shape == x.shape)
+    is_in_place = is_out or (is_own_copy and out is None and not _gradients.are_wanted(x))
 
     def work(place: _core.Place, terms: Operand, result: Operand) -> None:
         _core.scan(place, terms, along, result, reverse, options.method)
 
+    def peaks() -> list[Any]:
+        return _float_errors.of_prefixes(x, along, options)
+
+    def scan_in_place() -> bool:
+        # Afterwards it is too late to ask whether an infinity was among the terms.
+        before = peaks() if library.warns and _float_errors.may_meet_errors(x, options) else None
+        is_done = _many_axes.try_to_run(library, work, [x, x], options)
+        if is_done and before is not None:
+            _float_errors.report("cumsum", x, lambda: before, options)
+        return is_done
+
     def compute() -> Any:
-        is_out = out is x or (is_out_a_view and out.shape == x.shape)
-        is_in_place = is_out or (is_own_copy and out is None and not _gradients.are_wanted(x))
-        if is_in_place and chosen == name and library.can_write(x, []):
-            library.run(work, [x, x], options)
+        if is_in_place and chosen == name and library.can_write(x, []) and scan_in_place():
             return out if is_out else x
-        return produce(library, work, [x], tuple(x.shape), name, chosen, out, options)
+        job = Job("cumsum", work, [x], tuple(x.shape), name, peaks)
+        return produce(library, job, chosen, out, options)
 
     def backward(gradient: Any, *_: Any) -> list[Any]:
-        # The input's method may not take the result's type.
-        own = options if chosen == name else options._replace(method=DEFAULT_METHOD)
-        return [cumsum(gradient, along, None, None, own, not reverse)]
+        return [cumsum(gradient, along, None, None, options.taking(gradient.dtype), not reverse)]
 
     return _gradients.attach(compute, backward, x) if out is None else compute()
 
 
-def factors_of(library: NumPy, x: Any, y: Any, dtype: Any) -> tuple[Any, Any, str]:
+def factors_of(
+    library: NumPy, x: Any, y: Any, dtype: Any, options: Options
+) -> tuple[Any, Any, str]:
     """Both inputs, and the type that holds the elements of both."""
     x, y = (_host.as_array(it) if library_name(it) == "numpy" else it for it in (x, y))
     has_floats = dtype is not None or not all(is_integer(type_name(it.dtype)) for it in (x, y))
@@ -171,7 +210,10 @@ def factors_of(library: NumPy, x: Any, y: Any, dtype: Any) -> tuple[Any, Any, st
         common = "float64" if is_double else "float32"
         if not library.is_on_gpu:
             return x, y, common
-    x, y = (it if type_name(it.dtype) == common else library.cast(it, common) for it in (x, y))
+    x, y = (
+        it if type_name(it.dtype) == common else converted(library, it, common, options)
+        for it in (x, y)
+    )
     return x, y, common
 
 
@@ -196,9 +238,10 @@ def paired(x: Operand, y: Operand) -> tuple[Operand, Operand, list[int]]:
 
 
 def dot(operation: str, x: Any, y: Any, dtype: Any, out: Any, options: Options) -> Any:
+    x, y = _labels.paired(operation, x, y)
     library = library_of(x, y)
     dtype = chosen_type(dtype, out)
-    x, y, name = factors_of(library, x, y, dtype)
+    x, y, name = factors_of(library, x, y, dtype, options)
     x_shape, y_shape = tuple(x.shape), tuple(y.shape)
     shape: tuple[int, ...] = ()
     if operation == "vdot":
@@ -222,102 +265,20 @@ def dot(operation: str, x: Any, y: Any, dtype: Any, out: Any, options: Options) 
         axes = list(range(len(left.shape)))
         if operation == "dot":
             left, right, axes = paired(left, right)
+            # The core joins the axes along which x stands still only if the inner ones come first.
+            order = range(len(result.shape))[::-1]
+            left, right = (it.transposed([*order, *axes]) for it in (left, right))
+            result = result.transposed(order)
         _core.reduce(
             place, OPERATIONS.index(operation), left, right, axes, result, options.method, 0
         )
 
     def compute() -> Any:
-        return produce(
-            library, work, [x, y], shape, name, result_type(name, operation, dtype), out, options
+        job = Job(
+            operation, work, [x, y], shape, name, lambda: _float_errors.of_products(operation, x, y)
         )
+        return produce(library, job, result_type(name, operation, dtype), out, options)
 
-    return _gradients.of_dot(compute, operation, x, y) if out is None else compute()
-
-
-def sum_parts(
-    library: NumPy,
-    x: Any,
-    indices: Any,
-    results: int,
-    by_key: bool,
-    dtype: Any,
-    check: bool,
-    options: Options,
-    backward: Callable[..., list[Any]],
-) -> Any:
-    name = type_name(x.dtype)
-    chosen = result_type(name, "sum", dtype)
-    computed = chosen if name in PART_TYPES else PART_TYPES.get(chosen, chosen)
-
-    def work(place: _core.Place, terms: Operand, picks: Operand, *rest: Operand) -> None:
-        bad_position = rest[0].address if len(rest) == 2 else 0
-        _core.sum_parts(place, by_key, terms, picks, rest[-1], bad_position, options.method)
-
-    def compute() -> Any:
-        if check or not library.is_on_gpu:
-            outputs = [library.full([results], computed)]
-        else:
-            # A bad index leaves the output as it was.
-            nan = complex(math.nan, math.nan) if computed in PART_TYPES else math.nan
-            outputs = [library.full([2], "int32"), library.full([results], computed, nan)]
-        result = library.run(work, [x, indices, *outputs], options)
-        return result if computed == chosen else library.cast(result, chosen)
-
-    return _gradients.attach(compute, backward, x, indices)
-
-
-def segment_sum(x: Any, offsets: Any, dtype: Any, check: bool, options: Options) -> Any:
-    library = library_of(x, offsets)
-    x, offsets = terms_of(library, x, dtype is not None), indices_of(library, offsets, "offsets")
-    if x.ndim != 1 or offsets.ndim != 1 or offsets.shape[0] == 0:
-        raise ValueError(
-            "reprosum: segment_sum needs one axis in each array and at least one offset, not the "
-            f"shapes {tuple(x.shape)} and {tuple(offsets.shape)}"
-        )
-    return sum_parts(
-        library,
-        x,
-        offsets,
-        offsets.shape[0] - 1,
-        False,
-        dtype,
-        check,
-        options,
-        _gradients.of_segments,
-    )
-
-
-def check_same_shape(x: Any, keys: Any) -> None:
-    if tuple(x.shape) != tuple(keys.shape):
-        raise ValueError(
-            f"reprosum: the keys have the shape {tuple(keys.shape)} instead of {tuple(x.shape)}"
-        )
-
-
-def checked_count(num_groups: Any) -> int:
-    if not 0 <= operator.index(num_groups) < 2**63:
-        raise ValueError(f"reprosum: num_groups cannot be {num_groups}")
-    return operator.index(num_groups)
-
-
-def group_sum(x: Any, keys: Any, num_groups: Any, dtype: Any, check: bool, options: Options) -> Any:
-    library = library_of(x, keys)
-    x, keys = terms_of(library, x, dtype is not None), indices_of(library, keys, "keys")
-    check_same_shape(x, keys)
-    x, keys = (library.reshape(it, [math.prod(x.shape)]) for it in (x, keys))
-    if num_groups is None:
-        # PyTorch has no maximum of wide unsigned integers.
-        is_unsigned_tensor = str(keys.dtype).startswith("torch.uint")
-        signed = library.cast(keys, "int64") if is_unsigned_tensor else keys
-        num_groups, check = max(int(signed.max()) + 1, 0) if keys.shape[0] else 0, True
-    return sum_parts(
-        library,
-        x,
-        keys,
-        checked_count(num_groups),
-        True,
-        dtype,
-        check,
-        options,
-        _gradients.of_groups,
-    )
+    if out is not None:
+        return compute()
+    return _gradients.of_dot(compute, operation, x, y, reducer(options))

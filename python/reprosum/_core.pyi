@@ -1,6 +1,7 @@
 from collections.abc import Callable, Sequence
-from typing import TypeAlias, final
+from typing import TypeAlias, TypeVar, final
 
+_T = TypeVar("_T")
 _Operand: TypeAlias = tuple[int, str, Sequence[int], Sequence[int], bool]
 
 version: tuple[int, int, int]
@@ -50,6 +51,9 @@ def multiply(at: Place, a: _Operand, b: _Operand, c: _Operand, /) -> None: ...
 def on_cpu(threads: int, instruction_set: str, /) -> Place: ...
 def on_cuda(device: int, stream: int, /) -> Place: ...
 def method_number(is_exact: bool, has_float_bins: bool, folds: int, /) -> int: ...
+def call_in_default_float_mode(
+    function: Callable[..., _T], arguments: tuple[object, ...], keywords: dict[str, object], /
+) -> _T: ...
 def quick_sum(x: object, /) -> float | None: ...
 def open_capsule(capsule: object, type_name: str, /) -> tuple[_Operand, object]: ...
 def reduce(
@@ -71,6 +75,7 @@ def sum_parts(
     indices: _Operand,
     out: _Operand,
     bad_position: int,
+    checks: bool,
     how: int,
     /,
 ) -> None: ...

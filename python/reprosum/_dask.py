@@ -11,8 +11,8 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 from numpy.typing import NDArray
 
-from . import _compute, _core, _host
-from ._host import operand_of
+from . import _compute, _core, _float_errors, _host, _indexed, _many_axes
+from ._host import Operand, operand_of
 from ._libraries import NumPy
 from ._options import PART_TYPES, Axes, Options, axes_of, result_type
 
@@ -23,12 +23,38 @@ def _state_type(options: Options) -> np.dtype[np.void]:
     return np.dtype([("words", np.uint64, _core.state_bytes(options.method) // 8)])
 
 
+def _rounded(states: Block, as_means: bool, name: str, options: Options) -> Block:
+    states = np.array(states, _state_type(options), order="C")
+    values = np.empty(states.size, name)
+    _core.state_values(states.ctypes.data, as_means, operand_of(values), options.method)
+    return values.reshape(states.shape)
+
+
+def _peaks(states: Block, options: Options) -> Block:
+    """Finite, infinite or NaN, as the states are. A mean does not overflow, but may be 0 / 0."""
+    sums = _rounded(states, False, "float64", options)
+    if np.isinf(sums).any():
+        sums = np.where(np.isinf(sums), _rounded(states, True, "float64", options), sums)
+    return np.asarray(np.abs(sums))
+
+
+def _report_invalid(states: Block, peaks: _float_errors.Peaks, options: Options) -> None:
+    """A state does not know why it is NaN, so this is told where the state is made."""
+    if not _float_errors.are_ignored():
+        _float_errors.report("sum", _peaks(states, options), peaks, options)
+
+
 def _row_states(block: Block, axis: tuple[int, ...], options: Options, **_: object) -> Block:
     block = _host.widened(_host.as_array(block))
     states = np.empty(
         [1 if i in axis else n for i, n in enumerate(block.shape)], _state_type(options)
     )
-    _core.row_states(options.cpu(), operand_of(block), axis, operand_of(states), options.method)
+
+    def work(place: _core.Place, terms: Operand, out: Operand) -> None:
+        _core.row_states(place, terms, axis, out, options.method)
+
+    _many_axes.run(NumPy(), work, [block], states, options, axis)
+    _report_invalid(states, lambda: _float_errors.of_reduction("sum", block, axis, False), options)
     return states
 
 
@@ -45,14 +71,19 @@ def _merged(
     states: Block, axis: tuple[int, ...], keepdims: bool, options: Options, **_: object
 ) -> Block:
     totals = _running(states, axis, options)[..., -1]
+    _report_invalid(totals, lambda: [np.asarray(_peaks(states, options).max(axis))], options)
     return np.expand_dims(totals, axis) if keepdims else totals
 
 
 def _values(states: Block, as_means: bool, name: str, options: Options) -> Block:
-    states = np.array(states, _state_type(options), order="C")
-    values = np.empty(states.size, name)
-    _core.state_values(states.ctypes.data, as_means, operand_of(values), options.method)
-    return values.reshape(states.shape)[()]
+    values = _rounded(states, as_means, name, options)
+
+    def peaks() -> list[Block]:
+        # A finite state gives NaN only as the mean of nothing, which is no overflow.
+        return [np.maximum(_peaks(states, options), np.where(np.isnan(values), np.inf, 0))]
+
+    _float_errors.report("sum", values, peaks, options)
+    return values[()]
 
 
 def _merge_lazily(
@@ -125,9 +156,16 @@ def _starts(totals: Block, axis: int, options: Options) -> Block:
 def _scan_from(block: Block, starts: Block, axis: int, name: str, options: Options) -> Block:
     block, starts = _host.widened(_host.as_array(block)), starts.copy()
     out = np.empty(block.shape, name)
-    _core.scan_from(
-        options.cpu(), operand_of(block), axis, operand_of(starts), operand_of(out), options.method
-    )
+
+    def work(place: _core.Place, terms: Operand, firsts: Operand, result: Operand) -> None:
+        _core.scan_from(place, terms, axis, firsts, result, options.method)
+
+    def peaks() -> list[Block]:
+        (own,) = _float_errors.of_prefixes(block, axis, options)
+        return [np.maximum(own, _peaks(starts, options))]
+
+    _many_axes.run(NumPy(), work, [block, starts], out, options)
+    _float_errors.report("cumsum", out, peaks, options)
     return out
 
 
@@ -163,8 +201,8 @@ def cumsum(x: Any, axis: Any, dtype: Any, options: Options) -> Any:
 
 
 def _group_states(block: Block, keys: Block, firsts: Block, groups: int, options: Options) -> Block:
-    block, keys = _host.widened(_host.as_array(block)), _compute.indices_of(NumPy(), keys, "keys")
-    _compute.check_same_shape(block, keys)
+    block, keys = _host.widened(_host.as_array(block)), _indexed.indices_of(NumPy(), keys, "keys")
+    _indexed.check_same_shape(block, keys)
     states = np.empty((1,) * block.ndim + (groups,), _state_type(options))
     terms, picks = block.reshape(-1), keys.reshape(-1)
     _core.group_states(
@@ -176,22 +214,23 @@ def _group_states(block: Block, keys: Block, firsts: Block, groups: int, options
         groups,
         options.method,
     )
+    _report_invalid(states, lambda: _float_errors.of_parts(terms, picks, groups, True), options)
     return states
 
 
 def group_sum(x: Any, keys: Any, num_groups: Any, dtype: Any, options: Options) -> Any:
     if num_groups is None:
         raise ValueError("reprosum: a lazy group_sum needs num_groups")
-    groups = _compute.checked_count(num_groups)
+    groups = _indexed.checked_count(num_groups)
     x, keys = (
         it if isinstance(it, da.Array) else da.from_array(_host.as_array(it)) for it in (x, keys)
     )
-    _compute.indices_of(NumPy(), np.zeros(1, keys.dtype), "keys")
+    _indexed.indices_of(NumPy(), np.zeros(1, keys.dtype), "keys")
     # Sizes may be unknown, as those of a data frame's columns are. Each chunk then checks its own.
     if math.isnan(x.size) and math.isnan(keys.size) and x.numblocks == keys.numblocks:
         positions = np.zeros(x.numblocks, np.int64)
     else:
-        _compute.check_same_shape(x, keys)
+        _indexed.check_same_shape(x, keys)
         x = _flattened(x)
         keys = _flattened(keys)
         keys = keys.rechunk(x.chunks) if x.size else keys.rechunk(-1)

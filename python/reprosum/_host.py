@@ -1,11 +1,13 @@
 """From anything that NumPy can read to an array that loses nothing of it."""
 
+import sys
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from . import _torch_tracers
 from ._options import is_integer
 
 LARGEST_EXACT_INTEGER = 2**53
@@ -20,6 +22,11 @@ class Operand(NamedTuple):
     strides: Sequence[int]
     is_swapped: bool
 
+    def transposed(self, order: Sequence[int]) -> "Operand":
+        return self._replace(
+            shape=[self.shape[i] for i in order], strides=[self.strides[i] for i in order]
+        )
+
 
 def has_whole_strides(x: NDArray[Any]) -> bool:
     return not any(stride % x.itemsize for stride in x.strides)
@@ -28,6 +35,12 @@ def has_whole_strides(x: NDArray[Any]) -> bool:
 def operand_of(x: NDArray[Any]) -> Operand:
     strides = [stride // x.itemsize for stride in x.strides]
     return Operand(x.ctypes.data, x.dtype.name, x.shape, strides, not x.dtype.isnative)
+
+
+def is_instance(x: Any, module: str, name: str) -> bool:
+    """Imports nothing: an array's library has been imported already."""
+    kind = getattr(sys.modules.get(module), name, None)
+    return kind is not None and isinstance(x, kind)
 
 
 def package_of(x: Any) -> str:
@@ -76,6 +89,9 @@ def check_nothing_is_lost(x: Any) -> None:
     is_nested = isinstance(x, Sequence) and not isinstance(x, str | bytes | memoryview)
     parts = x if is_nested else columns_of(x)
     if parts is None:
+        # A tracer would take a tensor in a list for a constant.
+        if is_instance(x, "torch", "Tensor"):
+            _torch_tracers.check_is_not_traced(x)
         if has_missing_values(x):
             raise ValueError(
                 "reprosum: the input has masked or missing values; fill them or drop them first"

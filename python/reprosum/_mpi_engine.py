@@ -137,5 +137,7 @@ def sum_by_blocks(comm: Any, x: NDArray[Any], out: NDArray[Any], options: Option
         comm.Alltoallv(
             [values.view("uint8"), sizes], [block.view("uint8"), [sizes[comm.rank]] * ranks]
         )
-        own = _compute.reduce("sum", block, 0, None, None, False, 0, options)
+        # An overflow that raised on one rank would leave the others waiting.
+        with np.errstate(all="ignore"):
+            own = _compute.reduce("sum", block, 0, None, None, False, 0, options)
         comm.Allgatherv(own.view("uint8"), [sums.view("uint8"), sizes])

@@ -1,16 +1,15 @@
 """The public functions. The package's docstring describes the options that they share."""
 
+from math import isfinite
 from types import ModuleType
 from typing import Any, SupportsIndex
 
 import numpy as np
 
-from . import _compute, _core, _products
+from . import _compute, _core, _indexed, _products
+from ._calls import public
 from ._libraries import is_dask
 from ._options import Axes, Method, options_of
-
-# Making a smaller float32 could flush it to zero.
-SMALLEST_QUICK_RESULT = 2e-38
 
 
 def _lazy(out: Any) -> ModuleType:
@@ -52,14 +51,30 @@ def sum(
         and threads is None
     ):
         total = _core.quick_sum(x)
-        if total is not None and (total == 0 or abs(total) > SMALLEST_QUICK_RESULT):
+        if total is not None and isfinite(total):
             return x.dtype.type(total)
+    return _sum(x, axis, dtype, out, keepdims, method, bins, folds, threads)
+
+
+@public
+def _sum(
+    x: Any,
+    axis: Axes,
+    dtype: Any,
+    out: Any,
+    keepdims: bool,
+    method: Method,
+    bins: Any,
+    folds: int,
+    threads: int | None,
+) -> Any:
     options = options_of(method, bins, folds, threads)
     if is_dask(x):
         return _lazy(out).reduce("sum", x, axis, dtype, keepdims, options)
     return _compute.reduce("sum", x, axis, dtype, out, keepdims, 0, options)
 
 
+@public
 def nansum(
     x: Any,
     axis: Axes = None,
@@ -81,6 +96,7 @@ def nansum(
     return _compute.reduce("nansum", x, axis, dtype, out, keepdims, 0, options)
 
 
+@public
 def asum(
     x: Any,
     axis: Axes = None,
@@ -102,6 +118,7 @@ def asum(
     return _compute.reduce("asum", x, axis, dtype, out, keepdims, 0, options)
 
 
+@public
 def mean(
     x: Any,
     axis: Axes = None,
@@ -125,6 +142,7 @@ def mean(
     return _compute.reduce("mean", x, axis, dtype, out, keepdims, 0, options)
 
 
+@public
 def var(
     x: Any,
     axis: Axes = None,
@@ -147,6 +165,7 @@ def var(
     return _compute.reduce("var", x, axis, dtype, out, keepdims, ddof, options)
 
 
+@public
 def std(
     x: Any,
     axis: Axes = None,
@@ -169,6 +188,7 @@ def std(
     return _compute.reduce("std", x, axis, dtype, out, keepdims, ddof, options)
 
 
+@public
 def norm(
     x: Any,
     axis: Axes = None,
@@ -190,6 +210,7 @@ def norm(
     return _compute.reduce("norm", x, axis, dtype, out, keepdims, 0, options)
 
 
+@public
 def cumsum(
     x: Any,
     axis: SupportsIndex | None = None,
@@ -212,6 +233,7 @@ def cumsum(
     return _compute.cumsum(x, axis, dtype, out, options)
 
 
+@public
 def dot(
     x: Any,
     y: Any,
@@ -231,6 +253,7 @@ def dot(
     return _compute.dot("dot", x, y, dtype, out, options_of(method, bins, folds, threads))
 
 
+@public
 def vdot(
     x: Any,
     y: Any,
@@ -250,6 +273,7 @@ def vdot(
     return _compute.dot("vdot", x, y, dtype, out, options_of(method, bins, folds, threads))
 
 
+@public
 def matmul(x: Any, y: Any, *, out: Any = None, threads: int | None = None) -> Any:
     """The matrix product of float32 or float64 arrays, with numpy.matmul's broadcasting.
 
@@ -262,12 +286,13 @@ def matmul(x: Any, y: Any, *, out: Any = None, threads: int | None = None) -> An
     return _products.matmul(x, y, out, options_of("binned", "float64", 3, threads))
 
 
+@public
 def segment_sum(
     x: Any,
     offsets: Any,
     *,
     dtype: Any = None,
-    check: bool = False,
+    check: bool = True,
     method: Method = "binned",
     bins: Any = "float64",
     folds: int = 3,
@@ -275,22 +300,23 @@ def segment_sum(
 ) -> Any:
     """The sum of each x[offsets[i]:offsets[i + 1]].
 
-    A bad offset raises ValueError. On a GPU that needs a wait, which `check` asks for; without it,
-    all results are NaN.
+    A bad offset raises ValueError. On a GPU that needs a wait, which `check=False` skips; then a
+    bad offset makes all results NaN.
 
     >>> segment_sum([1.0, 2.0, 3.0], [0, 2, 2, 3])
     array([3., 0., 3.])
     """
-    return _compute.segment_sum(x, offsets, dtype, check, options_of(method, bins, folds, threads))
+    return _indexed.segment_sum(x, offsets, dtype, check, options_of(method, bins, folds, threads))
 
 
+@public
 def group_sum(
     x: Any,
     keys: Any,
     num_groups: SupportsIndex | None = None,
     *,
     dtype: Any = None,
-    check: bool = False,
+    check: bool = True,
     method: Method = "binned",
     bins: Any = "float64",
     folds: int = 3,
@@ -298,8 +324,8 @@ def group_sum(
 ) -> Any:
     """The sum of the elements of each key from 0 to num_groups - 1, or to the largest key.
 
-    A bad key raises ValueError. On a GPU that needs a wait, which `check` asks for, as does leaving
-    out `num_groups`; without it, all results are NaN.
+    A bad key raises ValueError. On a GPU that needs a wait, which `check=False` skips if there is
+    `num_groups`; then a bad key makes all results NaN.
 
     >>> group_sum([0.1, 5.0, 0.2, 0.3], [0, 2, 0, 0])
     array([0.6, 0. , 5. ])
@@ -307,7 +333,7 @@ def group_sum(
     options = options_of(method, bins, folds, threads)
     if is_dask(x) or is_dask(keys):
         return _lazy(None).group_sum(x, keys, num_groups, dtype, options)
-    return _compute.group_sum(x, keys, num_groups, dtype, check, options)
+    return _indexed.group_sum(x, keys, num_groups, dtype, check, options)
 
 
 # The names in C++ and C, where NumPy's differ.

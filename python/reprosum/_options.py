@@ -32,6 +32,12 @@ class Options(NamedTuple):
     def cpu(self) -> _core.Place:
         return _core.on_cpu(self.threads, "best")
 
+    def taking(self, dtype: Any) -> "Options":
+        """For a gradient, which may be of a wider type than the input and its bins."""
+        has_float_bins = self.method // 256 == 2
+        is_too_wide = has_float_bins and type_name(dtype) in ("float64", "complex128")
+        return self._replace(method=DEFAULT_METHOD) if is_too_wide else self
+
 
 def type_name(dtype: Any) -> str:
     """The name of a type of any of the array libraries."""

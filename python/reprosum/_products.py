@@ -1,12 +1,11 @@
 """numpy.matmul's shapes, over the core's batches of matrices."""
 
+import itertools
 import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-import numpy as np
-
-from . import _compute, _core, _gradients
+from . import _compute, _core, _float_errors, _gradients, _labels
 from ._host import Operand
 from ._libraries import library_of
 from ._options import Options, type_name
@@ -38,7 +37,7 @@ def batches_of(operands: Sequence[Operand], shape: Sequence[int]) -> Iterator[li
             break
         outer -= 1
         count *= shape[outer]
-    for index in np.ndindex(*shape[:outer]):
+    for index in itertools.product(*map(range, shape[:outer])):
         yield [
             it._replace(
                 address=it.address + ELEMENT_BYTES[it.type] * sum(map(math.prod, zip(index, own))),
@@ -53,42 +52,52 @@ def shapes_of(x: Sequence[int], y: Sequence[int]) -> tuple[tuple[int, ...], tupl
     """That of the batches, and that of the result."""
     if not x or not y or x[-1] != y[max(len(y) - 2, 0)]:
         raise ValueError(f"reprosum: the shapes {x} and {y} are not aligned")
-    try:
-        batches = np.broadcast_shapes(x[:-2], y[:-2])
-    except ValueError:
-        raise ValueError(f"reprosum: the batches of {x} and {y} do not broadcast") from None
+    # numpy.broadcast_shapes takes only 32 axes.
+    pairs = list(itertools.zip_longest(x[-3::-1], y[-3::-1], fillvalue=1))[::-1]
+    if any(n != m and 1 not in (n, m) for n, m in pairs):
+        raise ValueError(f"reprosum: the batches of {x} and {y} do not broadcast")
+    batches = tuple(m if n == 1 else n for n, m in pairs)
     return batches, (*batches, *x[-2:-1], *(y[-1:] if len(y) > 1 else ()))
 
 
-def gradients_of(gradient: Any, x: Any, y: Any, options: Options) -> list[Any]:
-    def shaped_as(full: Any, given: Any, as_matrix: Any) -> Any:
-        shape = (1,) * (full.ndim - as_matrix.ndim) + tuple(as_matrix.shape)
-        axes = [i for i, n in enumerate(shape) if n != full.shape[i]]
-        if axes:
-            full = _compute.reduce("sum", full, axes, None, None, True, 0, options)
-        return full.reshape(given.shape)
+def summed_products(a: Any, b: Any, batches: Sequence[int], options: Options) -> Any:
+    """a.mT @ b, summed over the batch axes that are 1 in `batches`. All have as many of those.
 
+    Those axes join the rows, so that there is one long product and not one for each batch entry.
+    """
+    axes = range(len(batches))
+    summed = [i for i in axes if batches[i] == 1]
+    kept = [i for i in axes if batches[i] != 1]
+    rows = math.prod(a.shape[i] for i in [*summed, -2])
+    a, b = (
+        it.permute(*kept, *summed, -2, -1).reshape(*(it.shape[i] for i in kept), rows, it.shape[-1])
+        for it in (a, b)
+    )
+    return matmul(a.mT, b, None, options)
+
+
+def gradients_of(gradient: Any, x: Any, y: Any, options: Options) -> list[Any]:
     left, right = x if x.ndim > 1 else x[None], y if y.ndim > 1 else y[:, None]
     gradient = gradient.reshape(shapes_of(tuple(left.shape), tuple(right.shape))[1])
-    return [
-        shaped_as(matmul(gradient, right.mT, None, options), x, left) if x.requires_grad else None,
-        shaped_as(matmul(left.mT, gradient, None, options), y, right) if y.requires_grad else None,
-    ]
+    left, right = (it[(None,) * (gradient.ndim - it.ndim)] for it in (left, right))
+    gradients = [None, None]
+    if x.requires_grad:
+        found = summed_products(gradient.mT, right.mT, left.shape[:-2], options)
+        gradients[0] = found.reshape(x.shape)
+    if y.requires_grad:
+        gradients[1] = summed_products(left, gradient, right.shape[:-2], options).reshape(y.shape)
+    return gradients
 
 
 def matmul(x: Any, y: Any, out: Any, options: Options) -> Any:
+    x, y = _labels.paired("matmul", x, y)
     library = library_of(x, y)
-    x, y, name = _compute.factors_of(library, x, y, None)
+    x, y, name = _compute.factors_of(library, x, y, None, options)
     if name not in ELEMENT_BYTES:
         raise TypeError(f"reprosum: matmul takes float32 or float64, not {name}")
     if out is not None and type_name(getattr(out, "dtype", name)) != name:
         raise TypeError(f"reprosum: out must be of type {name}, not {type_name(out.dtype)}")
-    x, y = (
-        it
-        if type_name(it.dtype) == name and getattr(it.dtype, "isnative", True)
-        else library.cast(it, name)
-        for it in (x, y)
-    )
+    x, y = (_compute.converted(library, it, name, options) for it in (x, y))
     batches, shape = shapes_of(tuple(x.shape), tuple(y.shape))
 
     def work(place: _core.Place, a: Operand, b: Operand, c: Operand) -> None:
@@ -100,7 +109,10 @@ def matmul(x: Any, y: Any, out: Any, options: Options) -> Any:
             _core.multiply(place, *operands)
 
     def compute() -> Any:
-        return _compute.produce(library, work, [x, y], shape, name, name, out, options)
+        job = _compute.Job(
+            "matmul", work, [x, y], shape, name, lambda: _float_errors.of_products("matmul", x, y)
+        )
+        return _compute.produce(library, job, name, out, options)
 
     def backward(gradient: Any, _: Any, left: Any, right: Any) -> list[Any]:
         return gradients_of(gradient, left, right, options)

@@ -2,14 +2,15 @@
 
 import ctypes
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _compute, _core, _gradients, _host
+from . import _compute, _core, _gradients, _host, _labels, _many_axes
 from ._accumulator import Accumulator
+from ._calls import public
 from ._host import Operand
 from ._libraries import NumPy, library_of
 from ._options import OPERATIONS, PART_TYPES, Options, options_of, result_type, type_name
@@ -66,7 +67,9 @@ def pack_total(
         inputs = [_compute.terms_of(library, arrays[0], dtype is not None)]
         name = type_name(inputs[0].dtype)
     else:
-        *inputs, name = _compute.factors_of(library, arrays[0], arrays[1], dtype)
+        # A label that this rank has in one input alone may be on another rank in the other.
+        x, y = _labels.paired(operation, arrays[0], arrays[1], may_drop=False)
+        *inputs, name = _compute.factors_of(library, x, y, dtype, options)
         if operation == "dot" and any(it.ndim != 1 for it in inputs):
             raise ValueError("reprosum: dot across ranks takes vectors; vdot takes any shape")
     check_no_gradients(*inputs)
@@ -80,7 +83,7 @@ def pack_total(
     def work(place: _core.Place, x: Operand, y: Operand | None = None) -> None:
         parcel.pack_total(place, OPERATIONS.index(operation), x, y, out, options.method)
 
-    library.inspect(work, inputs, options)
+    _many_axes.inspect(library, work, inputs, options)
 
     def result() -> Any:
         parcel.write_values(out)
@@ -97,9 +100,9 @@ def flattened(library: NumPy, x: Any) -> Any:
 
 
 class Totals:
-    """sum, dot and vdot, over an engine's merge(ranks, pack)."""
+    """sum, dot and vdot, over an engine's merge(ranks, pack, arrays)."""
 
-    def __init__(self, merge: Callable[[Any, Pack], Any]) -> None:
+    def __init__(self, merge: Callable[[Any, Pack, Sequence[Any]], Any]) -> None:
         self._merge = merge
 
     def sum(self, ranks: Any, x: Any, /, *, dtype: Any = None, **options: Any) -> Any:
@@ -114,6 +117,7 @@ class Totals:
         """As dot, for arrays of one shape, and with x conjugated."""
         return self._total(ranks, "vdot", [x, y], dtype, options)
 
+    @public
     def _total(
         self, ranks: Any, operation: str, arrays: list[Any], dtype: Any, given: dict[str, Any]
     ) -> Any:
@@ -126,4 +130,4 @@ class Totals:
             }
             return pack_total(parcel, operation, arrays, dtype, options_of(**usual | given))
 
-        return self._merge(ranks, pack)
+        return self._merge(ranks, pack, arrays)

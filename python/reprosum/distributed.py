@@ -6,24 +6,40 @@ RankError, and no accumulator changes. The options are those of the package's ow
 """
 
 import contextlib
+from collections.abc import Sequence
 from typing import Any
 
 import torch
 import torch.distributed as dist
 
 from . import _shares
+from ._calls import public
 from ._core import RankError
+from ._libraries import Foreign, library_of
 from ._shares import EVERY_RANK, Fields
 
 __all__ = ["RankError", "allreduce", "dot", "dotc", "sum", "vdot"]
 
 
-def _merge(group: Any, pack: _shares.Pack) -> Any:
+def _device_of_messages(group: Any, arrays: Sequence[Any]) -> Any:
+    """The current GPU is the last resort: unless it was set, it is the first one on every rank."""
+    back_end = str(dist.get_backend_config(group))
+    if "cpu:" in back_end:
+        return torch.device("cpu")
+    kind = back_end.partition(":")[0]
+    for x in arrays:
+        # A rank whose arguments are bad still has to take part.
+        with contextlib.suppress(TypeError):
+            if isinstance(library := library_of(x), Foreign) and library.is_on_gpu:
+                return torch.device(kind, library.device_number)
+    return (group or dist.group.WORLD).bound_device_id or torch.device(kind)
+
+
+def _merge(group: Any, pack: _shares.Pack, arrays: Sequence[Any] = ()) -> Any:
     rank = dist.get_rank(group)
     if rank < 0:
         raise ValueError("reprosum: this process is not in the group")
-    back_end = str(dist.get_backend_config(group))
-    device = "cpu" if "cpu:" in back_end else back_end.partition(":")[0]
+    device = _device_of_messages(group, arrays)
 
     def allreduce_words(is_sum: bool, address: int, count: int) -> None:
         words = torch.from_numpy(_shares.words_at(address, count))
@@ -39,6 +55,7 @@ def _merge(group: Any, pack: _shares.Pack) -> Any:
     return share.result()
 
 
+@public
 def allreduce(group: Any, fields: Fields, /) -> None:
     """An accumulator, or each of several, becomes the merge of those of all ranks."""
     _merge(group, lambda parcel: _shares.pack_fields(parcel, fields, EVERY_RANK))

@@ -15,6 +15,7 @@ import numpy as np
 
 from . import _compute, _core, _host, _mpi_engine, _shares
 from ._accumulator import Accumulator
+from ._calls import public
 from ._core import RankError
 from ._host import Operand
 from ._libraries import library_name, library_of
@@ -79,11 +80,12 @@ def reduce_async(comm: Any, root: int, fields: Fields, /) -> Request:
     return Request(comm, _to_root(comm, root, fields))
 
 
-_totals = _shares.Totals(_mpi_engine.merge)
+_totals = _shares.Totals(lambda comm, pack, _: _mpi_engine.merge(comm, pack))
 sum, dot, vdot = _totals.sum, _totals.dot, _totals.vdot
 dotc = vdot
 
 
+@public
 def cumsum(
     comm: Any,
     x: Any,
@@ -122,6 +124,7 @@ def cumsum(
     return _mpi_engine.merge(comm, pack)
 
 
+@public
 def allreduce_array(
     comm: Any, x: Any, /, *, method: Method = "binned", bins: Any = "float64", folds: int = 3
 ) -> Any:

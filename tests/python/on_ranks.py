@@ -62,6 +62,8 @@ def check_every_engine():
             engine.allreduce(comm, fields[0] if count == 1 else fields)
             assert fields == wanted
     assert_same(engine.sum(comm, [[1, 2]], dtype="float32"), np.float32(3 * size))
+    scattered = np.ones((3,) * 10)[(slice(2),) * 10]
+    assert engine.sum(comm, scattered) == 1024 * size
 
     with fails_everywhere(TypeError, "integers"):
         engine.sum(comm, [1] if is_last else [1.0])
@@ -76,6 +78,16 @@ def check_every_engine():
         with pytest.raises(ValueError, match="disagree on the count"):
             engine.allreduce(comm, [held] * (1 if is_last else 50))
     assert held.count() == 1
+
+
+def check_labels():
+    import pandas as pd
+
+    x, y = pd.Series([1.0, 2, 3], list("abc")), pd.Series([100.0, 10, 1], list("cba"))
+    for a, b in [(x, y), (x.to_xarray(), y.to_xarray())]:
+        assert engine.dot(comm, a, b) == engine.vdot(comm, a, b) == 321 * size
+        with fails_everywhere(ValueError, "not aligned"):
+            engine.dot(comm, a, b[1:] if is_last else b)
 
 
 def check_mpi():
@@ -106,6 +118,10 @@ def check_mpi():
         assert other == wanted[1] and (one == wanted[0] or not is_last)
     lines = wide(rng, (size, 600_001))
     assert_same(engine.allreduce_array(comm, lines[rank]), reprosum.sum(lines, axis=0))
+    # Only the first rank sums the element that overflows.
+    lines[:, 0] = 1e308
+    with np.errstate(all="raise"):
+        assert engine.allreduce_array(comm, lines[rank])[0] == 1e308 * size
     with fails_everywhere(ValueError, "root -1"):
         engine.reduce_async(comm, -1 if is_last else 0, [Accumulator()] * 20).wait()
     with fails_everywhere(TypeError, "real numbers"):
@@ -125,4 +141,7 @@ def check_tensors():
 
 
 check_every_engine()
+# Importing pandas on each of many ranks is slow, and proves no more.
+if sys.argv[1] != "mpi" or size == 2:
+    check_labels()
 check_mpi() if sys.argv[1] == "mpi" else check_tensors()

@@ -1,5 +1,9 @@
 """PyTorch, CuPy and JAX, against NumPy's results, which the oracle vouches for."""
 
+import subprocess
+import sys
+from pathlib import Path
+
 import numpy as np
 import pytest
 from conftest import Library, assert_same, wide
@@ -48,29 +52,62 @@ def test_matrix_products(library, dtype, rng):
 
 
 @pytest.mark.parametrize(
-    "shapes",
+    ("call", "indices"),
     [
-        [(3, 4), (4, 2)],
-        [(2, 1, 3, 4), (5, 4, 2)],
-        [(4,), (2, 4, 3)],
-        [(2, 3, 4), (4,)],
-        [(4,), (4,)],
+        (lambda x, keys, **options: reprosum.group_sum(x, keys, 2, **options), [0, 1, 5, 1]),
+        (lambda x, keys, **options: reprosum.group_sum(x, keys, 2, **options), [0, -1, 1, 1]),
+        (reprosum.segment_sum, [0, 3, 2]),
+        (reprosum.segment_sum, [0, 2, 5]),
     ],
 )
-def test_gradients_of_matrix_products(tensors, shapes, rng):
-    inputs = [tensors.put(rng.normal(size=shape)).requires_grad_() for shape in shapes]
-    assert tensors.module.autograd.gradcheck(reprosum.matmul, inputs)
-
-
-def test_bad_keys_raise_or_give_nans(library):
-    x, keys = library.put([1.0, 2.0]), library.put([0, 5])
-    with pytest.raises(ValueError, match="key at position 1"):
-        reprosum.group_sum(x, keys, 2, check=library.is_on_gpu)
+def test_a_bad_index_raises_as_for_numpy_arrays(library, call, indices):
+    with pytest.raises(ValueError, match="at position") as wanted:
+        call(np.ones(4), indices)
+    x = library.put(np.ones(4))
+    for theirs in (library.put(indices), indices):
+        with pytest.raises(ValueError) as found:
+            call(x, theirs)
+        assert str(found.value) == str(wanted.value)
     if library.is_on_gpu:
-        assert np.isnan(library.get(reprosum.group_sum(x, keys, 2), x)).all()
+        assert np.isnan(library.get(call(x, library.put(indices), check=False), x)).all()
+
+
+def test_the_largest_key_gives_the_number_of_groups(library):
+    x, keys = library.put([1.0, 2.0]), library.put([0, 5])
     assert library.get(reprosum.group_sum(x, keys), x).tolist() == [1, 0, 0, 0, 0, 2]
     with pytest.raises(TypeError, match="int64"):
         reprosum.sum(keys)
+
+
+@pytest.mark.parametrize(
+    ("function", "cause"), [("group_sum", "a key is out of range"), ("segment_sum", "an offset")]
+)
+@pytest.mark.parametrize("name", ["torch", "cupy"])
+def test_a_bad_index_in_a_cuda_graph_fails_an_assertion(name, function, cause):
+    Library(f"{name}-cuda")
+    command = [sys.executable, "-B", Path(__file__).with_name("in_graph.py"), name, function]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=300)
+    output = done.stdout + done.stderr
+    assert "good indices pass" in output and done.returncode == 3, output
+    assert "device-side assert" in output and f"reprosum: {cause}" in output, output
+
+
+def test_tensors_take_pytorchs_number_of_threads(monkeypatch):
+    torch = Library("torch-cpu").module
+    asked, on_cpu, before = [], reprosum._core.on_cpu, torch.get_num_threads()
+    monkeypatch.setattr(reprosum._core, "on_cpu", lambda n, isa: asked.append(n) or on_cpu(n, isa))
+    monkeypatch.delenv("REPROSUM_NUM_THREADS", raising=False)
+    x = torch.ones(3)
+    torch.set_num_threads(3)
+    try:
+        reprosum.sum(x), reprosum.Accumulator().add(x), reprosum.matmul(x, x)
+        reprosum.sum(x, threads=5), reprosum.mean(x.numpy())
+        monkeypatch.setenv("REPROSUM_NUM_THREADS", "2")
+        reprosum.sum(x)
+    finally:
+        torch.set_num_threads(before)
+    # Zero leaves the choice to the core, which reads the variable.
+    assert asked == [3, 3, 3, 5, 0, 0]
 
 
 def test_out(library):
@@ -120,20 +157,13 @@ def test_gradients(tensors, dtype, rng):
         assert tensors.module.autograd.gradgradcheck(function, (x, y))
 
 
-@pytest.mark.filterwarnings("ignore")
-def test_torch_refuses_what_it_could_not_follow():
+def test_torch_refuses_wrapping_subclasses():
     torch = Library("torch-cpu").module
     from torch.testing._internal.two_tensor import TwoTensor
 
     x = torch.ones(4)
     with pytest.raises(TypeError, match="wrapping"):
         reprosum.sum(TwoTensor(x, x)[1:])
-    forward = torch.autograd.forward_ad
-    with forward.dual_level(), pytest.raises(TypeError, match="forward mode"):
-        reprosum.sum(forward.make_dual(x, x))
-    for transform in [lambda f: torch.jit.trace(f, x), torch.func.grad, torch.func.vmap]:
-        with pytest.raises(TypeError, match="cannot trace"):
-            transform(lambda v: reprosum.sum(v))(x)
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
@@ -156,7 +186,8 @@ def test_gradients_at_the_edges(tensors):
     assert reprosum.group_sum(x, np.array([1, 0, 1], "uint32")).tolist() == [258, 514]
     assert reprosum.dot(x, [1, 0, 1]).item() == 514
     if tensors.is_on_gpu:
-        found = gradient(x, lambda x: reprosum.group_sum(x, tensors.put([0, 7, -1]), 2))
+        keys = tensors.put([0, 7, -1])
+        found = gradient(x, lambda x: reprosum.group_sum(x, keys, 2, check=False))
         assert found.isnan().tolist() == [False, True, True]
 
 
@@ -167,11 +198,9 @@ def test_a_gradients_own_sum_is_reproducible(tensors, rng):
     assert_same(tensors.get(x.grad, x), reprosum.cumsum(weights[::-1])[::-1])
 
 
-def test_jax_refuses_tracing_and_narrowing():
+def test_jax_refuses_narrowing():
     jax = Library("jax-cpu").module
     x = jax.numpy.ones(3, "float32")
-    with pytest.raises(TypeError, match="cannot trace"):
-        jax.jit(reprosum.sum)(x)
     with jax.enable_x64(False), pytest.raises(TypeError, match="jax_enable_x64"):
         reprosum.sum(x, dtype="float64")
 
@@ -181,7 +210,7 @@ ASYNC_CALLS = [
     lambda x, keys: reprosum.cumsum(x)[-1],
     lambda x, keys: reprosum.dot(x, x),
     lambda x, keys: reprosum.mean(x) * len(x),
-    lambda x, keys: reprosum.group_sum(x, keys, 1)[0],
+    lambda x, keys: reprosum.group_sum(x, keys, 1, check=False)[0],
 ]
 
 

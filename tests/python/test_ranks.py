@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from conftest import need, skip_unless_required
@@ -34,3 +35,19 @@ def test_torch_distributed(back_end, ranks, tmp_path):
     finally:
         for it in started:
             it.kill()
+
+
+def test_messages_over_nccl_go_through_the_gpu_of_the_input(monkeypatch):
+    """Stand-ins take the place of a second GPU, which few test machines have."""
+    torch = need("torch")
+    engine = need("reprosum.distributed")
+    monkeypatch.setattr(engine.dist, "get_backend_config", lambda group: "cuda:nccl")
+
+    class OnThirdGpu(torch.Tensor):
+        device, is_cuda = torch.device("cuda", 2), True
+
+    x, group = torch.ones(1).as_subclass(OnThirdGpu), SimpleNamespace(bound_device_id=None)
+    assert engine._device_of_messages(group, [[1.0], x]) == x.device
+    assert engine._device_of_messages(group, [torch.ones(1, device="meta")]).index is None
+    group.bound_device_id = torch.device("cuda", 1)
+    assert engine._device_of_messages(group, [torch.ones(1)]) == group.bound_device_id

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from typing import Any
@@ -10,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from .. import _core, _host
-from .._host import Operand
+from .._host import Operand, is_instance
 from .._options import Options, type_name
 
 # Called with the place, and an operand for each array.
@@ -21,12 +20,6 @@ DLPACK_CPU = 1
 DLPACK_CUDA = (2, 13)
 NO_SYNCHRONISATION = -1
 LEGACY_STREAM = 1
-
-
-def is_instance(x: Any, module: str, name: str) -> bool:
-    """Imports nothing: an array's library has been imported already."""
-    kind = getattr(sys.modules.get(module), name, None)
-    return kind is not None and isinstance(x, kind)
 
 
 def is_dask(x: Any) -> bool:
@@ -48,6 +41,8 @@ class NumPy:
     name = "numpy"
     is_on_gpu = False
     is_mutable = True
+    # About overflow and invalid values.
+    warns = True
 
     def adopt(self, x: Any) -> Any:
         return _host.as_array(x)
@@ -68,6 +63,15 @@ class NumPy:
         if tuple(x.shape) == tuple(shape):
             return x
         return (x if self.is_contiguous(x) else self.copy(x)).reshape(tuple(shape))
+
+    def transposed(self, x: Any, order: Sequence[int]) -> Any:
+        return x.transpose(tuple(order))
+
+    def assign(self, out: Any, x: Any) -> None:
+        out[...] = x
+
+    def largest(self, integers: Any) -> int:
+        return int(integers.max())
 
     def is_contiguous(self, x: Any) -> bool:
         return bool(x.flags.c_contiguous)
@@ -97,6 +101,8 @@ class NumPy:
 class Foreign(NumPy):
     """A library whose arrays come through DLPack."""
 
+    warns = False
+
     def __init__(self, example: Any) -> None:
         kind, self.device_number = example.__dlpack_device__()
         self.is_on_gpu = kind in DLPACK_CUDA
@@ -118,12 +124,16 @@ class Foreign(NumPy):
         if library_name(x) == "numpy":
             host = _host.as_array(x)
             return self.from_host(np.array(host, host.dtype.newbyteorder("="), order="C"))
+        self.check(x)
+        return x
+
+    def check(self, x: Any) -> None:
+        """That the core can reach the array's memory."""
         if library_name(x) != self.name or x.device != self.device:
             raise ValueError(
                 f"reprosum: the arrays must be of one library and on one device, and one is a "
                 f"{type(x).__name__} on {x.device} while another is on {self.device}"
             )
-        return x
 
     def open(self, x: Any, stream: int) -> tuple[Operand, object]:
         fields, owner = _core.open_capsule(self.export(x, stream), type_name(x.dtype))
@@ -151,9 +161,19 @@ class Foreign(NumPy):
     def can_write(self, out: Any, inputs: Sequence[Any]) -> bool:
         if library_name(out) != self.name or not self.is_mutable:
             raise TypeError(f"reprosum: out cannot be a {type(out).__name__} for these inputs")
-        return not any(self.share_memory(self.adopt(out), x) for x in inputs)
+        self.check(out)
+        low, high = self.bounds(out)
+        return not any(low < end and start < high for start, end in map(self.bounds, inputs))
 
-    def share_memory(self, a: Any, b: Any) -> bool:
+    def bounds(self, x: Any) -> tuple[int, int]:
+        """The lowest address, and that past the highest. Two storages can be one memory."""
+        address, strides = self.address_and_strides(x)
+        spans = [stride * (n - 1) for n, stride in zip(x.shape, strides) if n]
+        low = address + sum(span for span in spans if span < 0)
+        return low, low + sum(map(abs, spans)) + x.itemsize
+
+    def address_and_strides(self, x: Any) -> tuple[int, Sequence[int]]:
+        """In bytes."""
         raise NotImplementedError
 
     def result(self, out: Any) -> Any:

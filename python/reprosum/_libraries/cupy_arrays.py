@@ -50,5 +50,16 @@ class CuPy(Foreign):
                 else self.cupy.full(shape, value, name)
             )
 
-    def share_memory(self, a: Any, b: Any) -> bool:
-        return bool(a.data.mem is b.data.mem)
+    def assign(self, out: Any, x: Any) -> None:
+        with self.scope():
+            super().assign(out, x)
+
+    def largest(self, integers: Any) -> int:
+        with self.scope():
+            return super().largest(integers)
+
+    def can_write(self, out: Any, inputs: Sequence[Any]) -> bool:
+        return super().can_write(out, inputs) and _host.has_whole_strides(out)
+
+    def address_and_strides(self, x: Any) -> tuple[int, Sequence[int]]:
+        return x.data.ptr, x.strides

@@ -25,16 +25,18 @@ class Jax(Foreign):
 
     def check_concrete(self, x: Any) -> None:
         if isinstance(x, self.jax.core.Tracer):
-            raise TypeError("reprosum: JAX cannot trace these functions, as jit and grad would")
+            raise TypeError(
+                "reprosum: JAX cannot trace these functions; call them outside jit, grad and vmap"
+            )
 
     def checked(self, name: str) -> str:
         if self.jax.dtypes.canonicalize_dtype(name).name != name:
             raise TypeError(f"reprosum: JAX would narrow {name} unless jax_enable_x64 is set")
         return name
 
-    def adopt(self, x: Any) -> Any:
+    def check(self, x: Any) -> None:
         self.check_concrete(x)
-        return super().adopt(x)
+        super().check(x)
 
     def from_host(self, x: Any) -> Any:
         if x.dtype.kind in "iu" and np.array_equal(x, x.astype(np.int32)):
@@ -44,6 +46,9 @@ class Jax(Foreign):
 
     def cast(self, x: Any, name: str) -> Any:
         return x.astype(self.checked(name))
+
+    def copy(self, x: Any) -> Any:
+        return x
 
     def full(self, shape: Sequence[int], name: str, value: float | complex | None = None) -> Any:
         if not self.is_on_gpu:
@@ -63,6 +68,9 @@ class Jax(Foreign):
         self.start(work, arrays, place, LEGACY_STREAM)
 
     def run(self, work: Work, arrays: Sequence[Any], options: Options) -> Any:
+        # Under jit, even what is made from a concrete array is a tracer.
+        for x in arrays:
+            self.check_concrete(x)
         if not self.is_on_gpu:
             return self.jax.device_put(super().run(work, arrays, options), self.device)
         pending = _PendingResult(self, work, arrays)

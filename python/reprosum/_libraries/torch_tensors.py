@@ -1,9 +1,19 @@
+import os
 import sys
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from typing import Any, cast
 
-from .base import Foreign
+from .. import _torch_tracers
+from .._options import Options
+from .base import Foreign, Work
+
+
+def with_storage(x: Any) -> Any:
+    """Autograd passes a gradient that it knows to be zero as a tensor with no memory."""
+    if not x._is_zerotensor():
+        return x
+    return x + sys.modules["torch"].zeros(x.shape, dtype=x.dtype, device=x.device)
 
 
 class Torch(Foreign):
@@ -17,25 +27,42 @@ class Torch(Foreign):
         if not (self.is_on_gpu or example.is_cpu):
             raise TypeError(f"reprosum: {self.device} is neither the CPU nor a CUDA device")
 
+    def check(self, x: Any) -> None:
+        super().check(x)
+        _torch_tracers.check_is_not_traced(x)
+        is_wrapper = type(x).__torch_dispatch__ is not self.torch.Tensor.__torch_dispatch__
+        if x.layout != self.torch.strided or x.is_nested or is_wrapper:
+            raise TypeError(
+                "reprosum: sparse, nested, masked, fake and wrapping tensors must be made dense "
+                "and plain first"
+            )
+
     def adopt(self, x: Any) -> Any:
         x = super().adopt(x)
-        torch = self.torch
-        is_wrapper = type(x).__torch_dispatch__ is not torch.Tensor.__torch_dispatch__
-        if x.layout != torch.strided or x.is_nested or is_wrapper:
-            raise TypeError(
-                "reprosum: sparse, nested, masked and wrapping tensors must be made dense first"
-            )
-        is_transformed = (
-            torch._C._functorch.is_functorch_wrapped_tensor(x) or torch.jit.is_tracing()
-        )
-        if is_transformed or torch.autograd.forward_ad.unpack_dual(x).tangent is not None:
-            raise TypeError(
-                "reprosum: PyTorch cannot trace these functions, nor use torch.func or forward mode"
-            )
-        return x.resolve_conj().resolve_neg()
+        return with_storage(x).resolve_conj().resolve_neg()
 
     def from_host(self, x: Any) -> Any:
-        return self.torch.as_tensor(x, device=self.device)
+        tensor = self.torch.as_tensor(x, device=self.device)
+        self.check(tensor)
+        _torch_tracers.mark_written(tensor)
+        return tensor
+
+    def with_threads(self, options: Options) -> Options:
+        if options.threads or self.is_on_gpu or os.environ.get("REPROSUM_NUM_THREADS"):
+            return options
+        return options._replace(threads=self.torch.get_num_threads())
+
+    def run(self, work: Work, arrays: Sequence[Any], options: Options) -> Any:
+        # A dispatch mode may have made the output, or a copy of an input, something else.
+        if self.torch._C._len_torch_dispatch_stack():
+            for x in arrays:
+                self.check(x)
+        out = super().run(work, arrays, self.with_threads(options))
+        _torch_tracers.mark_written(out)
+        return out
+
+    def inspect(self, work: Work, arrays: Sequence[Any], options: Options) -> None:
+        super().run(work, arrays, self.with_threads(options))
 
     def scope(self) -> AbstractContextManager[object]:
         return cast("AbstractContextManager[object]", self.torch.cuda.device(self.device_number))
@@ -56,16 +83,23 @@ class Torch(Foreign):
         out = self.torch.empty(shape, dtype=getattr(self.torch, name), device=self.device)
         return out if value is None else out.fill_(value)
 
+    def transposed(self, x: Any, order: Sequence[int]) -> Any:
+        return x.permute(tuple(order))
+
+    def largest(self, integers: Any) -> int:
+        # PyTorch has no maximum of wide unsigned integers.
+        return super().largest(integers if integers.dtype.is_signed else integers.long())
+
     def is_contiguous(self, x: Any) -> bool:
         return bool(x.is_contiguous())
 
     def can_write(self, out: Any, inputs: Sequence[Any]) -> bool:
-        is_plain = super().can_write(out, inputs) and not (out.is_conj() or out.is_neg())
+        is_apart = super().can_write(out, inputs)
         if self.torch.is_grad_enabled() and any(x.requires_grad for x in [out, *inputs]):
             raise RuntimeError("reprosum: out does not support gradients")
         # Autograd must know that what it may have saved is about to change.
         self.torch.autograd.graph.increment_version(out)
-        return is_plain
+        return is_apart and not (out.is_conj() or out.is_neg() or out._is_zerotensor())
 
-    def share_memory(self, a: Any, b: Any) -> bool:
-        return bool(a.untyped_storage().data_ptr() == b.untyped_storage().data_ptr())
+    def address_and_strides(self, x: Any) -> tuple[int, Sequence[int]]:
+        return x.data_ptr(), [stride * x.itemsize for stride in x.stride()]

@@ -1,0 +1,130 @@
+"""Two labelled inputs, against what their own library gives. Small integers round in neither."""
+
+import numpy as np
+import pytest
+from conftest import assert_same, need
+
+import reprosum
+
+PRODUCTS = [reprosum.dot, reprosum.matmul]
+
+
+@pytest.fixture
+def pd():
+    return need("pandas")
+
+
+@pytest.fixture
+def xr():
+    return need("xarray")
+
+
+def numbers(rng, *shape):
+    return rng.integers(1, 99, shape).astype(float)
+
+
+@pytest.mark.parametrize("function", [*PRODUCTS, reprosum.vdot])
+def test_vectors_are_paired_by_label(function, pd, xr):
+    x, y = pd.Series([1.0, 2, 3], list("abc")), pd.Series([100.0, 10, 1], list("cba"))
+    out = np.empty(())
+    for a, b in [(x, y), (x.to_xarray(), y.to_xarray())]:
+        assert function(a, b) == function(b, a) == function(a, b, out=out) == 321
+        assert function(a, b.to_numpy()) == function(a.to_numpy(), b) == 123
+        with pytest.raises(TypeError, match="out must be a NumPy array"):
+            function(a, b, out=a)
+    with pytest.raises(TypeError, match="pandas and xarray"):
+        function(x, y.to_xarray())
+
+
+@pytest.mark.parametrize("function", PRODUCTS)
+def test_frames_multiply_as_in_pandas(function, pd, rng):
+    inner = pd.MultiIndex.from_product([["p", "q"], [1, 2]], names=["letter", "digit"])
+    left = pd.DataFrame(numbers(rng, 3, 4), [7, 7, 1], inner)
+    right = pd.DataFrame(numbers(rng, 4, 2), inner[[2, 0, 3, 1]], ["z", "y"])
+    for x in (left, left.iloc[0]):
+        for y in (right, right["z"]):
+            assert_same(function(x, y), x.dot(y))
+
+
+def test_frames_of_one_shape_are_paired_on_both_axes(pd, rng):
+    x, y = (pd.DataFrame(numbers(rng, 3, 3), list("abc"), list("uvw")) for _ in range(2))
+    keys = (y % 3).astype(int)
+    assert reprosum.vdot(x, y.iloc[::-1, [1, 2, 0]]) == (x * y).sum().sum()
+    assert_same(
+        reprosum.group_sum(x, keys.iloc[::-1, [1, 2, 0]], 3),
+        np.bincount(keys.to_numpy().ravel(), x.to_numpy().ravel(), 3),
+    )
+    with pytest.raises(ValueError, match="Series with a DataFrame"):
+        reprosum.vdot(x[["u"]], y["u"])
+
+
+def test_keys_follow_their_values_as_in_groupby(pd, rng):
+    frame = pd.DataFrame({"v": numbers(rng, 40), "k": np.arange(40) % 3})
+    for values in [frame.v.sort_values(), frame.v[frame.v > 30], frame.v.iloc[[5, 5, 4, 3]]]:
+        assert_same(reprosum.group_sum(values, frame.k), values.groupby(frame.k).sum())
+    with pytest.raises(ValueError, match="label 0 has a value but no key"):
+        reprosum.group_sum(frame.v, frame.k[1:])
+
+
+@pytest.mark.parametrize("function", [*PRODUCTS, reprosum.vdot, reprosum.group_sum])
+def test_labels_that_cannot_be_paired_are_refused(function, pd):
+    def call(first, second):
+        x, y = pd.Series(1.0, first), pd.Series(range(len(second)), second)
+        return function(x, y)
+
+    assert call(list("aab"), list("aab")).sum() == 3
+    with pytest.raises(ValueError, match="duplicate labels"):
+        call(list("aab"), list("aba"))
+    with pytest.raises(ValueError, match="not aligned: the label 'b'"):
+        call(list("ab"), list("ac"))
+    if function is not reprosum.group_sum:
+        with pytest.raises(ValueError, match="not aligned: the label 'c'"):
+            call(list("ab"), list("cba"))
+    grid = pd.MultiIndex.from_product([[0, 1], [0, 1]], names=["i", "j"])
+    for other in (grid.swaplevel(), pd.Index(range(4))):
+        with pytest.raises(ValueError, match="levels"):
+            call(grid, other)
+
+
+def test_dask_series_are_paired_by_label(pd):
+    frames = need("dask.dataframe")
+    x, y = pd.Series([1.0, 2, 3], list("abc")), pd.Series([100.0, 10, 1], list("cba"))
+    a, b = (frames.from_pandas(it, 2, sort=False) for it in (x, y))
+    assert reprosum.dot(a, b) == reprosum.dot(x, b) == 321
+
+
+@pytest.mark.parametrize(
+    "dims", ["i i", "ij ji", "ij i", "ij kj", "i jik", "ijk kli", "i j", "ij klj"]
+)
+def test_data_arrays_multiply_as_in_xarray(dims, xr, rng):
+    def labelled(names):
+        coordinates = {name: rng.permutation(5)[:4] for name in names}
+        return xr.DataArray(numbers(rng, *[4] * len(names)), coordinates, list(names))
+
+    x, y = map(labelled, dims.split())
+    assert_same(reprosum.dot(x, y), xr.dot(x, y))
+    assert_same(reprosum.dot(x.variable, y.variable), xr.dot(x.variable, y.variable))
+    if dims == "ij klj":
+        with pytest.raises(ValueError, match="dot can"):
+            reprosum.matmul(x, y)
+    else:
+        assert_same(reprosum.matmul(x, y), x @ y)
+    if set(x.dims) == set(y.dims):
+        assert_same(reprosum.vdot(x, y), xr.dot(x, y))
+    else:
+        with pytest.raises(ValueError, match="same dimensions"):
+            reprosum.vdot(x, y)
+
+
+def test_xarrays_join_and_keys(xr, rng):
+    x = xr.DataArray(numbers(rng, 3, 3), {"i": [1, 2, 3], "j": [4, 5, 6]})
+    keys = (x % 2).astype(int)
+    assert_same(reprosum.group_sum(x, keys.T[::-1]), x.groupby(keys.rename("k")).sum())
+    with pytest.raises(ValueError, match="no key"):
+        reprosum.group_sum(x, keys[1:])
+    with xr.set_options(arithmetic_join="outer"):
+        assert_same(reprosum.dot(x, x[1:]), xr.dot(x, x[1:]))
+    with xr.set_options(arithmetic_join="exact"), pytest.raises(ValueError, match="exact"):
+        reprosum.dot(x, x[::-1])
+    with pytest.raises(ValueError, match="duplicate"):
+        reprosum.dot(x, x.assign_coords(i=[1, 1, 2]))
