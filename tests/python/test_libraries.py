@@ -96,18 +96,15 @@ def test_tensors_take_pytorchs_number_of_threads(monkeypatch):
     torch = Library("torch-cpu").module
     asked, on_cpu, before = [], reprosum._core.on_cpu, torch.get_num_threads()
     monkeypatch.setattr(reprosum._core, "on_cpu", lambda n, isa: asked.append(n) or on_cpu(n, isa))
-    monkeypatch.delenv("REPROSUM_NUM_THREADS", raising=False)
     x = torch.ones(3)
     torch.set_num_threads(3)
     try:
         reprosum.sum(x), reprosum.Accumulator().add(x), reprosum.matmul(x, x)
         reprosum.sum(x, threads=5), reprosum.mean(x.numpy())
-        monkeypatch.setenv("REPROSUM_NUM_THREADS", "2")
-        reprosum.sum(x)
     finally:
         torch.set_num_threads(before)
-    # Zero leaves the choice to the core, which reads the variable.
-    assert asked == [3, 3, 3, 5, 0, 0]
+    # Zero leaves the choice to the core.
+    assert asked == [3, 3, 3, 5, 0]
 
 
 def test_out(library):

@@ -1,4 +1,3 @@
-import os
 import sys
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
@@ -48,7 +47,7 @@ class Torch(Foreign):
         return tensor
 
     def with_threads(self, options: Options) -> Options:
-        if options.threads or self.is_on_gpu or os.environ.get("REPROSUM_NUM_THREADS"):
+        if options.threads or self.is_on_gpu:
             return options
         return options._replace(threads=self.torch.get_num_threads())
 
