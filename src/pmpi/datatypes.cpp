@@ -45,6 +45,12 @@ class recipe {
   std::vector<MPI_Datatype> parts;
 };
 
+// These skip the slower questions to MPI.
+bool is_common_integer(MPI_Datatype datatype) {
+  return datatype == MPI_INT || datatype == MPI_LONG || datatype == MPI_LONG_LONG ||
+         datatype == MPI_INT64_T || datatype == MPI_INTEGER;
+}
+
 // Implementations have optional types beyond the standard's, so these go by their names.
 bool is_named(const std::string& name, std::initializer_list<const char*> words) {
   return std::any_of(words.begin(), words.end(),
@@ -79,7 +85,7 @@ std::optional<element> element_of(MPI_Datatype datatype) {
   using detail::number_type;
   if (datatype == MPI_DOUBLE) return element{number_type::f64, 1};
   if (datatype == MPI_FLOAT) return element{number_type::f32, 1};
-  if (datatype == MPI_INT) return {};
+  if (is_common_integer(datatype)) return {};
   const recipe made(datatype);
   if (made.combiner == MPI_COMBINER_DUP) return element_of(made.parts[0]);
   const u64 parts = parts_of_basic(datatype, made.combiner);
@@ -92,7 +98,7 @@ std::optional<element> element_of(MPI_Datatype datatype) {
 
 bool holds_floating_point(MPI_Datatype datatype) {
   if (datatype == MPI_DOUBLE || datatype == MPI_FLOAT) return true;
-  if (datatype == MPI_INT) return false;
+  if (is_common_integer(datatype)) return false;
   const recipe made(datatype);
   return is_floating_point(datatype, made.combiner) ||
          std::any_of(made.parts.begin(), made.parts.end(), holds_floating_point);

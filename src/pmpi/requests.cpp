@@ -199,7 +199,7 @@ int start_without_blocking(std::unique_ptr<state_exchange> work, MPI_Request* re
 
 }  // namespace reprosum::pmpi
 
-// Before 4.2, MPICH polls in every wait and test but this one.
+// MPICH 4.0 polls in every wait and test but this one. With MPI 4.1, it polls here too.
 #if !defined(OPEN_MPI) && MPI_VERSION * 10 + MPI_SUBVERSION < 41
 EXPORTED int MPI_Request_get_status(MPI_Request request, int* flag, MPI_Status* status) {
   reprosum::pmpi::on_progress();
