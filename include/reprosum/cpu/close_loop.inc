@@ -13,7 +13,7 @@ class float_span {
     REPROSUM_UNROLL
     for (int i = 0; i < count; i += lanes<float>) {
       const auto negated = (vector<i32>)(-load<vector<u32>>(terms + i) & 0x7FFFFFFFU);
-      negated_smallest_ = negated > negated_smallest_ ? negated : negated_smallest_;
+      negated_smallest_ = larger(negated, negated_smallest_);
     }
   }
 

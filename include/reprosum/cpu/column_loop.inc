@@ -39,7 +39,7 @@ struct parked_bins {
   REPROSUM_TARGET REPROSUM_OUT_OF_LINE void raise(words keys) const {
     const lane_bins<Method> old = take();
     lane_bins<Method> raised;
-    raised.start(keys > old.keys ? keys : old.keys);
+    raised.start(larger(keys, old.keys));
     const auto levels = (vector<u64>)(raised.tops - old.tops) >> 32;
     for (int j = 0; j < Method::folds; ++j) {
       for (int from = 0; from <= j; ++from) {
@@ -113,7 +113,7 @@ REPROSUM_TARGET void sum_columns(const T* terms, std::ptrdiff_t pitch, int steps
       deposit(own.bins, own.folds, load_as<double>(terms + line * pitch + column), sizeof(T) < 8);
     }
     if (first_lines == steps) {
-      largest = keys > largest ? keys : largest;
+      largest = larger(keys, largest);
       own.write(sums, column, as_values);
     } else {
       parked_bins<Method>{sums, column}.park(own);
@@ -126,7 +126,7 @@ REPROSUM_TARGET void sum_columns(const T* terms, std::ptrdiff_t pitch, int steps
     }
     for (int column = 0; column < width; column += lanes<double>) {
       const lane_bins<Method> own = parked_bins<Method>{sums, column}.take();
-      largest = own.keys > largest ? own.keys : largest;
+      largest = larger(own.keys, largest);
       own.write(sums, column, as_values);
     }
   }

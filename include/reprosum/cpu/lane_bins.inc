@@ -5,7 +5,7 @@ inline constexpr u64 upper_words = ~u64{0} << 32;
 // Keys are in the upper word of each lane.
 REPROSUM_VECTOR_FUNCTION void note_lane_keys(vector<i32>& largest, vector<double> terms) {
   const auto key = (vector<i32>)((vector<u64>)terms & (upper_words >> 1 & upper_words));
-  largest = key > largest ? key : largest;
+  largest = larger(key, largest);
 }
 
 template <class Method>
@@ -32,14 +32,14 @@ struct lane_bins {
     const auto one_level = (vector<u32>)(bits{} + (u64{grid.bin_width} << 52));
     keys = largest_keys;
     const words ceiling = (keys >> 20) - (1022 + grid.finest_exponent);
-    tops = (ceiling > 0 ? ceiling : 0) * (65536 / grid.bin_width + 1) >> 16;
+    tops = larger(ceiling, words{}) * (65536 / grid.bin_width + 1) >> 16;
     auto empty = (words)((vector<u32>)tops * one_level + (vector<u32>)finest_bin);
     REPROSUM_UNROLL_BINS
     for (int j = 0; j < folds; ++j) {
       bins[j] = (doubles)empty;
       carry_bases[j] = (doubles)((bits)empty | u64{1} << 63);
       empty = (words)((vector<u32>)empty - one_level);
-      empty = empty > finest_bin ? empty : finest_bin;
+      empty = larger(empty, finest_bin);
     }
   }
 
@@ -48,7 +48,7 @@ struct lane_bins {
     constexpr bin_grid grid = grid_of<Method>();
     const auto field = (vector<u32>)((tops + 1) * grid.bin_width + 1022 + grid.finest_exponent);
     const auto limit = (words)((field << 20) - 1);
-    return limit > keys ? limit : keys;
+    return larger(limit, keys);
   }
 
   REPROSUM_VECTOR_FUNCTION void write_values(column_sums<Method>& sums, int column) const {

@@ -64,7 +64,7 @@ REPROSUM_TARGET void sum_rows(const T* terms, std::ptrdiff_t pitch, int n, int r
     vector<i32> keys{};
     REPROSUM_UNROLL
     for (int lane = 0; lane < width; ++lane) note_lane_keys(keys, (doubles)square[lane]);
-    largest = keys > largest ? keys : largest;
+    largest = larger(keys, largest);
     lane_bins<Method> all;
     all.start(keys);
 

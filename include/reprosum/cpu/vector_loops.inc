@@ -25,6 +25,12 @@ REPROSUM_VECTOR_FUNCTION Vector subtract(Vector a, Vector b) {
   return a;
 }
 
+// Outside a template, nvcc 12.0 and 12.1 reject this choice between vectors.
+template <class Vector>
+REPROSUM_VECTOR_FUNCTION Vector larger(Vector a, Vector b) {
+  return a > b ? a : b;
+}
+
 template <class Vector>
 REPROSUM_VECTOR_FUNCTION Vector with_last_bit(Vector value) {
   using bits = typename vector_of<bits_t<element_t<Vector>>, sizeof(Vector)>::type;
@@ -92,7 +98,7 @@ REPROSUM_VECTOR_FUNCTION void note_keys(vector<i32>& largest, const T* terms) {
   REPROSUM_UNROLL
   for (int i = 0; i < count; i += lanes<T>) {
     const auto key = (vector<i32>)(load<vector<bits_t<T>>>(terms + i) & key_mask);
-    largest = key > largest ? key : largest;
+    largest = larger(key, largest);
   }
 }
 
