@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <filesystem>
+#include <fstream>
 #include <thread>
 
 #include <reprosum/reprosum.hpp>
@@ -143,7 +144,8 @@ TEST(Fork, ThreadsFollowTheAffinity) {
   const workload work(600'000);
   cpu_set_t all;
   ASSERT_EQ(sched_getaffinity(0, sizeof all, &all), 0);
-  EXPECT_EQ(threads_started_by(eager(0), work), CPU_COUNT(&all) - 1);
+  EXPECT_EQ(threads_started_by(eager(0), work),
+            std::min(CPU_COUNT(&all), reprosum::detail::cpu::thread_limit()) - 1);
 
   cpu_set_t one;
   CPU_ZERO(&one);
@@ -164,6 +166,72 @@ TEST(Fork, ThreadsFollowTheAffinity) {
               return 0;
             }),
             0);
+}
+
+TEST(Fork, TheDefaultCountFollowsOpenMP) {
+  const workload work(20'000);
+  const auto started = [&](const char* setting, int threads) {
+    return in_child([&] {
+      setting != nullptr ? setenv("OMP_NUM_THREADS", setting, 1) : unsetenv("OMP_NUM_THREADS");
+      return threads_started_by(eager(threads), work);
+    });
+  };
+  const int unlimited = started(nullptr, 0);
+  if (unlimited == 0) GTEST_SKIP() << "this process has one core";
+  for (const char* one : {"1", " 1 ", "1,4"}) EXPECT_EQ(started(one, 0), 0) << one;
+  EXPECT_EQ(started("2", 0), 1);
+  for (const char* none : {"", "0", "-2", "many", "99999999999999999999", "4000"}) {
+    EXPECT_EQ(started(none, 0), unlimited) << none;
+  }
+  EXPECT_EQ(started("1", 3), 2);
+}
+
+TEST(Threads, TheQuotaIsTheTightestOfTheControlGroups) {
+  using files = std::vector<std::pair<std::string, std::string>>;
+  const auto cores = [](const std::string& groups, files limits) {
+    const std::filesystem::path root = testing::TempDir() + "cgroup" + std::to_string(getpid());
+    for (auto& [name, text] : limits) name.insert(0, "sys/fs/cgroup/");
+    limits.emplace_back("proc/self/cgroup", groups);
+    for (const auto& [name, text] : limits) {
+      std::filesystem::create_directories((root / name).parent_path());
+      std::ofstream(root / name) << text << '\n';
+    }
+    const int found = reprosum::detail::cpu::cgroup_cores(root);
+    std::filesystem::remove_all(root);
+    return found;
+  };
+  const int none = reprosum::detail::cpu::no_thread_limit;
+  EXPECT_EQ(cores("0::/", {{"cpu.max", "200000 100000"}}), 2);
+  EXPECT_EQ(cores("0::/", {{"cpu.max", "10000 100000"}}), 1);
+  EXPECT_EQ(cores("0::/", {{"cpu.max", "max 100000"}}), none);
+  EXPECT_EQ(cores("0::/pod/a:b", {{"pod/cpu.max", "250000 100000"},
+                                  {"pod/a:b/cpu.max", "800000 100000"},
+                                  {"other/cpu.max", "100000 100000"}}),
+            3);
+  // In version 1, a container is told the host's path for what is its own top folder.
+  const std::string version_1 = "5:cpuset:/\n4:cpu,cpuacct:/docker/1f\n0::/";
+  const std::pair<std::string, std::string> period{"cpu/cpu.cfs_period_us", "100000"};
+  EXPECT_EQ(cores(version_1, {{"cpu/cpu.cfs_quota_us", "400000"}, period}), 4);
+  EXPECT_EQ(cores(version_1, {{"cpu/cpu.cfs_quota_us", "-1"}, period}), none);
+  EXPECT_EQ(cores("no groups here", {}), none);
+}
+
+TEST(Threads, APieceThatWaitsIsServedByTheOneThatFillsTheGap) {
+  using reprosum::default_method;
+  using namespace reprosum::detail;
+  constexpr u64 pieces = 6;
+  cpu::relay<default_method> relay({});
+  std::vector<std::thread> threads;
+  // From the last piece to the first, and slowly enough for each to fall asleep.
+  for (u64 piece = pieces; piece-- > 0;) {
+    threads.emplace_back([&relay, piece] {
+      const tally<default_method> own{{20, all_finite}, {i64{1} << piece, 0, 0}};
+      EXPECT_EQ(relay.exchange({piece, 1}, own).low[0], (i64{1} << piece) - 1);
+    });
+    std::this_thread::sleep_for(std::chrono::milliseconds(2));
+  }
+  for (std::thread& thread : threads) thread.join();
+  EXPECT_EQ(relay.sum().low[0], (i64{1} << pieces) - 1);
 }
 
 TEST(Fork, AChildSumsWhateverThePoolWasDoing) {

@@ -19,7 +19,8 @@ struct cpu_tuning {
 /// Runs an operation on this process's cores.
 class on_cpu {
  public:
-  /// Uses at most `threads` threads; 0 means as many as the calling thread's affinity allows.
+  /// Uses at most `threads` threads; 0 means as many as the calling thread's affinity, the
+  /// process's CPU quota and OMP_NUM_THREADS allow.
   explicit on_cpu(int threads = 0, isa set = isa::best, cpu_tuning tuning = {})
       : threads_(threads), isa_(set == isa::best ? best_isa() : set), tuning_(tuning) {
     if (threads < 0) {

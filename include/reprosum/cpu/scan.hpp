@@ -11,38 +11,68 @@
 
 namespace reprosum::detail::cpu {
 
+// Hands each piece the state of all terms before it. A thread leaves its piece's total here before
+// it waits, and whoever fills the gap serves all who wait behind it. So a thread that has lost its
+// core while waiting holds nobody up.
 template <class Method>
 class relay {
  public:
   explicit relay(const state<Method>& start) : sum_(start) {}
 
-  // Waits for all terms before the task, returns their state, and adds the task's own.
   state<Method> exchange(task_queue::task task, const tally<Method>& own) {
-    const auto my_turn = [&] { return position_ == task.begin; };
-    if (!spin_until(my_turn)) {
-      std::unique_lock<std::mutex> lock(mutex_);
+    waiter me{task, own};
+    std::unique_lock<std::mutex> lock(mutex_, std::defer_lock);
+    if (!spin_until([&] { return lock.try_lock(); })) lock.lock();
+    waiter** link = &waiting_;
+    while (*link != nullptr && (*link)->task.begin < task.begin) link = &(*link)->next;
+    me.next = *link;
+    *link = &me;
+    serve_waiters();
+    // A sleeper shows that the gap is a long one, which spinning would only prolong.
+    const bool may_spin = sleepers_ == 0;
+    lock.unlock();
+
+    const auto is_served = [&] { return me.is_served.load(std::memory_order_acquire); };
+    if (!(may_spin ? spin_until(is_served) : is_served())) {
+      lock.lock();
       ++sleepers_;
-      moved_.wait(lock, my_turn);
+      served_.wait(lock, is_served);
       --sleepers_;
     }
-    const state<Method> before = sum_;
-    sum_.merge(own);
-    position_ = task.begin + task.size;
-    if (sleepers_ != 0) {
-      const std::lock_guard<std::mutex> lock(mutex_);
-      moved_.notify_all();
-    }
-    return before;
+    return me.before;
   }
 
   [[nodiscard]] const state<Method>& sum() const { return sum_; }
 
  private:
-  alignas(64) std::atomic<u64> position_{0};
+  struct waiter {
+    task_queue::task task;
+    const tally<Method>& own;
+    waiter* next = nullptr;
+    state<Method> before{};
+    std::atomic<bool> is_served{false};
+  };
+
+  void serve_waiters() {
+    const u64 start = position_;
+    while (waiting_ != nullptr && waiting_->task.begin == position_) {
+      waiter& first = *waiting_;
+      waiting_ = first.next;
+      first.before = sum_;
+      sum_.merge(first.own);
+      position_ += first.task.size;
+      // Its thread may go on at once, which ends the waiter's life.
+      first.is_served.store(true, std::memory_order_release);
+    }
+    if (position_ != start && sleepers_ != 0) served_.notify_all();
+  }
+
+  alignas(64) std::mutex mutex_;
+  waiter* waiting_ = nullptr;  // in the order of their pieces
+  u64 position_ = 0;
+  int sleepers_ = 0;
   state<Method> sum_;
-  alignas(64) std::atomic<int> sleepers_{0};
-  std::mutex mutex_;
-  std::condition_variable moved_;
+  std::condition_variable served_;
 };
 
 // Returns the state after the last term.

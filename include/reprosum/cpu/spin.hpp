@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <thread>
 
 #include "../core/compiler.hpp"
 
@@ -11,8 +12,10 @@ template <class Ready>
 bool spin_until(Ready ready) {
   using clock = std::chrono::steady_clock;
   if (ready()) return true;
-  const auto deadline = clock::now() + std::chrono::microseconds(100);
-  do {
+  const auto start = clock::now();
+  for (auto now = start; now - start < std::chrono::microseconds(100); now = clock::now()) {
+    // With more threads than cores, the one that is awaited may need this core.
+    if (now - start > std::chrono::microseconds(10)) std::this_thread::yield();
     for (int i = 0; i < 16; ++i) {
       if (ready()) return true;
 #if defined(__x86_64__) && !defined(REPROSUM_DEVICE_PASS)
@@ -21,7 +24,7 @@ bool spin_until(Ready ready) {
       asm volatile("yield");
 #endif
     }
-  } while (clock::now() < deadline);
+  }
   return false;
 }
 

@@ -6,6 +6,7 @@
 
 #include "executor.hpp"
 #include "float_mode.hpp"
+#include "thread_limit.hpp"
 #include "thread_pool.hpp"
 
 namespace reprosum::detail::cpu {
@@ -59,8 +60,8 @@ REPROSUM_OUT_OF_LINE inline int team_size(const on_cpu& where, u64 terms, sharin
   constexpr u64 most_threads = 4096;
   const auto worthwhile = static_cast<int>(min(terms / plan.terms_per_thread, most_threads));
   if (worthwhile < 2) return 1;
-  return min(worthwhile,
-             where.threads() != 0 ? where.threads() : affinity::of_this_thread().cores());
+  if (where.threads() != 0) return min(worthwhile, where.threads());
+  return min(worthwhile, min(affinity::of_this_thread().cores(), thread_limit()));
 }
 
 REPROSUM_OUT_OF_LINE inline void run_on_threads(int threads, u64 n, u64 task_size, const void* work,
