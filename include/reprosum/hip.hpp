@@ -12,12 +12,17 @@
 #include "backend/hip/queue.hpp"
 #include "reprosum.hpp"
 
+// It is in <hip/hip_bf16.h>, which HIP has only from 5.7 on.
+struct __hip_bfloat16;  // NOLINT(bugprone-reserved-identifier)
+
 namespace reprosum::detail {
 
 template <>
 struct real_of<__half> : stands_for<float16> {};
 template <>
 struct real_of<hip_bfloat16> : stands_for<bfloat16> {};
+template <>
+struct real_of<__hip_bfloat16> : stands_for<bfloat16> {};
 
 template <>
 inline constexpr bool is_executor<on_hip> = true;

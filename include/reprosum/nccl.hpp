@@ -6,6 +6,8 @@
 
 #include <nccl.h>
 
+#include <thread>
+
 #include "cuda.hpp"
 #include "ranks/integer_protocol.hpp"
 #include "ranks/operations.hpp"
@@ -32,8 +34,20 @@ inline void check_nccl(ncclResult_t status, const char* action) {
       status);
 }
 
+// A non-blocking communicator may return before its work is in the stream. Nothing else may use
+// the communicator, or follow in the stream, until it is.
+inline void finish_call(ncclComm_t comm, ncclResult_t status, const char* action) {
+  while (status == ncclInProgress) {
+    check_nccl(ncclCommGetAsyncError(comm, &status), action);
+    if (status == ncclInProgress) std::this_thread::yield();
+  }
+  check_nccl(status, action);
+}
+
 inline int rank_in(const nccl::communicator& ranks) {
   if (ranks.comm == nullptr) refuse_argument("the NCCL communicator is null");
+  // It may still be starting, or be busy with a call of the user's.
+  finish_call(ranks.comm, ncclInProgress, "use the communicator");
   int rank = 0;
   check_nccl(ncclCommUserRank(ranks.comm, &rank), "use the communicator");
   return rank;
@@ -42,7 +56,8 @@ inline int rank_in(const nccl::communicator& ranks) {
 // On words in the device's memory.
 inline integer_allreduce in_stream(const nccl::communicator& ranks) {
   return [ranks](integer_op op, i64* words, std::size_t count) {
-    check_nccl(
+    finish_call(
+        ranks.comm,
         ncclAllReduce(words, words, count, ncclInt64, op == integer_op::sum ? ncclSum : ncclMax,
                       ranks.comm, ranks.where.stream()),
         "merge the ranks' sums");

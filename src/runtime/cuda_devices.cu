@@ -10,20 +10,33 @@ namespace {
 
 using detail::cuda::check;
 
+// Makes a device current, and then gives the thread back the context that it had, or none.
+// Going back with cudaSetDevice would start a context on device 0 for a thread that had none, which
+// takes hundreds of megabytes there or fails if that device is another process's.
 class device_scope {
  public:
-  explicit device_scope(int device) : before_(detail::cuda::current_device()), chosen_(device) {
-    if (chosen_ != before_) check(cudaSetDevice(device), "choose the device");
+  explicit device_scope(int device) {
+    static const auto get_context = driver_call<int(void**)>("cuCtxGetCurrent");
+    if (get_context(&before_) != 0) before_ = nullptr;
+    if (before_ != nullptr && detail::cuda::current_device() == device) return;
+    static const auto set_context = driver_call<int(void*)>("cuCtxSetCurrent");
+    check(cudaSetDevice(device), "choose the device");
+    restore_ = set_context;
   }
   ~device_scope() {
-    if (chosen_ != before_) cudaSetDevice(before_);
+    if (restore_ != nullptr) restore_(before_);
   }
   device_scope(const device_scope&) = delete;
   device_scope& operator=(const device_scope&) = delete;
 
  private:
-  int before_;
-  int chosen_;
+  template <class Function>
+  static Function* driver_call(const char* name) {
+    return reinterpret_cast<Function*>(detail::cuda::driver_function(name));
+  }
+
+  void* before_ = nullptr;
+  int (*restore_)(void*) = nullptr;
 };
 
 template <class Work>

@@ -1,4 +1,5 @@
 // The C interface against the reference, with every method that it offers.
+#include <dlfcn.h>
 #include <reprosum.h>
 
 #include <thread>
@@ -132,6 +133,28 @@ TEST(C, EveryOperationOfEveryMethodOnCuda) {
                   reprosum_on_cuda(0, nullptr, &gpu) == REPROSUM_OK ? "" : reprosum_message())
   check_every_method(gpu);
   check_products(gpu);
+  reprosum_executor_free(gpu);
+}
+
+TEST(C, ACallOnCudaLeavesTheThreadItsContext) {
+  reprosum_executor* gpu = nullptr;
+  SKIP_IF_MISSING("cuda",
+                  reprosum_on_cuda(0, nullptr, &gpu) == REPROSUM_OK ? "" : reprosum_message())
+  void* driver = dlopen("libcuda.so.1", RTLD_NOW);
+  ASSERT_NE(driver, nullptr);
+  const auto get_context = reinterpret_cast<int (*)(void**)>(dlsym(driver, "cuCtxGetCurrent"));
+  // A new thread has no context. Giving it one would start device 0 on a host with several.
+  std::thread([&] {
+    for (int call = 0; call < 2; ++call) {
+      const double x[] = {1e17, 3, -1e17, 5};
+      double total = 0;
+      EXPECT_EQ(reprosum_sum(gpu, REPROSUM_FLOAT64, x, 4, &total, REPROSUM_DEFAULT), REPROSUM_OK);
+      EXPECT_EQ(total, 8);
+      void* context = &total;
+      EXPECT_EQ(get_context(&context), 0);
+      EXPECT_EQ(context, nullptr);
+    }
+  }).join();
   reprosum_executor_free(gpu);
 }
 

@@ -5,6 +5,15 @@
 #include "../conformance/group_accumulators.hpp"
 #include "../conformance/scatter.hpp"
 
+#if __has_include(<hip/hip_bf16.h>)
+#include <hip/hip_bf16.h>
+#else
+// As HIP 5.7 first had it.
+struct __hip_bfloat16 {
+  unsigned short data;
+};
+#endif
+
 namespace tests {
 namespace {
 
@@ -73,6 +82,14 @@ TEST(Hip, ScatterSumsInAKernel) {
     run_steps<<<256, 256>>>(n, step);
     ok(hipDeviceSynchronize());
   });
+}
+
+TEST(Hip, BothOfItsBfloat16TypesAreTerms) {
+  const reprosum::bfloat16 terms[] = {reprosum::bfloat16(256), reprosum::bfloat16(1.5)};
+  std::vector<__hip_bfloat16> newer(2);
+  std::memcpy(static_cast<void*>(newer.data()), terms, sizeof terms);
+  EXPECT_EQ(reprosum::sum<double>(newer), 257.5);
+  EXPECT_EQ(reprosum::sum<double>(std::vector(2, hip_bfloat16(1.5F))), 3);
 }
 
 TEST(HipWithoutADevice, ACallNamesTheCause) {

@@ -28,10 +28,14 @@ class OnGpus : public Fields {
     if (world_size > devices) setenv("NCCL_HOSTID", std::to_string(world_rank).c_str(), 1);
     setenv("NCCL_SOCKET_IFNAME", "lo", 1);
     setenv("NCCL_IB_DISABLE", "1", 1);
+    check_nccl(ncclCommInitRank(&comm, world_size, shared_id(), world_rank), "start");
+  }
+
+  static ncclUniqueId shared_id() {
     ncclUniqueId id;
     if (world_rank == 0) check_nccl(ncclGetUniqueId(&id), "start");
     MPI_Bcast(&id, sizeof id, MPI_BYTE, 0, MPI_COMM_WORLD);
-    check_nccl(ncclCommInitRank(&comm, world_size, id, world_rank), "start");
+    return id;
   }
 
   static void TearDownTestSuite() {
@@ -54,6 +58,23 @@ TEST_F(Nccl, FieldsOnTheDeviceMergeInStreamOrder) {
   check(reprosum::default_method{}, 1);
   check(reprosum::binned<float, 3>{}, 100);
   check(reprosum::exact{}, 7200);
+}
+
+TEST_F(Nccl, ANonBlockingCommunicatorIsPolled) {
+  ncclConfig_t config = NCCL_CONFIG_INITIALIZER;
+  config.blocking = 0;
+  ncclComm_t hasty = nullptr;
+  EXPECT_EQ(ncclCommInitRankConfig(&hasty, world_size, shared_id(), world_rank, &config),
+            ncclInProgress);
+  const engine::communicator ranks(hasty, where());
+  EXPECT_EQ(engine::sum(ranks, where(), std::vector{1e17, 3.0, -1e17, 5.0}), 8 * world_size);
+  auto fields = spread<reprosum::default_method>(100);
+  const device_array on_device(fields.own);
+  engine::allreduce_async(ranks, on_device.data(), 100);
+  fields.own = on_device.read();
+  EXPECT_TRUE(fields.are_merged());
+  reprosum::detail::ranks::finish_call(hasty, ncclCommFinalize(hasty), "end");
+  ncclCommDestroy(hasty);
 }
 
 TEST_F(Nccl, AGraphReplaysASumAcrossRanks) {

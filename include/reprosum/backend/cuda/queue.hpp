@@ -25,6 +25,7 @@ using executor = on_cuda;
 inline constexpr const char* runtime_name = "CUDA";
 inline constexpr auto compute_units_attribute = cudaDevAttrMultiProcessorCount;
 inline constexpr auto cache_bytes_attribute = cudaDevAttrL2CacheSize;
+inline constexpr auto memory_pools_attribute = cudaDevAttrMemoryPoolsSupported;
 inline constexpr bool stream_ids_are_unique = true;
 inline constexpr bool graphs_can_allocate = true;
 

@@ -137,22 +137,43 @@ class stream_queue {
   scratch_set& set() {
     if (is_capturing()) {
       if (!graphs_can_allocate) refuse_argument("this runtime's graphs cannot hold scratch memory");
+      if (!has_memory_pools()) {
+        refuse_argument(
+            "this device has no memory pools, so its graphs cannot hold scratch memory; make the "
+            "call outside the capture");
+      }
       return graph_set_;
     }
     if (pooled_ == nullptr) pooled_ = &scratch_pool::instance().take(stream_);
     return *pooled_;
   }
 
+  // Some devices, such as fractions of a GPU, cannot allocate in a stream's order.
+  bool has_memory_pools() {
+    if (!has_pools_) {
+      int supported = 0;
+      has_pools_ = succeeded(REPROSUM_GPU(DeviceGetAttribute)(&supported, memory_pools_attribute,
+                                                              device())) &&
+                   supported != 0;
+    }
+    return *has_pools_;
+  }
+
   void release_in_order(void* memory) {
     const relaxed_capture_mode relaxed;
-    succeeded(REPROSUM_GPU(FreeAsync)(memory, stream_));
+    if (has_memory_pools()) {
+      succeeded(REPROSUM_GPU(FreeAsync)(memory, stream_));
+    } else if (succeeded(synchronise())) {
+      succeeded(REPROSUM_GPU(Free)(memory));
+    }
   }
 
   void* allocate(std::size_t bytes, bool in_order = false) {
     const relaxed_capture_mode relaxed;
     void* memory = nullptr;
-    check(in_order || is_capturing() ? REPROSUM_GPU(MallocAsync)(&memory, bytes, stream_)
-                                     : REPROSUM_GPU(Malloc)(&memory, bytes),
+    check((in_order || is_capturing()) && has_memory_pools()
+              ? REPROSUM_GPU(MallocAsync)(&memory, bytes, stream_)
+              : REPROSUM_GPU(Malloc)(&memory, bytes),
           "allocate scratch memory");
     return memory;
   }
@@ -162,6 +183,7 @@ class stream_queue {
   backend::device_limits limits_{0, max_group_size, 32, std::size_t{48} << 10};
   int device_ = -1;
   std::optional<bool> capturing_;
+  std::optional<bool> has_pools_;
   bool blocking_ = false;
   bool waited_ = false;
   scratch_set* pooled_ = nullptr;

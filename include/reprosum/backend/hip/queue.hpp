@@ -22,6 +22,7 @@ using executor = on_hip;
 inline constexpr const char* runtime_name = "HIP";
 inline constexpr auto compute_units_attribute = hipDeviceAttributeMultiprocessorCount;
 inline constexpr auto cache_bytes_attribute = hipDeviceAttributeL2CacheSize;
+inline constexpr auto memory_pools_attribute = hipDeviceAttributeMemoryPoolsSupported;
 inline constexpr bool stream_ids_are_unique = false;
 inline constexpr bool graphs_can_allocate = HIP_VERSION_MAJOR >= 6;
 
