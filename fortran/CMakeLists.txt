@@ -9,8 +9,11 @@ target_include_directories(reprosum_fortran INTERFACE
   $<BUILD_INTERFACE:${modules}> $<INSTALL_INTERFACE:${installed_modules}>)
 
 # Each Fortran compiler has descriptors of its own, and the C++ compiler may bring another's.
+# Flang does not tell CMake of its folder, which is beside that of its program.
+get_filename_component(compiler ${CMAKE_Fortran_COMPILER} REALPATH)
+get_filename_component(compiler_folder ${compiler} DIRECTORY)
 find_file(REPROSUM_FORTRAN_BINDING ISO_Fortran_binding.h REQUIRED
-  HINTS ${CMAKE_Fortran_IMPLICIT_INCLUDE_DIRECTORIES})
+  HINTS ${CMAKE_Fortran_IMPLICIT_INCLUDE_DIRECTORIES} ${compiler_folder}/../include/flang)
 configure_file(${REPROSUM_FORTRAN_BINDING} binding/ISO_Fortran_binding.h COPYONLY)
 target_include_directories(reprosum_fortran PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/binding)
 # With no need of the C++ runtime, any Fortran compiler can link it.
