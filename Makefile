@@ -65,7 +65,7 @@ bench-ranks:
 	BIND_TO=hwthread scripts/ranks.sh $(JOBS) $(BUILD)/bench/bench_ranks --benchmark_out=$(BUILD)/ranks.json $(BENCH_FLAGS)
 
 lint:
-	@scripts/install.sh build test bench lint fortran ranks opencl openblas
+	@scripts/install.sh build test ranges bench lint fortran ranks opencl openblas
 	scripts/lint.sh
 
 clean:

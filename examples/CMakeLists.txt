@@ -14,6 +14,13 @@ add_test(NAME example.operations COMMAND operations)
 add_example(matrices matrices.cpp)
 add_test(NAME example.matrices COMMAND matrices)
 
+find_package(Eigen3 QUIET NO_MODULE)
+if(TARGET Eigen3::Eigen)
+  add_example(eigen_ranges eigen.cpp)
+  target_link_libraries(eigen_ranges PRIVATE Eigen3::Eigen)
+  add_test(NAME example.eigen COMMAND eigen_ranges)
+endif()
+
 if(REPROSUM_HAS_CUDA)
   target_sources(demo PRIVATE demo_cuda.cu)
   target_compile_definitions(demo PRIVATE DEMO_CUDA)

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Installs what the named jobs lack: build, test, bench, lint, clang, arm, cuda, sycl, hip,
-# opencl, openblas, ranks, mpich, fortran, python.
+# Installs what the named jobs lack: build, test, bench, lint, ranges, clang, arm, cuda,
+# oldest_cuda, sycl, hip, opencl, openblas, ranks, mpich, fortran, flang, python.
 # System packages come from apt, dnf or Homebrew; the rest goes under .tools/.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -42,6 +42,8 @@ conda_forge() {
   "$(conda_tool)" create -y -q -p "$folder" -c conda-forge "$@" >/dev/null
 }
 
+need_cccl() { [ -d .tools/cccl/include/cccl ] || conda_forge cccl cccl=3.2.0; }
+
 for job in "$@"; do
   case $job in
     build)
@@ -52,12 +54,16 @@ for job in "$@"; do
       have_header gtest/gtest.h || system libgtest-dev gtest-devel googletest
       have python3 || system python3 python3 python
       ;;
+    ranges)
+      have_header eigen3/Eigen/Core || system libeigen3-dev eigen3-devel eigen
+      [ -f /usr/include/trilinos/Kokkos_Core.hpp ] || have_header Kokkos_Core.hpp ||
+        system libtrilinos-kokkos-dev kokkos-devel kokkos
+      need_cccl
+      ;;
     bench)
       have_header benchmark/benchmark.h ||
         system libbenchmark-dev google-benchmark-devel google-benchmark
-      if have nvcc && [ ! -d .tools/cccl/include/cccl ]; then
-        conda_forge cccl cccl=3.2.0 || echo "Going on with the toolkit's own CUB." >&2
-      fi
+      if have nvcc; then need_cccl || echo "Going on with the toolkit's own CUB." >&2; fi
       ;;
     openblas)
       [ -f .tools/openblas/lib/libopenblas.a ] || conda_forge openblas openblas=0.3.34
@@ -107,6 +113,13 @@ for job in "$@"; do
     cuda)
       have nvcc || [ -x .tools/cuda/bin/nvcc ] ||
         conda_forge cuda cuda-nvcc=13.0 cuda-cudart-dev=13.0 cuda-cudart-static=13.0
+      ;;
+    oldest_cuda)
+      [ -x .tools/cuda12/bin/nvcc ] ||
+        conda_forge cuda12 cuda-version=12.0 cuda-nvcc-impl=12.0 cuda-cudart-{dev,static}=12.0
+      ;;
+    flang)
+      have flang-new-19 || system "flang-19 libflang-19-dev"
       ;;
     sycl)
       have icpx || [ -x .tools/sycl/bin/icpx ] || conda_forge sycl dpcpp_linux-64=2025.3.2

@@ -138,9 +138,9 @@ reprosum_status reprosum_mpi_cumsum(MPI_Comm ranks, const reprosum_executor* whe
 reprosum_status reprosum_mpi_allreduce_array(MPI_Comm ranks, reprosum_type type, const void* x,
                                              void* out, uint64_t n, reprosum_method how) {
   return guarded([&] {
-    reprosum::detail::ranks::allreduce_array(mpi_ranks(ranks), x, out, [&] {
+    reprosum::detail::ranks::allreduce_array(mpi_ranks(ranks), [&] {
       return reprosum::detail::ranks::array_sum{
-          shares::claim_of_array(vector_of(x, type, n), how), shares::kind_of(how),
+          x, out, shares::claim_of_array(vector_of(x, type, n), how), shares::kind_of(how),
           [=](void* block, u64 lines, u64 width, void* sums) {
             const reprosum_type part = shares::part_of(type);
             runtime::reduce({reprosum::on_cpu(1)}, REPROSUM_SUM, {{block, {lines, width}}, part},

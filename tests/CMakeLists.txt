@@ -100,7 +100,9 @@ if(REPROSUM_HAS_CUDA)
   target_compile_options(cuda_hostile_flags PRIVATE --use_fast_math --default-stream=per-thread)
   add_test_program(cuda_tests SHARDS 1 LABEL cuda LIBRARIES cuda_hostile_flags
     SOURCES cuda/flags_test.cu cuda/groups_test.cu cuda/kernels_test.cu cuda/like_hip.cu
-            cuda/operations_test.cu cuda/streams_test.cu)
+            cuda/no_pools_test.cu cuda/operations_test.cu cuda/streams_test.cu)
+  target_link_options(cuda_tests PRIVATE
+    LINKER:--wrap=cudaDeviceGetAttribute,--wrap=cudaMallocAsync,--wrap=cudaFree)
 endif()
 
 if(REPROSUM_HAS_MPI)
@@ -125,6 +127,7 @@ add_test_program(cpu_tests SHARDS 1
 # These test the interface, and cpu_conformance the optimised loops.
 target_compile_options(cpu_tests PRIVATE $<IF:$<CONFIG:Sanitize>,-O0,-O1>)
 set_source_files_properties(cpu/pragma_test.cpp PROPERTIES COMPILE_OPTIONS -O2)
+include(ranges/libraries.cmake)
 # What depends on the processor's modes and on its memory model.
 add_test_program(thread_tests SHARDS 1 LIBRARIES ${CMAKE_DL_LIBS}
   SOURCES cpu/float_mode_test.cpp cpu/scatter_test.cpp cpu/threads_test.cpp)
@@ -164,4 +167,9 @@ if(NOT CMAKE_CROSSCOMPILING)
               -DBUILD=${PROJECT_BINARY_DIR} -DWORK=${CMAKE_CURRENT_BINARY_DIR}/package/${how}
               -DCOMPILER=${CMAKE_CXX_COMPILER} -P ${CMAKE_CURRENT_SOURCE_DIR}/package/consume.cmake)
   endforeach()
+  add_test(NAME package.fast_math COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package/configure.sh fast_math)
+  if(REPROSUM_HAS_CUDA)
+    add_test(NAME package.cuda COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package/configure.sh cuda)
+    set_tests_properties(package.cuda PROPERTIES LABELS cuda)
+  endif()
 endif()

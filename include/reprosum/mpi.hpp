@@ -12,41 +12,45 @@
 
 namespace reprosum::detail::ranks {
 
-template <class Method>
-void reduce_to(MPI_Comm comm, int root, std::size_t room, accumulator<Method>* sums, u64 count) {
+template <class Fields>
+void reduce_to(MPI_Comm comm, int root, std::size_t room, Fields&& fields) {
   const mpi_ranks ranks(comm);
   parcel all = ranks.merge(room, [&](parcel& own) {
-    pack_accumulators(own, sums, count, root);
+    pack_accumulators(own, view_of_fields(fields), root);
     ranks.check_root(root);
   });
-  if (ranks.rank == root) unpack_accumulators(all, sums);
+  if (ranks.rank == root) unpack_accumulators(all, view_of_fields(fields));
 }
 
 // With no root, every rank gets the result.
-template <class Method>
+template <class Fields>
 mpi::request start_merge(MPI_Comm comm, std::optional<int> root, std::size_t room,
-                         accumulator<Method>* sums, u64 count) {
+                         Fields&& fields) {
   const mpi_ranks ranks(comm);
+  // The request outlives the object that the view is made from, which may be a view itself.
+  const auto sums = std::make_shared<decltype(view_of_fields(fields))>(nullptr, 0);
   const auto pack = [&](parcel& own) {
-    pack_accumulators(own, sums, count, root.value_or(every_rank));
+    *sums = view_of_fields(fields);
+    pack_accumulators(own, *sums, root.value_or(every_rank));
     if (root) ranks.check_root(*root);
   };
   const bool gets_result = root.value_or(ranks.rank) == ranks.rank;
   return mpi::request(std::make_unique<pending_merge>(ranks, room, pack, [=](parcel& all) {
-    if (gets_result) unpack_accumulators(all, sums);
+    if (gets_result) unpack_accumulators(all, *sums);
   }));
 }
 
-template <class Method, class Executor, class T, class Lengths>
-void cumsum(MPI_Comm comm, const Executor& where, const T* x, T* out, Lengths lengths) {
+template <class Method, class Executor, class In, class Out>
+void cumsum(MPI_Comm comm, const Executor& where, const In& x, Out&& out) {
   accumulator<Method> start;
+  std::optional<range_scan<Executor, In, std::remove_reference_t<Out>>> scan;
   const std::vector<u64> lower = mpi_ranks(comm).merge_lower_ranks(sizeof start, [&](parcel& own) {
-    void* state = own.open(claim_of<T>(operation::cumsum), kind_of<Method>(), 1);
-    check_scan<Method>(x, out, lengths());
-    reprosum::accumulate(where, *static_cast<accumulator<Method>*>(state), x, lengths());
+    void* state = own.open(claim_of<range_element_t<In>>(operation::cumsum), kind_of<Method>(), 1);
+    scan.emplace(x, out).template check<Method>();
+    accumulate_range(where, *static_cast<accumulator<Method>*>(state), input_range(x));
   });
   std::memcpy(static_cast<void*>(&start), lower.data(), sizeof start);
-  static_cast<void>(reprosum::cumsum(where, x, out, lengths(), start));
+  scan->run_from(where, start);  // NOLINT(bugprone-unchecked-optional-access): or the merge threw
 }
 
 template <class Method, class T>
@@ -55,12 +59,22 @@ void sum_columns(void* block, u64 lines, u64 width, void* sums) {
                 array_view(static_cast<T*>(sums), width), Method{});
 }
 
-template <class Method, class T, class Lengths>
-void allreduce_elements(MPI_Comm comm, const T* x, T* out, Lengths lengths) {
-  allreduce_array(mpi_ranks(comm), input_of<Method>(x).data, out, [&] {
-    return array_sum{claim_of<T>(operation::arrays, lengths()), kind_of<Method>(),
-                     sum_columns<Method, stored_t<part_t<T>>>};
+template <class Method, class In, class Out>
+void allreduce_elements(MPI_Comm comm, const In& x, Out&& out) {
+  using T = range_element_t<In>;
+  std::optional<range_line<const T>> terms;
+  std::optional<range_line<T>> sums;
+  allreduce_array(mpi_ranks(comm), [&] {
+    auto from = input_range(x);
+    auto to = output_range(out);
+    line_up(from, to, "output");
+    return array_sum{
+        input_of<Method>(terms.emplace(from, spacing::contiguous, "input").data()).data,
+        sums.emplace(to, spacing::contiguous, "output").data(),
+        claim_of<T>(operation::arrays, from.size), kind_of<Method>(),
+        sum_columns<Method, stored_t<part_t<T>>>};
   });
+  sums->write_back();  // NOLINT(bugprone-unchecked-optional-access): or the call threw
 }
 
 }  // namespace reprosum::detail::ranks
@@ -88,47 +102,50 @@ template <class Method = default_method>
 /// As allreduce, but only the root's accumulators change.
 template <class Method>
 void reduce(MPI_Comm ranks, int root, accumulator<Method>& running) {
-  detail::ranks::reduce_to(ranks, root, sizeof running, &running, 1);
+  detail::ranks::reduce_to(ranks, root, sizeof running, detail::range_view(&running, 1));
 }
 
 template <class Method>
 void reduce(MPI_Comm ranks, int root, accumulator<Method>* fields, std::uint64_t count) {
-  detail::ranks::reduce_to(ranks, root, detail::ranks::usual_room, fields, count);
+  detail::ranks::reduce_to(ranks, root, detail::ranks::usual_room,
+                           detail::range_view(fields, count));
 }
 
 template <class Range, detail::if_range<Range> = 0>
 void reduce(MPI_Comm ranks, int root, Range&& fields) {
-  mpi::reduce(ranks, root, std::data(fields), std::size(fields));
+  detail::ranks::reduce_to(ranks, root, detail::ranks::usual_room, fields);
 }
 
 template <class Method>
 request allreduce_async(MPI_Comm ranks, accumulator<Method>& running) {
-  return detail::ranks::start_merge(ranks, {}, sizeof running, &running, 1);
+  return detail::ranks::start_merge(ranks, {}, sizeof running, detail::range_view(&running, 1));
 }
 
 template <class Method>
 request allreduce_async(MPI_Comm ranks, accumulator<Method>* fields, std::uint64_t count) {
-  return detail::ranks::start_merge(ranks, {}, detail::ranks::usual_room, fields, count);
+  return detail::ranks::start_merge(ranks, {}, detail::ranks::usual_room,
+                                    detail::range_view(fields, count));
 }
 
 template <class Range, detail::if_range<Range> = 0>
 request allreduce_async(MPI_Comm ranks, Range& fields) {
-  return mpi::allreduce_async(ranks, std::data(fields), std::size(fields));
+  return detail::ranks::start_merge(ranks, {}, detail::ranks::usual_room, fields);
 }
 
 template <class Method>
 request reduce_async(MPI_Comm ranks, int root, accumulator<Method>& running) {
-  return detail::ranks::start_merge(ranks, root, sizeof running, &running, 1);
+  return detail::ranks::start_merge(ranks, root, sizeof running, detail::range_view(&running, 1));
 }
 
 template <class Method>
 request reduce_async(MPI_Comm ranks, int root, accumulator<Method>* fields, std::uint64_t count) {
-  return detail::ranks::start_merge(ranks, root, detail::ranks::usual_room, fields, count);
+  return detail::ranks::start_merge(ranks, root, detail::ranks::usual_room,
+                                    detail::range_view(fields, count));
 }
 
 template <class Range, detail::if_range<Range> = 0>
 request reduce_async(MPI_Comm ranks, int root, Range& fields) {
-  return mpi::reduce_async(ranks, root, std::data(fields), std::size(fields));
+  return detail::ranks::start_merge(ranks, root, detail::ranks::usual_room, fields);
 }
 
 /// This rank's part of the cumulative sum of all shares, taken in the order of the ranks.
@@ -136,31 +153,28 @@ template <class Executor, class T, class... Options, detail::if_executor<Executo
           detail::if_options<Options...> = 0>
 void cumsum(MPI_Comm ranks, const Executor& where, const T* x, T* out, std::uint64_t n,
             Options... /*options*/) {
-  detail::ranks::cumsum<detail::method_t<void, Options...>>(ranks, where, x, out,
-                                                            [n] { return n; });
+  detail::ranks::cumsum<detail::method_t<void, Options...>>(ranks, where, detail::range_view(x, n),
+                                                            detail::range_view(out, n));
 }
 
 template <class Executor, class In, class Out, class... Options, detail::if_executor<Executor> = 0,
           detail::if_range<const In> = 0, detail::if_range<Out> = 0,
           detail::if_options<Options...> = 0>
 void cumsum(MPI_Comm ranks, const Executor& where, const In& x, Out&& out, Options... /*options*/) {
-  detail::ranks::cumsum<detail::method_t<void, Options...>>(
-      ranks, where, std::data(x), std::data(out),
-      [&] { return detail::common_size(x, out, "output"); });
+  detail::ranks::cumsum<detail::method_t<void, Options...>>(ranks, where, x, out);
 }
 
 /// Sets out[i] to the sum of all ranks' x[i]. Both are in host memory, and `out` may be `x`.
 template <class T, class... Options, detail::if_options<Options...> = 0>
 void allreduce_array(MPI_Comm ranks, const T* x, T* out, std::uint64_t n, Options... /*options*/) {
-  detail::ranks::allreduce_elements<detail::method_t<void, Options...>>(ranks, x, out,
-                                                                        [n] { return n; });
+  detail::ranks::allreduce_elements<detail::method_t<void, Options...>>(
+      ranks, detail::range_view(x, n), detail::range_view(out, n));
 }
 
 template <class In, class Out, class... Options, detail::if_range<const In> = 0,
           detail::if_range<Out> = 0, detail::if_options<Options...> = 0>
 void allreduce_array(MPI_Comm ranks, const In& x, Out&& out, Options... /*options*/) {
-  detail::ranks::allreduce_elements<detail::method_t<void, Options...>>(
-      ranks, std::data(x), std::data(out), [&] { return detail::common_size(x, out, "output"); });
+  detail::ranks::allreduce_elements<detail::method_t<void, Options...>>(ranks, x, out);
 }
 
 }  // namespace reprosum::mpi

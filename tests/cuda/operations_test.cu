@@ -1,5 +1,7 @@
 // What only a real GPU can show of the operations: full grids, atomics, graphs and vendors' types.
 #include "../conformance/scatter.hpp"
+#include "../conformance/strided_ranges.hpp"
+#include "../support/strided_range.hpp"
 #include "support.hpp"
 
 namespace tests {
@@ -31,6 +33,13 @@ TEST_F(Cuda, ScatterSumsInAKernel) {
 }
 
 TEST_F(Cuda, ScatterSumsWrapRound) { check_huge_scatter_sums(device_memory(), in_kernel{}); }
+
+TEST_F(Cuda, RangesKeepTheirStrides) {
+  for (const std::size_t n : {5U, 3000U, 200'000U}) {
+    check_strided_ranges(on_cuda(), device_memory(), make_strided, n);
+  }
+  check_strided_ranges(on_cuda(), host_memory(), make_strided, 3000);
+}
 
 TEST_F(Cuda, AGroupMayBeLargerThanACountHolds) {
   constexpr std::size_t n = 80'000'000;

@@ -64,6 +64,7 @@ class device_array {
 
   [[nodiscard]] T* data() const { return static_cast<T*>(block_.get()); }
   [[nodiscard]] std::size_t size() const { return size_; }
+  [[nodiscard]] T* begin() const { return data(); }
 
   void write(const std::vector<T>& values) { copy_and_wait(data(), values.data(), bytes()); }
 

@@ -61,6 +61,22 @@ TEST_F(SUITE, SumsAndDotProductsAreThoseOfOneProcess) {
   check_totals<double, reprosum::exact>();
 }
 
+TEST_F(SUITE, RangesKeepTheirStrides) {
+  double matrix[] = {1, 10, 2, 20, 3, 30};
+  const auto row = [&](int i) { return make_strided(matrix + i, 3, 2); };
+  EXPECT_EQ(engine::sum(world(), where(), row(1)), 60 * world_size);
+  EXPECT_EQ(engine::dot(world(), where(), row(0), row(1)), 140 * world_size);
+  std::complex<double> numbers[] = {{1, 2}, {9, 9}, {3, 4}};
+  EXPECT_EQ(engine::sum(world(), where(), make_strided(numbers, 2, 2)),
+            std::complex<double>(4 * world_size, 6 * world_size));
+
+  std::vector<reprosum::accumulator<>> fields(std::begin(matrix), std::end(matrix));
+  engine::allreduce(world(), make_strided(fields.data(), 3, 2));
+  for (std::size_t i = 0; i < fields.size(); ++i) {
+    EXPECT_EQ(fields[i].value(), matrix[i] * (i % 2 == 0 ? world_size : 1));
+  }
+}
+
 TEST_F(SUITE, FieldsMergeWholeStates) {
   check_fields<reprosum::default_method>({0, 1, 14, 15, 27, 28, 5000});
   check_fields<reprosum::binned<float, 3>>({40});

@@ -6,6 +6,7 @@
 #include <reprosum/ranks/agreement.hpp>
 #include <reprosum/reprosum.hpp>
 
+#include "../support/strided_range.hpp"
 #include "world.hpp"
 
 namespace tests {

@@ -158,6 +158,30 @@ TEST_F(Mpi, ArraysSumElementByElement) {
   check(0.0, default_method{}, 140'002);
 }
 
+TEST_F(Mpi, StridedOutputsLeaveTheirGaps) {
+  using values = std::vector<double>;
+  const double ranks = world_size;
+  const double before = 3 * world_rank;
+  values matrix{1, -1, 7, 2, -1, 7};
+  const auto row = [&](int i) { return make_strided(matrix.data() + i, 2, 3); };
+  engine::cumsum(world(), where(), row(0), row(1));
+  EXPECT_EQ(matrix, (values{1, before + 1, 7, 2, before + 3, 7}));
+  engine::allreduce_array(world(), row(0), row(1));
+  EXPECT_EQ(matrix, (values{1, ranks, 7, 2, 2 * ranks, 7}));
+  EXPECT_TRUE(fails_everywhere<std::invalid_argument>("its elements overlap", [&] {
+    engine::allreduce_array(world(), row(2),
+                            make_strided(matrix.data(), 2, is_last_rank() ? 0 : 3));
+  }));
+  EXPECT_EQ(matrix, (values{1, ranks, 7, 2, 2 * ranks, 7}));
+
+  std::vector<reprosum::accumulator<>> fields(3, reprosum::accumulator<>(1.0));
+  auto ends = make_strided(fields.data(), 2, 2);
+  engine::allreduce_async(world(), ends).wait();
+  engine::reduce(world(), 0, ends);
+  EXPECT_EQ(fields[1].value(), 1);
+  EXPECT_EQ(fields[2].value(), world_rank == 0 ? ranks * ranks : ranks);
+}
+
 TEST_F(Mpi, ArraysThatAreBadOnOneRankStayAsTheyWere) {
   std::vector<double> x(100, 1);
   EXPECT_TRUE(fails_everywhere<std::invalid_argument>("partly overlaps", [&] {

@@ -25,6 +25,20 @@ add_refusal(complex_result "${failed}must be complex if" "sum<std::complex<float
 add_refusal(integer_function "${failed}terms must be float, double"
             "transform_sum<double>(doubles, std::negate<int>{})")
 
+# The message must be the only error.
+function(add_range_refusal name expression)
+  add_refusal(${name} "${failed}does not say where its elements lie" "${expression}" ${ARGN})
+  set_tests_properties(refusal.${name} PROPERTIES FAIL_REGULAR_EXPRESSION "error: .*error: ")
+endfunction()
+
+add_range_refusal(data_and_size "dot(floats, unknown<float>{})")
+add_range_refusal(data_and_size_as_output "(cumsum(doubles, unknown<double>{}), 0)")
+add_range_refusal(deque_of_keys "(group_sum(doubles, std::deque<int>(), out), 0)" -includedeque)
+if(TARGET Eigen3::Eigen)
+  set(eigen -isystem ${EIGEN3_INCLUDE_DIR} -includeEigen/Core)
+  add_range_refusal(eigen_expression "sum((Eigen::Matrix2d() * 2).row(0))" ${eigen})
+endif()
+
 set(unsafe "reprosum needs IEEE arithmetic")
 add_refusal(fast_math "${unsafe}" "sum(doubles)" -ffast-math)
 add_refusal(ofast "${unsafe}" "sum(doubles)" -Ofast)

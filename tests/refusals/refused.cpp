@@ -4,7 +4,14 @@
 
 #include <reprosum/reprosum.hpp>
 
+template <class T>
+struct unknown {
+  [[nodiscard]] T* data() const { return nullptr; }
+  [[nodiscard]] static int size() { return 2; }
+};
+
 int main() {
+  [[maybe_unused]] double out[2];
   [[maybe_unused]] const double doubles[] = {1, 2};
   [[maybe_unused]] const float floats[] = {1, 2};
   [[maybe_unused]] const int integers[] = {1, 2};

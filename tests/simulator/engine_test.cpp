@@ -4,8 +4,10 @@
 #include <reprosum/backend/probe_record.hpp>
 
 #include "../conformance/group_contract.hpp"
+#include "../conformance/strided_ranges.hpp"
 #include "../support/checks.hpp"
 #include "../support/reference.hpp"
+#include "../support/strided_range.hpp"
 #include "../support/terms.hpp"
 #include "executor.hpp"
 
@@ -134,6 +136,26 @@ TEST(DeviceEngine, SumsByKeyFindTheTopsOfStridedTerms) {
 }
 
 // The host stands in for a device whose arithmetic is wrong.
+TEST(DeviceEngine, RangesKeepTheirStrides) {
+  const on_simulator where = make_executor({8, false});
+  const memory own{[&](std::size_t bytes) { return where.target->allocate(bytes); },
+                   host_memory().copy};
+  for (const std::size_t n : {5U, 3000U}) {
+    check_strided_ranges(where, own, make_strided, n);
+    check_strided_ranges(where, host_memory(), make_strided, n);
+  }
+}
+
+TEST(DeviceEngine, AMatrixWithGapsIsNotCopiedByTheHost) {
+  std::vector<double> x(16, 1);
+  reprosum::detail::range_view<double, true> block(x.data());
+  block.add_axis(2, 1);
+  block.add_axis(2, 4);
+  std::vector<double> out(4);
+  using scan = reprosum::detail::range_scan<on_simulator, decltype(block), decltype(out)>;
+  EXPECT_TRUE(throws<std::invalid_argument>("not evenly spaced", [&] { scan(block, out); }));
+}
+
 TEST(Probe, PassesIeeeArithmeticAndNamesEachFault) {
   namespace detail = reprosum::detail;
   const auto judge_under = [](auto set_mode) {

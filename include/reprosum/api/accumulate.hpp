@@ -6,6 +6,7 @@
 #include "../cpu/engine.hpp"
 #include "accumulator.hpp"
 #include "arguments.hpp"
+#include "submit.hpp"
 
 namespace reprosum {
 
@@ -20,23 +21,40 @@ job<Method, stored_t<T>> running_job(const T* x, T* out, u64 n, accumulator<Meth
           accumulator_access::state_at(running)};
 }
 
+template <class Executor, class Method, class T, bool has_strides>
+void accumulate_range(const Executor& where, accumulator<Method>& running,
+                      range_view<const T, has_strides> x) {
+  check_input<Method>(x.data, x.size);
+  if (x.size == 0) return;
+  // Earlier work of the executor may still be adding to the accumulator.
+  engine<Executor>::wait_for_turn(where);
+  check_room(accumulator_access::state_of(running), x.size);
+  if constexpr (has_strides) {
+    line_up(x);
+    if (!x.is_contiguous()) {
+      accumulator<Method> total = running;
+      submit_reduction<Method>(blocking_call{}, where, plain_terms{input_of<Method>(x.data)},
+                               range_layout(x, nullptr, complex_parts::none), {}, {},
+                               accumulator_access::state_at(&total));
+      running = total;
+      return;
+    }
+  }
+  engine<Executor>::reduce(where, running_job<Method, T>(x.data, nullptr, x.size, &running));
+}
+
 }  // namespace detail
 
 /// Adds x[0..n) to an accumulator in host memory, which is unchanged if the call throws.
 template <class Executor, class Method, class T, detail::if_executor<Executor> = 0>
 void accumulate(const Executor& where, accumulator<Method>& running, const T* x, std::uint64_t n) {
-  detail::check_input<Method>(x, n);
-  if (n == 0) return;
-  // Earlier work of the executor may still be adding to the accumulator.
-  detail::engine<Executor>::wait_for_turn(where);
-  detail::check_room(detail::accumulator_access::state_of(running), n);
-  detail::engine<Executor>::reduce(where, detail::running_job<Method, T>(x, nullptr, n, &running));
+  detail::accumulate_range(where, running, detail::range_view(x, n));
 }
 
 template <class Executor, class Method, class Range, detail::if_executor<Executor> = 0,
           detail::if_range<const Range> = 0>
 void accumulate(const Executor& where, accumulator<Method>& running, const Range& x) {
-  reprosum::accumulate(where, running, std::data(x), std::size(x));
+  detail::accumulate_range(where, running, detail::input_range(x));
 }
 
 template <class Method, class Range, detail::if_range<const Range> = 0>

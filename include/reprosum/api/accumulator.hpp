@@ -8,6 +8,7 @@
 #include "../core/exact_state.hpp"
 #include "bytes.hpp"
 #include "checks.hpp"
+#include "ranges.hpp"
 
 namespace reprosum {
 
@@ -96,8 +97,11 @@ class accumulator {
 
   template <class Bytes>
   [[nodiscard]] static accumulator from_bytes(const Bytes& bytes) {
-    static_assert(sizeof(*std::data(bytes)) == 1, "reprosum: from_bytes needs a range of bytes");
-    return from_bytes(std::data(bytes), std::size(bytes));
+    auto view = detail::input_range(bytes);
+    static_assert(sizeof *view.data == 1, "reprosum: from_bytes needs a range of bytes");
+    detail::line_up(view);
+    const detail::range_line all(view, detail::spacing::contiguous, "bytes");
+    return from_bytes(all.data(), static_cast<std::size_t>(all.size()));
   }
 
  private:

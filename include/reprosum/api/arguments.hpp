@@ -4,9 +4,9 @@
 #include <cstdint>
 #include <type_traits>
 #include <utility>
-#include <vector>  // for std::data and std::size, as <iterator> is slow to compile
 
 #include "checks.hpp"
+#include "ranges.hpp"
 
 // <complex> would be a fifth of the time to compile a file that calls sum.
 #ifdef __GLIBCXX__
@@ -72,23 +72,6 @@ output_array output_of(Out* out) {
   static_assert(is_complex<Out> == complex,
                 "reprosum: the output must be complex if the result is, and only then");
   return {out, type_of<part_t<Out>>};
-}
-
-template <class Range>
-using if_range = decltype(std::data(std::declval<Range&>()), std::size(std::declval<Range&>()),
-                          int{});
-
-template <class Range>
-using range_element_t =
-    std::remove_cv_t<std::remove_pointer_t<decltype(std::data(std::declval<const Range&>()))>>;
-
-template <class In, class Other>
-u64 common_size(const In& x, const Other& other, const char* other_name) {
-  if (static_cast<u64>(std::size(x)) != static_cast<u64>(std::size(other))) {
-    refuse_argument("the input has " + std::to_string(std::size(x)) + " elements, but the " +
-                    other_name + " has " + std::to_string(std::size(other)));
-  }
-  return static_cast<u64>(std::size(x));
 }
 
 // Options come last, in any order.

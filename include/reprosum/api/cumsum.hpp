@@ -33,13 +33,12 @@ REPROSUM_OUT_OF_LINE void check_scan_task(const scan_task<Method>& task) {
   check_regions(task, same_steps(task.layout.rows) && same_steps(task.layout.terms));
 }
 
-template <class Method, class Call, class Executor, class T, class Out>
-auto submit_scan(Call call, const Executor& where, const T* x, Out* out, const row_layout& layout,
-                 prefix kind) {
+template <class Method, class T, class Out>
+scan_task<Method> checked_scan(const T* x, Out* out, const row_layout& layout, prefix kind) {
   const scan_task<Method> task{
       input_of<Method>(x), layout, output_of<is_complex<T>>(out), is_exclusive(kind), {}};
   check_scan_task(task);
-  return submit(call, where, task);
+  return task;
 }
 
 template <class Method, class Call, class Executor, class T>
@@ -66,7 +65,7 @@ auto scan_array(Call call, const Executor& where, const T* x, Out* out, u64 n,
       if (kind == prefix::inclusive) return submit_plain_scan<method>(call, where, x, out, n);
     }
     const row_layout layout = layout_builder(scan_parts<T>).scan(n, {1, 0, 1}, is_reversed(kind));
-    return submit_scan<method>(call, where, x, out, layout, kind);
+    return submit(call, where, checked_scan<method>(x, out, layout, kind));
   }
 }
 
@@ -74,10 +73,80 @@ template <class Call, class Executor, class T, class Out, class... Options>
 auto scan_along(Call call, const Executor& where, const array_view<T>& x, std::int64_t axis,
                 const array_view<Out>& out, const Options&... options) {
   const auto kind = option_in<prefix>(options...);
-  return submit_scan<method_t<prefix, Options...>>(
-      call, where, x.data(), out.data(),
-      scan_layout(x, axis, out, scan_parts<T>, is_reversed(kind)), kind);
+  const row_layout layout = scan_layout(x, axis, out, scan_parts<T>, is_reversed(kind));
+  return submit(call, where,
+                checked_scan<method_t<prefix, Options...>>(x.data(), out.data(), layout, kind));
 }
+
+template <class Method, class Executor, class T>
+void scan_from(const Executor& where, const T* x, T* out, u64 n, accumulator<Method>& running) {
+  check_scan(x, out, n, accumulator_access::state_of(running));
+  if (n != 0) engine<Executor>::scan(where, running_job(x, out, n, &running));
+}
+
+// A cumulative sum of one range into another.
+template <class Executor, class In, class Out>
+class range_scan {
+  using input = decltype(input_range(std::declval<const In&>()));
+  using output = view_t<Out>;
+  static constexpr bool has_strides = input::has_strides || output::has_strides;
+
+ public:
+  range_scan(const In& x, Out& out) : range_scan(lined_up(input_range(x), output_range(out))) {}
+
+  template <class... Options>
+  void run(const Executor& where, const Options&... options) const {
+    if (is_contiguous()) {
+      scan_array(blocking_call{}, where, x_.data(), out_.data(), x_.size(), options...);
+    } else if constexpr (has_strides) {
+      submit(blocking_call{}, where,
+             task<method_t<prefix, Options...>>(option_in<prefix>(options...)));
+    }
+    out_.write_back();
+  }
+
+  template <class Method>
+  void run_from(const Executor& where, accumulator<Method>& running) const {
+    if (is_contiguous()) {
+      scan_from(where, x_.data(), out_.data(), x_.size(), running);
+    } else if constexpr (has_strides) {
+      check_room(accumulator_access::state_of(running), x_.size());
+      scan_task<Method> going_on = task<Method>(prefix::inclusive);
+      going_on.running.start = going_on.running.finish = accumulator_access::state_at(&running);
+      submit(blocking_call{}, where, going_on);
+    }
+    out_.write_back();
+  }
+
+  // Throws if run_from would refuse the arrays.
+  template <class Method>
+  void check() const {
+    if (is_contiguous()) return check_scan<Method>(x_.data(), out_.data(), x_.size());
+    task<Method>(prefix::inclusive);
+  }
+
+ private:
+  static std::pair<input, output> lined_up(input x, output out) {
+    line_up(x, out, "output");
+    return {x, out};
+  }
+
+  explicit range_scan(const std::pair<input, output>& both)
+      : x_(both.first, spacing_for<Executor>, "input"),
+        out_(both.second, spacing_for<Executor>, "output") {}
+
+  [[nodiscard]] bool is_contiguous() const { return x_.step() == 1 && out_.step() == 1; }
+
+  template <class Method>
+  scan_task<Method> task(prefix kind) const {  // NOLINT(modernize-use-nodiscard): it also checks
+    const row_layout layout = layout_builder(scan_parts<typename input::element>)
+                                  .scan(x_.size(), {x_.step(), 0, out_.step()}, is_reversed(kind));
+    return checked_scan<Method>(x_.data(), out_.data(), layout, kind);
+  }
+
+  range_line<const typename input::element> x_;
+  range_line<std::remove_pointer_t<decltype(output::data)>> out_;
+};
 
 }  // namespace detail
 
@@ -99,8 +168,7 @@ template <class Executor, class In, class Out, class... Options, detail::if_exec
           detail::if_range<const In> = 0, detail::if_range<Out> = 0,
           detail::if_options<Options...> = 0>
 void cumsum(const Executor& where, const In& x, Out&& out, Options... options) {
-  reprosum::cumsum(where, std::data(x), std::data(out), detail::common_size(x, out, "output"),
-                   options...);
+  detail::range_scan<Executor, In, std::remove_reference_t<Out>>(x, out).run(where, options...);
 }
 
 template <class In, class Out, class... Options, detail::if_range<const In> = 0,
@@ -128,17 +196,16 @@ auto cumsum_async(const Executor& where, const array_view<T>& x, std::int64_t ax
 template <class Executor, class T, class Method, detail::if_executor<Executor> = 0>
 [[nodiscard]] accumulator<Method> cumsum(const Executor& where, const T* x, T* out, std::uint64_t n,
                                          accumulator<Method> start) {
-  detail::check_scan(x, out, n, detail::accumulator_access::state_of(start));
-  if (n != 0) detail::engine<Executor>::scan(where, detail::running_job(x, out, n, &start));
+  detail::scan_from(where, x, out, n, start);
   return start;
 }
 
 template <class Executor, class In, class Out, class Method, detail::if_executor<Executor> = 0,
           detail::if_range<const In> = 0, detail::if_range<Out> = 0>
 [[nodiscard]] accumulator<Method> cumsum(const Executor& where, const In& x, Out&& out,
-                                         const accumulator<Method>& start) {
-  return reprosum::cumsum(where, std::data(x), std::data(out),
-                          detail::common_size(x, out, "output"), start);
+                                         accumulator<Method> start) {
+  detail::range_scan<Executor, In, std::remove_reference_t<Out>>(x, out).run_from(where, start);
+  return start;
 }
 
 template <class In, class Out, class Method, detail::if_range<const In> = 0,

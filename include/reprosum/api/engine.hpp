@@ -48,6 +48,10 @@ struct engine {};
 template <class Executor>
 inline constexpr bool is_executor = false;
 
+// Whether the host may read whatever array the executor is given.
+template <class Executor>
+inline constexpr bool has_host_memory_only = false;
+
 template <class Executor>
 using if_executor = std::enable_if_t<is_executor<Executor>, int>;
 

@@ -36,17 +36,39 @@ REPROSUM_OUT_OF_LINE auto submit_indexed(Call call, const Executor& where,
   return submit(call, where, task);
 }
 
+// Of the input, the indices and the output, in elements.
+struct indexed_steps {
+  i64 x = 1;
+  i64 indices = 1;
+  i64 out = 1;
+};
+
 template <template <class> class Task, class Method, class Call, class Executor, class T,
           class Index, class Out>
 auto submit_indexed(Call call, const Executor& where, const T* x, u64 n, const Index* indices,
-                    u64 results, Out* out, u64* bad_position) {
+                    u64 results, Out* out, u64* bad_position, indexed_steps steps = {}) {
   static_assert(std::is_integral_v<Index> && (sizeof(Index) == 4 || sizeof(Index) == 8),
                 "reprosum: offsets and keys must be integers of 32 or 64 bits");
   constexpr int parts = is_complex<T> ? 2 : 1;
-  const index_array picks{indices, sizeof(Index) == 8, std::is_signed_v<Index>};
-  return submit_indexed(call, where,
-                        Task<Method>{{input_of<Method>(x), n, parts, parts, picks, results,
-                                      output_of<is_complex<T>>(out), bad_position}});
+  const index_array picks{indices, sizeof(Index) == 8, std::is_signed_v<Index>, steps.indices};
+  return submit_indexed(
+      call, where,
+      Task<Method>{{input_of<Method>(x), n, parts, steps.x * parts, picks, results,
+                    output_of<is_complex<T>>(out), bad_position, steps.out}});
+}
+
+// For views that are lined up. Returns the position of the first bad index, or no_position.
+template <template <class> class Task, class Method, class Executor, class In, class Indices,
+          class Out>
+u64 sum_indexed_ranges(const Executor& where, const In& x, const Indices& indices, const Out& out) {
+  const range_line terms(x, spacing_for<Executor>, "input");
+  const range_line picks(indices, spacing_for<Executor>, "offsets or keys");
+  const range_line sums(out, spacing_for<Executor>, "output");
+  u64 bad = no_position;
+  submit_indexed<Task, Method>(blocking_call{}, where, terms.data(), x.size, picks.data(), out.size,
+                               sums.data(), &bad, {terms.step(), picks.step(), sums.step()});
+  if (bad == no_position) sums.write_back();
+  return bad;
 }
 
 }  // namespace detail
@@ -77,15 +99,22 @@ template <class Executor, class In, class Offsets, class Out, class... Options,
           detail::if_range<const Offsets> = 0, detail::if_range<Out> = 0,
           detail::if_options<Options...> = 0>
 void segment_sum(const Executor& where, const In& x, const Offsets& offsets, Out&& out,
-                 Options... options) {
-  const auto segments = static_cast<std::uint64_t>(std::size(out));
-  if (static_cast<std::uint64_t>(std::size(offsets)) != segments + 1) {
-    detail::refuse_argument("an output of " + std::to_string(segments) + " segments needs " +
-                            std::to_string(segments + 1) + " offsets, not " +
-                            std::to_string(std::size(offsets)));
+                 Options... /*options*/) {
+  auto terms = detail::input_range(x);
+  auto bounds = detail::input_range(offsets);
+  auto sums = detail::output_range(out);
+  if (bounds.size != sums.size + 1) {
+    detail::refuse_argument("an output of " + std::to_string(sums.size) + " segments needs " +
+                            std::to_string(sums.size + 1) + " offsets, not " +
+                            std::to_string(bounds.size));
   }
-  reprosum::segment_sum(where, std::data(x), std::size(x), std::data(offsets), segments,
-                        std::data(out), options...);
+  detail::line_up(terms);
+  detail::line_up(bounds);
+  detail::line_up(sums);
+  detail::check_offsets(
+      detail::sum_indexed_ranges<detail::segment_task, detail::method_t<void, Options...>>(
+          where, terms, bounds, sums),
+      terms.size);
 }
 
 template <class In, class Offsets, class Out, class... Options, detail::if_range<const In> = 0,
@@ -119,9 +148,16 @@ template <class Executor, class In, class Keys, class Out, class... Options,
           detail::if_range<const Keys> = 0, detail::if_range<Out> = 0,
           detail::if_options<Options...> = 0>
 void group_sum(const Executor& where, const In& x, const Keys& keys, Out&& out,
-               Options... options) {
-  reprosum::group_sum(where, std::data(x), detail::common_size(x, keys, "array of keys"),
-                      std::data(keys), std::size(out), std::data(out), options...);
+               Options... /*options*/) {
+  auto terms = detail::input_range(x);
+  auto picks = detail::input_range(keys);
+  auto sums = detail::output_range(out);
+  detail::line_up(terms, picks, "array of keys");
+  detail::line_up(sums);
+  detail::check_keys(
+      detail::sum_indexed_ranges<detail::group_task, detail::method_t<void, Options...>>(
+          where, terms, picks, sums),
+      sums.size);
 }
 
 template <class In, class Keys, class Out, class... Options, detail::if_range<const In> = 0,

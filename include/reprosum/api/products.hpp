@@ -28,44 +28,60 @@ auto submit_dot(Call call, const Executor& where, const T* x, const T* y, bool c
                                   output_of<is_complex<T>>(out));
 }
 
+template <class Chosen, class Given, class Executor, class T>
+auto dot_value(const Executor& where, const T* x, const T* y, bool conjugate,
+               const row_layout& layout) {
+  result_t<Chosen, T> result{};
+  submit_dot<Given>(blocking_call{}, where, x, y, conjugate, layout, &result);
+  return result;
+}
+
+// The layout of the products of two ranges.
+template <class X, class Y>
+row_layout pair_layout(X x, Y y) {
+  static_assert(std::is_same_v<typename X::element, typename Y::element>,
+                "reprosum: x and y must have one type");
+  line_up(x, y, "second input");
+  return range_layout(x, &y, product_parts<typename X::element>);
+}
+
 }  // namespace detail
 
-#define REPROSUM_DOT(name, conjugate)                                                            \
-  template <class Out = void, class Executor, class T, class... Options,                         \
-            detail::if_executor<Executor> = 0, detail::if_options<Options...> = 0>               \
-  [[nodiscard]] auto name(const Executor& where, const T* x, const T* y, std::uint64_t n,        \
-                          Options... /*options*/) {                                              \
-    detail::result_t<Out, T> result{};                                                           \
-    detail::submit_dot<detail::method_t<void, Options...>>(                                      \
-        detail::blocking_call{}, where, x, y, conjugate,                                         \
-        detail::whole_array_layout(n, true, detail::product_parts<T>), &result);                 \
-    return result;                                                                               \
-  }                                                                                              \
-                                                                                                 \
-  template <class Out = void, class Executor, class X, class Y, class... Options,                \
-            detail::if_executor<Executor> = 0, detail::if_range<const X> = 0,                    \
-            detail::if_range<const Y> = 0, detail::if_options<Options...> = 0>                   \
-  [[nodiscard]] auto name(const Executor& where, const X& x, const Y& y, Options... options) {   \
-    return reprosum::name<Out>(where, std::data(x), std::data(y),                                \
-                               detail::common_size(x, y, "second input"), options...);           \
-  }                                                                                              \
-                                                                                                 \
-  template <class Out = void, class X, class Y, class... Options, detail::if_range<const X> = 0, \
-            detail::if_range<const Y> = 0, detail::if_options<Options...> = 0>                   \
-  [[nodiscard]] auto name(const X& x, const Y& y, Options... options) {                          \
-    return reprosum::name<Out>(on_cpu(), x, y, options...);                                      \
-  }                                                                                              \
-                                                                                                 \
-  template <class Executor, class T, class Out, class... Options,                                \
-            detail::if_executor<Executor> = 0, detail::if_options<Options...> = 0>               \
-  auto name##_async(const Executor& where, const T* x, const T* y, std::uint64_t n, Out* result, \
-                    Options... /*options*/) {                                                    \
-    return detail::submit_dot<detail::method_t<void, Options...>>(                               \
-        detail::async_call{}, where, x, y, conjugate,                                            \
-        detail::whole_array_layout(n, true, detail::product_parts<T>), result);                  \
-  }                                                                                              \
-                                                                                                 \
-  REPROSUM_DOT_ALONG(name, conjugate, blocking_call)                                             \
+#define REPROSUM_DOT(name, conjugate)                                                              \
+  template <class Out = void, class Executor, class T, class... Options,                           \
+            detail::if_executor<Executor> = 0, detail::if_options<Options...> = 0>                 \
+  [[nodiscard]] auto name(const Executor& where, const T* x, const T* y, std::uint64_t n,          \
+                          Options... /*options*/) {                                                \
+    return detail::dot_value<Out, detail::method_t<void, Options...>>(                             \
+        where, x, y, conjugate, detail::whole_array_layout(n, true, detail::product_parts<T>));    \
+  }                                                                                                \
+                                                                                                   \
+  template <class Out = void, class Executor, class X, class Y, class... Options,                  \
+            detail::if_executor<Executor> = 0, detail::if_range<const X> = 0,                      \
+            detail::if_range<const Y> = 0, detail::if_options<Options...> = 0>                     \
+  [[nodiscard]] auto name(const Executor& where, const X& x, const Y& y, Options... /*options*/) { \
+    const auto xs = detail::input_range(x);                                                        \
+    const auto ys = detail::input_range(y);                                                        \
+    return detail::dot_value<Out, detail::method_t<void, Options...>>(                             \
+        where, xs.data, ys.data, conjugate, detail::pair_layout(xs, ys));                          \
+  }                                                                                                \
+                                                                                                   \
+  template <class Out = void, class X, class Y, class... Options, detail::if_range<const X> = 0,   \
+            detail::if_range<const Y> = 0, detail::if_options<Options...> = 0>                     \
+  [[nodiscard]] auto name(const X& x, const Y& y, Options... options) {                            \
+    return reprosum::name<Out>(on_cpu(), x, y, options...);                                        \
+  }                                                                                                \
+                                                                                                   \
+  template <class Executor, class T, class Out, class... Options,                                  \
+            detail::if_executor<Executor> = 0, detail::if_options<Options...> = 0>                 \
+  auto name##_async(const Executor& where, const T* x, const T* y, std::uint64_t n, Out* result,   \
+                    Options... /*options*/) {                                                      \
+    return detail::submit_dot<detail::method_t<void, Options...>>(                                 \
+        detail::async_call{}, where, x, y, conjugate,                                              \
+        detail::whole_array_layout(n, true, detail::product_parts<T>), result);                    \
+  }                                                                                                \
+                                                                                                   \
+  REPROSUM_DOT_ALONG(name, conjugate, blocking_call)                                               \
   REPROSUM_DOT_ALONG(name##_async, conjugate, async_call)
 
 #define REPROSUM_DOT_ALONG(function, conjugate, call)                                   \

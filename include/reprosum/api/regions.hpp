@@ -3,7 +3,7 @@
 
 #include <initializer_list>
 
-#include "../core/tasks.hpp"
+#include "checks.hpp"
 
 namespace reprosum::detail {
 
@@ -62,6 +62,11 @@ struct region {
     return true;
   }
 
+  void check_one_to_one() const {
+    if (!is_one_to_one())
+      refuse_argument("the output's strides make its elements overlap or interleave");
+  }
+
   // Calls visit(offset, bytes) for each stretch with no gap.
   template <class Visit>
   void for_each_run(Visit visit) const {
@@ -97,6 +102,12 @@ struct region {
 // for_each_region(task, visit) calls visit(pointer, region) for each of the task's pointers, which
 // it may change. A reduction has an output, or else one running state.
 
+template <class Method, class Visit>
+void visit_running(running_states<Method>& running, Visit visit) {
+  visit(running.finish, region::of_array(role::running, true, sizeof *running.finish, 1));
+  running.start = running.finish;
+}
+
 template <class Method, class Source, class Visit>
 void for_each_region(reduction_task<Method, Source>& task, Visit visit) {
   const auto visit_input = [&](role what, auto& array) {
@@ -109,9 +120,7 @@ void for_each_region(reduction_task<Method, Source>& task, Visit visit) {
   if (task.running.finish == nullptr) {
     visit(task.out.data, region::of_layout(role::out, size_of(task.out.type), task.layout, false));
   } else {
-    visit(task.running.finish,
-          region::of_array(role::running, true, sizeof *task.running.finish, 1));
-    task.running.start = task.running.finish;
+    visit_running(task.running, visit);
   }
 }
 
@@ -119,6 +128,7 @@ template <class Method, class Visit>
 void for_each_region(scan_task<Method>& task, Visit visit) {
   visit(task.x.data, region::of_layout(role::x, size_of(task.x.type), task.layout, true));
   visit(task.out.data, region::of_layout(role::out, size_of(task.out.type), task.layout, true));
+  if (task.running.finish != nullptr) visit_running(task.running, visit);
 }
 
 template <class Visit>
@@ -133,8 +143,10 @@ void visit_indexed(indexed_sums& task, u64 count, const char* name, Visit visit)
   indices.name = name;
   visit(task.indices.data, indices);
   // The output counts as read, because a bad index must leave it as it was.
-  visit(task.out.data,
-        region::of_array(role::out, true, size_of(task.out.type), task.results * parts));
+  region sums = region::of_array(role::out, true, size_of(task.out.type) * parts, task.results,
+                                 task.out_step);
+  sums.alignment = size_of(task.out.type);
+  visit(task.out.data, sums);
   visit(task.bad_position, region::of_array(role::bad_position, false, sizeof(u64), 1));
 }
 

@@ -68,6 +68,21 @@ struct statistic_of {
     return result;
   }
 
+  template <class Chosen, class Executor, bool has_strides>
+  static auto value(const Executor& where, range_view<const T, has_strides> x,
+                    const Options&... options) {
+    if constexpr (has_strides) {
+      line_up(x);
+      if (!x.is_contiguous()) {
+        result_t<Chosen, usual_result> result{};
+        of_rows(blocking_call{}, where, x.data, range_layout(x, nullptr, parts), &result,
+                options...);
+        return result;
+      }
+    }
+    return value<Chosen>(where, x.data, x.size, options...);
+  }
+
   template <class Call, class Executor, class In, class Out>
   static auto along(Call call, const Executor& where, const array_view<In>& x, const dims& axes,
                     const array_view<Out>& out, const Options&... options) {
@@ -93,7 +108,8 @@ struct statistic_of {
             detail::if_executor<Executor> = 0, detail::if_range<const Range> = 0,               \
             detail::if_options<Options...> = 0>                                                 \
   [[nodiscard]] auto name(const Executor& where, const Range& x, Options... options) {          \
-    return reprosum::name<Out>(where, std::data(x), std::size(x), options...);                  \
+    return REPROSUM_STATISTIC_OF(name, detail::range_element_t<Range>)::template value<Out>(    \
+        where, detail::input_range(x), options...);                                             \
   }                                                                                             \
                                                                                                 \
   template <class Out = void, class Range, class... Options, detail::if_range<const Range> = 0, \

@@ -1,6 +1,8 @@
 // Checks a task's memory, and hands the task to an engine.
 #pragma once
 
+#include <numeric>
+
 #include "checks.hpp"
 #include "engine.hpp"
 #include "regions.hpp"
@@ -16,14 +18,14 @@ class region_checker {
   REPROSUM_OUT_OF_LINE void check(const void* pointer, const region& it) {
     if (it.bytes == 0) return;
     check_not_null(pointer, it.name);
-    const extent own{static_cast<const char*>(pointer) + it.first, it.bytes, it.name};
+    const extent own(static_cast<const char*>(pointer) + it.first, it);
     if (it.what >= role::out) {
-      if (!it.is_one_to_one())
-        refuse_argument("the output's strides make its elements overlap or interleave");
+      it.check_one_to_one();
       for (int i = 0; i < count_; ++i) {
         const extent& other = seen_[i];
         if (in_place_ && own.begin == other.begin && own.bytes == other.bytes) continue;
-        if (!overlap(own.begin, own.bytes, other.begin, other.bytes)) continue;
+        if (!overlap(own.begin, own.bytes, other.begin, other.bytes) || own.interleaves(other))
+          continue;
         refuse_argument(std::string("the ") + it.name + " overlaps the " + other.name +
                         (in_place_ ? "; it must be the input or apart from it" : ""));
       }
@@ -32,10 +34,36 @@ class region_checker {
   }
 
  private:
+  // All elements lie in runs that start a multiple of `period` bytes after `begin`.
   struct extent {
-    const char* begin;
-    u64 bytes;
-    const char* name;
+    const char* begin = nullptr;
+    u64 bytes = 0;
+    const char* name = nullptr;
+    u64 run = 0;
+    u64 period = 0;  // 0 if there is one run
+
+    extent() = default;
+
+    extent(const char* lowest, const region& it)
+        : begin(lowest), bytes(it.bytes), name(it.name), run(it.element_bytes) {
+      for (int i = 0; i < it.rank; ++i) {
+        const auto step = static_cast<u64>(it.axes[i].step);
+        if (period == 0 && step <= run) {
+          run += step * (it.axes[i].extent - 1);
+        } else {
+          period = std::gcd(period, step);
+        }
+      }
+    }
+
+    // Whether each lies in the other's gaps, as two rows of a column-major matrix do.
+    [[nodiscard]] bool interleaves(const extent& other) const {
+      if (other.begin < begin) return other.interleaves(*this);
+      const u64 common = std::gcd(period, other.period);
+      if (common == 0) return false;
+      const u64 distance = static_cast<u64>(other.begin - begin) % common;
+      return distance >= run && distance + other.run <= common;
+    }
   };
 
   bool in_place_;

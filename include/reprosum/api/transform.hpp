@@ -56,8 +56,13 @@ template <class Out = void, class Executor, class X, class Y, class Function, cl
 
 template <class Out = void, class Range, class Function, class... Options,
           detail::if_range<const Range> = 0, detail::if_options<Options...> = 0>
-[[nodiscard]] auto transform_sum(const Range& x, Function function, Options... options) {
-  return reprosum::transform_sum<Out>(on_cpu(), std::data(x), std::size(x), function, options...);
+[[nodiscard]] auto transform_sum(const Range& x, Function function, Options... /*options*/) {
+  const auto elements = detail::input_range(x);
+  detail::result_t<Out, detail::term_t<Function, detail::range_element_t<Range>>> result{};
+  detail::submit_transform<detail::method_t<void, Options...>>(
+      detail::blocking_call{}, on_cpu(), elements.data, detail::no_array, function,
+      detail::range_layout(elements, nullptr, {}), &result);
+  return result;
 }
 
 template <class Executor, class X, class Function, class Out, class... Options,

@@ -67,7 +67,7 @@ struct segment_shares {
 
   template <class Method>
   REPROSUM_FUNCTION void store(u64 segment, const state<Method>& sum) const {
-    task.out.store(static_cast<i64>(segment) * task.parts + part, value_in(task.out.type, sum));
+    task.store(segment, part, value_in(task.out.type, sum));
   }
 
  private:

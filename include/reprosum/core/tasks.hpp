@@ -101,6 +101,11 @@ struct indexed_sums {
   u64 results;
   output_array out;
   u64* bad_position;
+  i64 out_step = 1;  // in elements
+
+  REPROSUM_FUNCTION void store(u64 result, int part, u64 bits) const {
+    out.store(static_cast<i64>(result) * out_step * parts + part, bits);
+  }
 
   [[nodiscard]] REPROSUM_FUNCTION bool is_bad_offset(u64 position) const {
     const u64 offset = indices[position];

@@ -36,6 +36,9 @@ template <>
 inline constexpr bool is_executor<on_cpu> = true;
 
 template <>
+inline constexpr bool has_host_memory_only<on_cpu> = true;
+
+template <>
 struct engine<on_cpu> {
   static void wait_for_turn(const on_cpu& /*where*/) {}
 

@@ -156,13 +156,12 @@ void perform(const on_cpu& where, const group_task<Method>& task) {
   for (int part = 0; part < task.parts && bad_position == no_position; ++part) {
     bad_position = summer.run(part, [&](u64 key, const state<Method>& sum) {
       const u64 value = value_in(task.out.type, sum);
-      const i64 at = static_cast<i64>(key) * task.parts;
       if (part + 1 < task.parts) {
         real_parts[key] = value;
         return;
       }
-      if (part == 1) task.out.store(at, real_parts[key]);
-      task.out.store(at + part, value);
+      if (part == 1) task.store(key, 0, real_parts[key]);
+      task.store(key, part, value);
     });
   }
   store_element(task.bad_position, 0, bad_position);

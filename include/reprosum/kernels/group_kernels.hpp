@@ -171,7 +171,7 @@ struct group_values_kernel : keyed_terms<Method> {
 
   template <class Group>
   REPROSUM_FUNCTION void operator()(Group& group) const {
-    const output_array out = this->task.out;
+    const int part_bits = this->task.parts - 1;
     if (group.index() == 0 && group.item() == 0) *this->task.bad_position = this->fault.position();
     if (this->fault.position() != no_position) return;
     const u64 left = this->task.results * static_cast<u64>(this->task.parts) - first_group;
@@ -180,7 +180,8 @@ struct group_values_kernel : keyed_terms<Method> {
       const u64 i = first_group + place;
       state<Method> sum = this->table.state_of(i, place);
       sum.top = max(sum.top, common.level);
-      out.store(static_cast<i64>(i), value_in(out.type, sum));
+      this->task.store(i >> part_bits, static_cast<int>(i) & part_bits,
+                       value_in(this->task.out.type, sum));
       if (left > this->table.places) this->table.clear(place);
     });
   }

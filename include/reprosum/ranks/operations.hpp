@@ -9,19 +9,30 @@
 
 namespace reprosum::detail::ranks {
 
+// Views are made while the parcel is packed, so that all ranks learn of one that is refused.
+
+template <class Fields>
+auto view_of_fields(Fields& fields) {
+  auto view = output_range(fields);
+  line_up(view);
+  return view;
+}
+
 // Bad arguments come to light after open(), so that this rank's messages have the others' sizes.
-template <class Method>
-void pack_accumulators(parcel& own, const accumulator<Method>* sums, u64 count, int root) {
-  void* states =
-      own.open({operation::accumulators, count, {}, false, root}, kind_of<Method>(), count);
-  if (count == 0) return;
-  check_not_null(sums, "accumulator");
-  std::memcpy(states, sums, own.count() * sizeof *sums);
+template <class Method, bool has_strides>
+void pack_accumulators(parcel& own, const range_view<accumulator<Method>, has_strides>& sums,
+                       int root) {
+  own.open({operation::accumulators, sums.size, {}, false, root}, kind_of<Method>(), sums.size);
+  if (sums.size != 0) check_not_null(sums.data, "accumulator");
+  for (std::size_t i = 0; i < own.count(); ++i) std::memcpy(own.state(i), &sums[i], sizeof sums[i]);
   own.check_capacity();
 }
 
-inline void unpack_accumulators(parcel& all, void* sums) {
-  if (all.count() != 0) std::memcpy(sums, all.state(0), all.count() * all.kind().bytes);
+template <class View>
+void unpack_accumulators(parcel& all, const View& sums) {
+  for (std::size_t i = 0; i < all.count(); ++i) {
+    std::memcpy(static_cast<void*>(&sums[i]), all.state(i), sizeof sums[i]);
+  }
 }
 
 template <class T>
@@ -48,40 +59,43 @@ Out value_of(parcel all) {
   return result;
 }
 
-template <class Engine, class Method>
-void allreduce(const Engine& engine, std::size_t room, accumulator<Method>* sums, u64 count) {
-  parcel all =
-      engine.merge(room, [&](parcel& own) { pack_accumulators(own, sums, count, every_rank); });
-  unpack_accumulators(all, sums);
+template <class Engine, class Fields>
+void allreduce(const Engine& engine, std::size_t room, Fields&& fields) {
+  parcel all = engine.merge(
+      room, [&](parcel& own) { pack_accumulators(own, view_of_fields(fields), every_rank); });
+  unpack_accumulators(all, view_of_fields(fields));
 }
 
-template <class Out, class Method, class Engine, class Executor, class T>
-Out sum(const Engine& engine, const Executor& where, const T* x, u64 n) {
+template <class Chosen, class Method, class Engine, class Executor, class Range>
+auto sum(const Engine& engine, const Executor& where, const Range& x) {
+  using T = range_element_t<Range>;
   const auto pack = [&](parcel& own) {
     void* states = own.open(claim_of<T>(operation::sum), kind_of<Method>(), parts_of<T>);
     if constexpr (is_complex<T>) {
-      add_parts<Method>(where, plain_terms{input_of<Method>(x)},
-                        whole_array_layout(n, false, complex_parts::apart), states);
+      const auto terms = input_range(x);
+      add_parts<Method>(where, plain_terms{input_of<Method>(terms.data)},
+                        range_layout(terms, nullptr, complex_parts::apart), states);
     } else {
-      reprosum::accumulate(where, *static_cast<accumulator<Method>*>(states), x, n);
+      accumulate_range(where, *static_cast<accumulator<Method>*>(states), input_range(x));
     }
   };
-  return value_of<Out, is_complex<T>>(
+  return value_of<result_t<Chosen, T>, is_complex<T>>(
       engine.merge(parts_of<T> * sizeof(counted_state<Method>), pack));
 }
 
-// `lengths` checks that the two inputs agree, and returns their length.
-template <class Out, class Given, class Engine, class Executor, class T, class Lengths>
-Out dot(const Engine& engine, operation what, const Executor& where, const T* x, const T* y,
-        Lengths lengths) {
+template <class Chosen, class Given, class Engine, class Executor, class X, class Y>
+auto dot(const Engine& engine, operation what, const Executor& where, const X& x, const Y& y) {
+  using T = range_element_t<X>;
   using method = product_method<Given, T>;
   const auto pack = [&](parcel& own) {
     void* states = own.open(claim_of<T>(what), kind_of<method>(), parts_of<T>);
-    const product_terms<method, is_complex<T>> source{input_of<Given>(x), input_of<Given>(y),
-                                                      what == operation::dotc};
-    add_parts<method>(where, source, whole_array_layout(lengths(), true, product_parts<T>), states);
+    const auto xs = input_range(x);
+    const auto ys = input_range(y);
+    const product_terms<method, is_complex<T>> source{
+        input_of<Given>(xs.data), input_of<Given>(ys.data), what == operation::dotc};
+    add_parts<method>(where, source, pair_layout(xs, ys), states);
   };
-  return value_of<Out, is_complex<T>>(
+  return value_of<result_t<Chosen, T>, is_complex<T>>(
       engine.merge(parts_of<T> * sizeof(counted_state<method>), pack));
 }
 

@@ -9,6 +9,8 @@
 namespace reprosum::detail::ranks {
 
 struct array_sum {
+  const void* x;
+  void* out;
   claim claimed;
   const state_kind& kind;
   column_work work;
@@ -16,16 +18,16 @@ struct array_sum {
 
 // describe() gives an array_sum, or throws for bad arguments.
 template <class Describe>
-void allreduce_array(const mpi_ranks& ranks, const void* x, void* out, Describe describe) {
+void allreduce_array(const mpi_ranks& ranks, Describe describe) {
   std::optional<block_exchange> blocks;
-  output_array results{out, {}};
+  output_array results{};
   parcel all = ranks.merge(usual_room, [&](parcel& own) {
     const array_sum it = describe();
-    results.type = it.claimed.type;
-    if (pack_array(own, it.claimed, it.kind, x, out)) return;
+    results = {it.out, it.claimed.type};
+    if (pack_array(own, it.claimed, it.kind, it.x, it.out)) return;
     const u64 count = it.claimed.count * (it.claimed.is_complex ? 2 : 1);
-    blocks.emplace(ranks, elementwise_call{collective::allreduce, x, out, results.type, count},
-                   it.work);
+    blocks.emplace(
+        ranks, elementwise_call{collective::allreduce, it.x, it.out, results.type, count}, it.work);
   });
   blocks ? blocks->run() : all.write_values(results);
 }

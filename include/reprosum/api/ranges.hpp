@@ -1,0 +1,190 @@
+// Which of users' types are ranges, and where their elements lie.
+//
+// data() and size() do not say that: a row of a matrix has both, and gaps. So each kind of range is
+// known by members that promise a layout, which needs none of the libraries' headers.
+#pragma once
+
+#include <type_traits>
+#include <utility>
+#include <vector>  // for std::data and std::size, as <iterator> is slow to compile
+
+#if __cplusplus >= 202002L
+#include <iterator>
+#endif
+
+#include "range_view.hpp"
+
+namespace reprosum::detail {
+namespace ranges {
+
+template <template <class> class Test, class Range, class = void>
+inline constexpr bool passes = false;
+template <template <class> class Test, class Range>
+inline constexpr bool passes<Test, Range, std::void_t<Test<Range>>> = true;
+
+template <class Range>
+using data_t = decltype(std::data(std::declval<Range&>()));
+
+template <class Range>
+using has_pointer = std::enable_if_t<std::is_pointer_v<data_t<Range>>>;
+
+template <class Range>
+using iterator_t = decltype(std::begin(std::declval<Range&>()));
+
+template <class Iterator, class Element = std::decay_t<decltype(*std::declval<Iterator&>())>>
+inline constexpr bool is_contiguous_iterator =
+#if __cplusplus >= 202002L
+    std::contiguous_iterator<Iterator> ||
+#endif
+    std::is_pointer_v<Iterator> ||
+    (!std::is_same_v<Element, bool> &&
+     (std::is_same_v<Iterator, typename std::vector<Element>::iterator> ||
+      std::is_same_v<Iterator, typename std::vector<Element>::const_iterator>));
+
+template <class Range>
+using has_contiguous_iterators = std::enable_if_t<is_contiguous_iterator<iterator_t<Range>>>;
+
+// The interfaces of std::vector and std::span, which Thrust, Boost and the GSL copy. They have
+// iterators of their own, and C++17 cannot ask those whether they are contiguous.
+template <class Range>
+using is_vector = std::void_t<has_pointer<Range>, decltype(std::declval<Range&>().capacity()),
+                              decltype(std::declval<Range&>().get_allocator())>;
+
+template <class Range>
+using is_span = std::void_t<has_pointer<Range>, decltype(std::declval<Range&>().size_bytes()),
+                            decltype(std::declval<Range&>().subspan(0, 0))>;
+
+// Eigen hides rowStride() in an expression that is not stored.
+template <class Range>
+using is_eigen = std::void_t<decltype(std::declval<Range&>().derived().rowStride() +
+                                      std::declval<Range&>().derived().colStride())>;
+
+template <class Range>
+using is_kokkos = std::void_t<has_pointer<Range>, typename Range::array_layout,
+                              decltype(std::declval<Range&>().span_is_contiguous())>;
+
+// Kokkos 3 reports strides of 0 for such a layout.
+template <class Range>
+using is_tiled = decltype(Range::array_layout::outer_pattern);
+
+template <class Range>
+using has_rank_function = decltype(std::declval<Range&>().rank());
+
+template <class Range>
+using is_mdspan = std::enable_if_t<
+    Range::is_always_strided() && Range::rank() <= range_shape::max_rank &&
+    std::is_same_v<typename Range::data_handle_type, typename Range::element_type*> &&
+    std::is_same_v<typename Range::reference, typename Range::element_type&>>;
+
+template <class Matrix>
+auto of_eigen(Matrix& x) {
+  using T = std::remove_pointer_t<decltype(x.data())>;
+  if constexpr (Matrix::IsVectorAtCompileTime && Matrix::InnerStrideAtCompileTime == 1) {
+    return range_view<T>(x.data(), static_cast<u64>(x.size()));
+  } else {
+    range_view<T, true> view(x.data());
+    view.add_axis(static_cast<u64>(x.rows()), static_cast<i64>(x.rowStride()));
+    view.add_axis(static_cast<u64>(x.cols()), static_cast<i64>(x.colStride()));
+    return view;
+  }
+}
+
+template <class View>
+auto of_kokkos(View& x) {
+  int rank = 0;
+  if constexpr (passes<has_rank_function, View>) {
+    rank = static_cast<int>(x.rank());
+  } else {
+    rank = static_cast<int>(View::rank);
+  }
+  // This form is in all versions and kinds of view. It also writes the span, after the strides.
+  i64 strides[range_shape::max_rank + 1] = {};
+  x.stride(strides);
+  range_view<std::remove_pointer_t<data_t<View>>, true> view(x.data());
+  for (int i = 0; i < rank; ++i) view.add_axis(static_cast<u64>(x.extent(i)), strides[i]);
+  return view;
+}
+
+template <class Span, std::size_t... axes>
+auto of_mdspan(Span& x, std::index_sequence<axes...> /*all*/) {
+  using index = typename Span::index_type;
+  range_view<typename Span::element_type, true> view(x.data_handle());
+  (view.add_axis(static_cast<u64>(x.extent(axes)), static_cast<i64>(x.stride(axes))), ...);
+  if (view.size == 0) return view;
+  const auto last = static_cast<std::size_t>(x.mapping().required_span_size() - 1);
+  if (x.accessor().offset(view.data, last) != view.data + last) {
+    refuse_argument("the mdspan's accessor moves its elements; give it strides instead");
+  }
+  // A layout of the user's own need not start at the handle.
+  view.data += x.mapping()(index{axes * 0}...);
+  return view;
+}
+
+template <class Range>
+using has_value_type = typename Range::value_type;
+
+// A view that lets the rest of a refused call compile, so that its error stands alone.
+template <class Range>
+auto stand_in() {
+  if constexpr (passes<has_value_type, Range>) {
+    return range_view<std::remove_cv_t<typename Range::value_type>>(nullptr, 0);
+  } else if constexpr (passes<has_pointer, Range>) {
+    return range_view<std::remove_cv_t<std::remove_pointer_t<data_t<Range>>>>(nullptr, 0);
+  } else {
+    return range_view<double>(nullptr, 0);
+  }
+}
+
+template <class Range>
+auto view_of(Range& x) {
+  if constexpr (std::is_base_of_v<range_shape, Range>) {
+    return x;
+  } else if constexpr (passes<is_eigen, Range>) {
+    return of_eigen(x.derived());
+  } else if constexpr (passes<is_kokkos, Range> && !passes<is_tiled, Range>) {
+    return of_kokkos(x);
+  } else if constexpr (passes<is_mdspan, Range>) {
+    return of_mdspan(x, std::make_index_sequence<Range::rank()>{});
+  } else if constexpr (passes<is_vector, Range> || passes<is_span, Range>) {
+    return range_view(std::data(x), static_cast<u64>(std::size(x)));
+  } else if constexpr (passes<has_contiguous_iterators, Range>) {
+    const auto n = static_cast<u64>(std::size(x));
+    return range_view(n != 0 ? &*std::begin(x) : nullptr, n);
+  } else {
+    static_assert(sizeof(Range) == 0,
+                  "reprosum: this type does not say where its elements lie. Pass a contiguous "
+                  "container, a stored Eigen object (eval() an expression), a Kokkos view or a "
+                  "strided mdspan; or else a pointer and a count, or an array_view");
+    return stand_in<Range>();
+  }
+}
+
+}  // namespace ranges
+
+// Anything with a size picks a range form, so that a type which is none gets view_of's one error.
+template <class Range>
+using if_range = decltype(std::size(std::declval<Range&>()), int{});
+
+template <class Range>
+using view_t = decltype(ranges::view_of(std::declval<Range&>()));
+
+template <class Range>
+using range_element_t = typename view_t<const Range>::element;
+
+template <class... Ranges>
+inline constexpr bool any_has_strides = (view_t<Ranges>::has_strides || ...);
+
+template <class Range>
+auto input_range(const Range& x) {
+  const auto found = ranges::view_of(x);
+  range_view<const range_element_t<Range>, any_has_strides<const Range>> view(found.data);
+  static_cast<range_shape&>(view) = found;
+  return view;
+}
+
+template <class Range>
+auto output_range(Range& x) {
+  return ranges::view_of(x);
+}
+
+}  // namespace reprosum::detail

@@ -1,0 +1,31 @@
+# The range forms on real libraries' objects. They test the interface, so they are hardly optimised.
+find_package(Eigen3 QUIET NO_MODULE)
+find_path(REPROSUM_KOKKOS_INCLUDE Kokkos_Core.hpp PATH_SUFFIXES trilinos kokkos)
+find_library(REPROSUM_KOKKOS_LIBRARY NAMES trilinos_kokkoscore kokkoscore)
+# NVIDIA's mdspan and Thrust need neither nvcc, a GPU nor C++23.
+find_path(REPROSUM_MDSPAN_INCLUDE cuda/std/mdspan PATH_SUFFIXES cccl
+  HINTS ${PROJECT_SOURCE_DIR}/.tools/cccl/include)
+
+add_test_program(range_tests SHARDS 1 SOURCES ranges/containers_test.cpp)
+target_compile_options(range_tests PRIVATE -Og)
+if(TARGET Eigen3::Eigen)
+  target_sources(range_tests PRIVATE ranges/eigen_test.cpp)
+  target_link_libraries(range_tests PRIVATE Eigen3::Eigen)
+else()
+  add_missing_test(eigen ranges "Eigen was not found")
+endif()
+if(REPROSUM_KOKKOS_INCLUDE AND REPROSUM_KOKKOS_LIBRARY)
+  target_sources(range_tests PRIVATE ranges/kokkos_test.cpp)
+  target_include_directories(range_tests SYSTEM PRIVATE ${REPROSUM_KOKKOS_INCLUDE})
+  target_link_libraries(range_tests PRIVATE ${REPROSUM_KOKKOS_LIBRARY})
+else()
+  add_missing_test(kokkos ranges "Kokkos was not found")
+endif()
+if(REPROSUM_MDSPAN_INCLUDE)
+  target_sources(range_tests PRIVATE ranges/cccl_test.cpp)
+  target_include_directories(range_tests SYSTEM PRIVATE ${REPROSUM_MDSPAN_INCLUDE})
+else()
+  add_missing_test(mdspan ranges "CCCL, which has an mdspan for C++17, was not found")
+endif()
+# One translation unit, so that the sums compile once.
+set_target_properties(range_tests PROPERTIES UNITY_BUILD ON)
