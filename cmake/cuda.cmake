@@ -26,6 +26,8 @@ function(reprosum_choose_architectures gpus chosen problem)
     set(${problem} "${CMAKE_CUDA_COMPILER} is not the nvcc of CUDA 12.0 or later" PARENT_SCOPE)
     return()
   endif()
+  # The kernels need Volta or later.
+  list(FILTER known EXCLUDE REGEX "^[56].$")
   list(SORT known COMPARE NATURAL)
   list(GET known 0 oldest)
 
@@ -37,9 +39,9 @@ function(reprosum_choose_architectures gpus chosen problem)
       # The driver compiles PTX for any GPU that is newer than the PTX.
       list(APPEND architectures ${oldest}-virtual)
     else()
-      string(CONCAT too_old "this CUDA compiles for compute capability ${oldest} and later, and "
-        "this machine's GPU has ${gpu}. Name an older toolkit's nvcc in CUDACXX, or set CUDAARCHS "
-        "to build for other machines")
+      string(CONCAT too_old "with this CUDA it needs compute capability ${oldest} or later, and "
+        "this machine's GPU has ${gpu}. For 70, name the nvcc of CUDA 12 in CUDACXX. To build for "
+        "other machines, set CUDAARCHS")
     endif()
   endforeach()
   if(NOT gpus)

@@ -106,7 +106,7 @@ stage_sanitize() {
       $bin/cuda_conformance --gtest_brief=1 "--gtest_filter=$filter" &
     checks+=($!)
     logged $tool-own compute-sanitizer --tool $tool --error-exitcode 1 $bin/cuda_tests \
-      --gtest_brief=1 --gtest_filter='*Contract:*AcrossABlock:*ThreeLaunches:*ScatterSumsInAKernel' &
+      --gtest_brief=1 --gtest_filter='*Contract:*AcrossABlock:*ThreeLaunches:*ScatterSumsInAKernel:*TheirStrides' &
     checks+=($!)
   done
   for tool in memcheck initcheck synccheck; do
@@ -178,7 +178,7 @@ stage_python() {
   export PYTHONPATH=$PWD/build/site REPROSUM_TEST_REQUIRE=cuda,torch,cupy,jax,mpi4py
   python3 -m reprosum
   logged python python3 -B -m pytest -q --tb=short -p no:cacheprovider \
-    tests/python/test_{libraries,ranks}.py
+    tests/python/test_{libraries,tracers,derivatives,layouts,float_state,ranks}.py
   python3 bench/python_bench.py "$results/python.json"
 }
 

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs what the named jobs lack: build, test, bench, lint, ranges, clang, arm, cuda,
-# oldest_cuda, sycl, hip, opencl, openblas, ranks, mpich, fortran, flang, python.
+# oldest_cuda, sycl, hip, opencl, openblas, ranks, mpich, mpich5, fortran, flang, python.
 # System packages come from apt, dnf or Homebrew; the rest goes under .tools/.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -88,6 +88,10 @@ for job in "$@"; do
       ;;
     mpich)
       have mpicxx.mpich || system "libmpich-dev mpich"
+      ;;
+    mpich5)
+      # Its Fortran modules are newer than Debian's gfortran can read.
+      [ -x .tools/mpich5/bin/mpifort ] || conda_forge mpich5 mpich=5 gfortran
       ;;
     fortran)
       have "${FC:-gfortran}" || system gfortran gcc-gfortran gcc

@@ -5,6 +5,11 @@
 
 #include "../gpu/block.hpp"
 
+// The kernels rest on Volta's memory model. CUDA 12 compiles for older GPUs unless it is told.
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 700
+#error "reprosum needs compute capability 7.0: give nvcc -arch=sm_70 or later, or -arch=native"
+#endif
+
 namespace reprosum::detail::cuda {
 
 // Lanes that a partial warp lacks count as exited, so they may be named.
@@ -81,7 +86,6 @@ struct group : gpu::block<warp, dimensions> {
 
   template <class P>
   REPROSUM_DEVICE_FUNCTION P load(const P* from) const {
-#if __CUDA_ARCH__ >= 700
     if constexpr (sizeof(P) == 16) {
       // A packet is read once, so it need not displace anything in the first-level cache.
       uint4 words;
@@ -89,9 +93,7 @@ struct group : gpu::block<warp, dimensions> {
                    : "=r"(words.x), "=r"(words.y), "=r"(words.z), "=r"(words.w)
                    : "l"(__cvta_generic_to_global(from)));
       return bit_cast<P>(words);
-    } else
-#endif
-    {
+    } else {
       return bit_cast<P>(__ldg(reinterpret_cast<const access_t<P>*>(from)));
     }
   }
