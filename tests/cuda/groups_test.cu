@@ -4,6 +4,7 @@
 #include <thrust/transform_reduce.h>
 
 #include <cub/block/block_reduce.cuh>
+#include <cuda/std/functional>
 
 #include "../conformance/group_accumulators.hpp"
 #include "support.hpp"

@@ -22,7 +22,8 @@ auto view_of_fields(Fields& fields) {
 template <class Method, bool has_strides>
 void pack_accumulators(parcel& own, const range_view<accumulator<Method>, has_strides>& sums,
                        int root) {
-  own.open({operation::accumulators, sums.size, {}, false, root}, kind_of<Method>(), sums.size);
+  own.open(claim{operation::accumulators, sums.size, number_type{}, false, root}, kind_of<Method>(),
+           sums.size);
   if (sums.size != 0) check_not_null(sums.data, "accumulator");
   for (std::size_t i = 0; i < own.count(); ++i) std::memcpy(own.state(i), &sums[i], sizeof sums[i]);
   own.check_capacity();
