@@ -29,6 +29,7 @@ files '*.cpp' ':!*sycl*' ':!tests/hip' | xargs -I '{}' -P "$(getconf _NPROCESSOR
   clang-tidy-22 --quiet '{}' -- -std=c++17 -Iinclude -Isrc -DREPROSUM_METHOD=1 \
   -isystem "$($python_tools/python -c 'import nanobind; print(nanobind.include_dir())')" \
   -isystem "$($python_tools/python -c 'import sysconfig; print(sysconfig.get_path("include"))')" \
+  -isystem /usr/include/eigen3 -isystem /usr/include/trilinos -isystem .tools/cccl/include/cccl \
   -isystem .tools/openblas/include "${mpi_includes[@]}" -DOMPI_SKIP_MPICXX -DREPROSUM_TEST_SHMEM \
   -idirafter "$(gfortran -print-file-name=include)" -fno-caret-diagnostics \
   -DREPROSUM_{ORACLE,INCLUDE}_DIR='""' -DEXPRESSION=0 -DPARTS=64 -DPART=2 -DREPROSUM_TEST_FEW_KERNELS

@@ -71,7 +71,7 @@ void allreduce_elements(MPI_Comm comm, const In& x, Out&& out) {
     return array_sum{
         input_of<Method>(terms.emplace(from, spacing::contiguous, "input").data()).data,
         sums.emplace(to, spacing::contiguous, "output").data(),
-        claim_of<T>(operation::arrays, from.size), kind_of<Method>(),
+        claim_of<T>(operation::arrays, from.size, from.order), kind_of<Method>(),
         sum_columns<Method, stored_t<part_t<T>>>};
   });
   sums->write_back();  // NOLINT(bugprone-unchecked-optional-access): or the call threw

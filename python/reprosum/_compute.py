@@ -265,10 +265,6 @@ def dot(operation: str, x: Any, y: Any, dtype: Any, out: Any, options: Options) 
         axes = list(range(len(left.shape)))
         if operation == "dot":
             left, right, axes = paired(left, right)
-            # The core joins the axes along which x stands still only if the inner ones come first.
-            order = range(len(result.shape))[::-1]
-            left, right = (it.transposed([*order, *axes]) for it in (left, right))
-            result = result.transposed(order)
         _core.reduce(
             place, OPERATIONS.index(operation), left, right, axes, result, options.method, 0
         )

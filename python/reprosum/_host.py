@@ -92,6 +92,8 @@ def check_nothing_is_lost(x: Any) -> None:
         # A tracer would take a tensor in a list for a constant.
         if is_instance(x, "torch", "Tensor"):
             _torch_tracers.check_is_not_traced(x)
+        if is_instance(x, "torch.fx", "Proxy"):
+            raise TypeError(_torch_tracers.CANNOT_TRACE)
         if has_missing_values(x):
             raise ValueError(
                 "reprosum: the input has masked or missing values; fill them or drop them first"

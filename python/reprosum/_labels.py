@@ -70,7 +70,9 @@ def _positions(wanted: Any, given: Any, are_keys: bool) -> Any:
             f"reprosum: the indexes have the levels {list(wanted.names)} and {list(given.names)}; "
             + WAY_OUT
         )
-    positions = given.get_indexer(wanted)
+    # An index of intervals would match a point to the interval that holds it.
+    is_binned = given.dtype.name.startswith("interval")
+    positions = (given.astype(object) if is_binned else given).get_indexer(wanted)
     strays = wanted[positions < 0].tolist() or (
         [] if are_keys else given.delete(positions).tolist()
     )

@@ -128,3 +128,10 @@ def test_xarrays_join_and_keys(xr, rng):
         reprosum.dot(x, x[::-1])
     with pytest.raises(ValueError, match="duplicate"):
         reprosum.dot(x, x.assign_coords(i=[1, 1, 2]))
+
+
+def test_a_point_is_not_the_label_of_an_interval(pd):
+    bins = pd.Series([1.0, 2.0], pd.IntervalIndex.from_breaks([0, 1, 2]))
+    assert reprosum.dot(bins[::-1], bins) == 5
+    with pytest.raises(ValueError, match="not aligned"):
+        reprosum.dot(pd.Series([10.0, 1.0, 5.0], [1.5, 0.5, 0.6]), bins)

@@ -98,3 +98,9 @@ def test_an_output_may_overlap_an_input_through_another_storage(call, library):
 
     call(view)
     assert_same(library.get(memory, memory), wanted)
+
+
+def test_many_axes_with_no_elements():
+    x = np.ones((2,) * 10 + (0,))
+    assert_same(reprosum.sum(x, 10), np.zeros((2,) * 10))
+    assert_same(reprosum.sum(x.T, 0), np.zeros((2,) * 10))

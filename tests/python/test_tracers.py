@@ -143,3 +143,9 @@ def test_jaxs_tracers_are_refused(name):
         assert "cannot trace" in str(error)
     else:
         assert found.tolist() == [5, 5, 5]
+
+
+def test_a_symbolic_trace_is_refused():
+    torch = Library("torch-cpu").module
+    with pytest.raises(TypeError, match="cannot trace"):
+        torch.fx.symbolic_trace(lambda x: reprosum.sum(x))

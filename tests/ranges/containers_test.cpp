@@ -11,6 +11,8 @@ namespace {
 TEST(Containers, ThoseOfTheStandardLibraryAreContiguous) {
   const double plain[] = {1, 2, 3};
   EXPECT_EQ(reprosum::sum(plain), 6);
+  const double matrix[2][3] = {{1, 2, 3}, {4, 5, 6}};
+  EXPECT_EQ(reprosum::dot(matrix, std::array{0.0, 1.0, 0.0, 10.0, 0.0, 0.0}), 42);
   EXPECT_EQ(reprosum::sum(std::array{1.0, 2.0}), 3);
   EXPECT_EQ(reprosum::sum(std::array<double, 0>{}), 0);
   EXPECT_EQ(reprosum::sum(std::initializer_list<double>{4, 5}), 9);

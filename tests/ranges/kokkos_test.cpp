@@ -49,6 +49,7 @@ TEST(KokkosViews, KeepTheirStrides) {
       Kokkos::view_alloc("padded", Kokkos::AllowPadding), 2, 3, 101);
   std::fill_n(padded.data(), padded.span(), 1.0);
   EXPECT_EQ(reprosum::sum(padded), 606);
+  EXPECT_EQ(reprosum::sum(Kokkos::DynRankView<double, Kokkos::HostSpace>()), 0);
   EXPECT_EQ(reprosum::sum(Kokkos::View<double*, Kokkos::HostSpace>()), 0);
 }
 

@@ -182,6 +182,24 @@ TEST_F(Mpi, StridedOutputsLeaveTheirGaps) {
   EXPECT_EQ(fields[2].value(), world_rank == 0 ? ranks * ranks : ranks);
 }
 
+TEST_F(Mpi, RanksThatStoreTheirMatricesDifferentlyAllLearnIt) {
+  if (world_size == 1) GTEST_SKIP() << "one rank agrees with itself";
+  const auto as_matrix = [](auto& elements) {
+    reprosum::detail::range_view<std::decay_t<decltype(elements[0])>, true> view(elements.data());
+    view.add_axis(2, is_last_rank() ? 1 : 2);
+    view.add_axis(2, is_last_rank() ? 2 : 1);
+    return view;
+  };
+  std::vector<double> x(4, 1);
+  std::vector<reprosum::accumulator<>> fields(4);
+  EXPECT_TRUE(throws<std::invalid_argument>("disagree on the order", [&] {
+    engine::allreduce_array(world(), as_matrix(x), as_matrix(x));
+  }));
+  EXPECT_TRUE(throws<std::invalid_argument>(
+      "disagree on the order", [&] { engine::allreduce(world(), as_matrix(fields)); }));
+  EXPECT_EQ(x, std::vector<double>(4, 1));
+}
+
 TEST_F(Mpi, ArraysThatAreBadOnOneRankStayAsTheyWere) {
   std::vector<double> x(100, 1);
   EXPECT_TRUE(fails_everywhere<std::invalid_argument>("partly overlaps", [&] {

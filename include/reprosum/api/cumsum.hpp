@@ -88,7 +88,7 @@ void scan_from(const Executor& where, const T* x, T* out, u64 n, accumulator<Met
 template <class Executor, class In, class Out>
 class range_scan {
   using input = decltype(input_range(std::declval<const In&>()));
-  using output = view_t<Out>;
+  using output = decltype(output_range(std::declval<Out&>()));
   static constexpr bool has_strides = input::has_strides || output::has_strides;
 
  public:
@@ -145,7 +145,7 @@ class range_scan {
   }
 
   range_line<const typename input::element> x_;
-  range_line<std::remove_pointer_t<decltype(output::data)>> out_;
+  range_line<typename output::element> out_;
 };
 
 }  // namespace detail

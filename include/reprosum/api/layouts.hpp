@@ -68,9 +68,11 @@ class layout_builder {
       if (it.extent <= 1) return;
       size_ = checked_product(size_, it.extent, "elements");
       int at = count_++;
-      for (; at > 0 && magnitude_of(all_[at - 1].step.x) > magnitude_of(it.step.x); --at) {
-        all_[at] = all_[at - 1];
-      }
+      // Where the input stands still, the output's order lets axes join.
+      const auto length = [](const dimension& axis) {
+        return std::pair(magnitude_of(axis.step.x), magnitude_of(axis.step.out));
+      };
+      for (; at > 0 && length(all_[at - 1]) > length(it); --at) all_[at] = all_[at - 1];
       all_[at] = it;
     }
 

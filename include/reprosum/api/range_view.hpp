@@ -21,6 +21,7 @@ struct range_shape {
   u64 size = 1;
   int rank = 0;
   axis axes[max_rank] = {};
+  int order = 0;  // once the axes are sorted, the number of the permutation that did it
 
   void add_axis(u64 extent, i64 step) {
     size *= extent;
@@ -66,8 +67,10 @@ struct range_view : range_shape {
 REPROSUM_OUT_OF_LINE inline void sort_axes(range_shape& leader, range_shape* follower = nullptr) {
   range_shape::axis* axes = leader.axes;
   for (int sorted = 1; sorted < leader.rank; ++sorted) {
+    leader.order *= sorted + 1;
     for (int i = sorted; i > 0 && magnitude_of(axes[i].step) < magnitude_of(axes[i - 1].step);
          --i) {
+      ++leader.order;
       std::swap(axes[i], axes[i - 1]);
       if (follower != nullptr) std::swap(follower->axes[i], follower->axes[i - 1]);
     }

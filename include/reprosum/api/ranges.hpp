@@ -54,9 +54,10 @@ template <class Range>
 using is_span = std::void_t<has_pointer<Range>, decltype(std::declval<Range&>().size_bytes()),
                             decltype(std::declval<Range&>().subspan(0, 0))>;
 
-// Eigen hides rowStride() in an expression that is not stored.
+// Eigen hides rowStride() in an expression that is not stored. Its slices by indices lack data().
 template <class Range>
-using is_eigen = std::void_t<decltype(std::declval<Range&>().derived().rowStride() +
+using is_eigen = std::void_t<decltype(std::declval<Range&>().derived().data()),
+                             decltype(std::declval<Range&>().derived().rowStride() +
                                       std::declval<Range&>().derived().colStride())>;
 
 template <class Range>
@@ -75,6 +76,16 @@ using is_mdspan = std::enable_if_t<
     Range::is_always_strided() && Range::rank() <= range_shape::max_rank &&
     std::is_same_v<typename Range::data_handle_type, typename Range::element_type*> &&
     std::is_same_v<typename Range::reference, typename Range::element_type&>>;
+
+template <class Array, std::size_t... axes>
+auto of_array(Array& x, std::index_sequence<axes...> /*all*/) {
+  using T = std::remove_all_extents_t<Array>;
+  static_assert(sizeof...(axes) <= range_shape::max_rank, "reprosum: a range has up to 8 axes");
+  range_view<T, true> view(reinterpret_cast<T*>(&x));
+  auto step = static_cast<i64>(sizeof x / sizeof(T));
+  (view.add_axis(std::extent_v<Array, axes>, step /= i64{std::extent_v<Array, axes>}), ...);
+  return view;
+}
 
 template <class Matrix>
 auto of_eigen(Matrix& x) {
@@ -101,6 +112,8 @@ auto of_kokkos(View& x) {
   i64 strides[range_shape::max_rank + 1] = {};
   x.stride(strides);
   range_view<std::remove_pointer_t<data_t<View>>, true> view(x.data());
+  // A DynRankView that was never given a rank has no element.
+  if (x.size() == 0) view.add_axis(0, 1);
   for (int i = 0; i < rank; ++i) view.add_axis(static_cast<u64>(x.extent(i)), strides[i]);
   return view;
 }
@@ -139,6 +152,8 @@ template <class Range>
 auto view_of(Range& x) {
   if constexpr (std::is_base_of_v<range_shape, Range>) {
     return x;
+  } else if constexpr (std::is_array_v<Range> && std::rank_v<Range> > 1) {
+    return of_array(x, std::make_index_sequence<std::rank_v<Range>>{});
   } else if constexpr (passes<is_eigen, Range>) {
     return of_eigen(x.derived());
   } else if constexpr (passes<is_kokkos, Range> && !passes<is_tiled, Range>) {
@@ -171,20 +186,23 @@ using view_t = decltype(ranges::view_of(std::declval<Range&>()));
 template <class Range>
 using range_element_t = typename view_t<const Range>::element;
 
-template <class... Ranges>
-inline constexpr bool any_has_strides = (view_t<Ranges>::has_strides || ...);
-
-template <class Range>
-auto input_range(const Range& x) {
-  const auto found = ranges::view_of(x);
-  range_view<const range_element_t<Range>, any_has_strides<const Range>> view(found.data);
+template <class T, class View>
+auto with_elements(const View& found) {
+  range_view<T, View::has_strides> view(const_cast<T*>(found.data));
   static_cast<range_shape&>(view) = found;
   return view;
 }
 
 template <class Range>
+auto input_range(const Range& x) {
+  return with_elements<const range_element_t<Range>>(ranges::view_of(x));
+}
+
+template <class Range>
 auto output_range(Range& x) {
-  return ranges::view_of(x);
+  static_assert(!std::is_const_v<std::remove_pointer_t<decltype(view_t<Range>::data)>>,
+                "reprosum: the output must not be const");
+  return with_elements<typename view_t<Range>::element>(ranges::view_of(x));
 }
 
 }  // namespace reprosum::detail

@@ -26,8 +26,10 @@ class region_checker {
         if (in_place_ && own.begin == other.begin && own.bytes == other.bytes) continue;
         if (!overlap(own.begin, own.bytes, other.begin, other.bytes) || own.interleaves(other))
           continue;
-        refuse_argument(std::string("the ") + it.name + " overlaps the " + other.name +
-                        (in_place_ ? "; it must be the input or apart from it" : ""));
+        refuse_argument(
+            std::string("the ") + it.name + " overlaps the " + other.name +
+            (own.period + other.period != 0 ? ", or lies irregularly in its gaps" : "") +
+            (in_place_ ? "; it must be the input or apart from it" : ""));
       }
     }
     seen_[count_++] = own;

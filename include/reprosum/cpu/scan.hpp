@@ -11,9 +11,9 @@
 
 namespace reprosum::detail::cpu {
 
-// Hands each piece the state of all terms before it. A thread leaves its piece's total here before
-// it waits, and whoever fills the gap serves all who wait behind it. So a thread that has lost its
-// core while waiting holds nobody up.
+// Hands each piece the state of all terms before it. Usually a thread spins until its turn. One
+// that has to sleep leaves its piece's total behind, and is served by the thread before it. So it
+// holds nobody up while it waits for a core.
 template <class Method>
 class relay {
  public:
@@ -21,24 +21,22 @@ class relay {
 
   state<Method> exchange(task_queue::task task, const tally<Method>& own) {
     waiter me{task, own};
-    std::unique_lock<std::mutex> lock(mutex_, std::defer_lock);
-    if (!spin_until([&] { return lock.try_lock(); })) lock.lock();
-    waiter** link = &waiting_;
-    while (*link != nullptr && (*link)->task.begin < task.begin) link = &(*link)->next;
-    me.next = *link;
-    *link = &me;
-    serve_waiters();
     // A sleeper shows that the gap is a long one, which spinning would only prolong.
-    const bool may_spin = sleepers_ == 0;
-    lock.unlock();
-
-    const auto is_served = [&] { return me.is_served.load(std::memory_order_acquire); };
-    if (!(may_spin ? spin_until(is_served) : is_served())) {
+    spin_until([&] { return position_ == task.begin || sleepers_ != nullptr; });
+    std::unique_lock<std::mutex> lock(mutex_, std::defer_lock);
+    if (position_ == task.begin) {
+      serve(me);
+      if (sleepers_ == nullptr) return me.before;
       lock.lock();
-      ++sleepers_;
-      served_.wait(lock, is_served);
-      --sleepers_;
+    } else {
+      lock.lock();
+      std::atomic<waiter*>* link = &sleepers_;
+      while (*link != nullptr && link->load()->task.begin < task.begin) link = &link->load()->next;
+      me.next = link->load();
+      *link = &me;
     }
+    serve_sleepers();
+    served_.wait(lock, [&] { return me.is_served; });
     return me.before;
   }
 
@@ -48,30 +46,34 @@ class relay {
   struct waiter {
     task_queue::task task;
     const tally<Method>& own;
-    waiter* next = nullptr;
+    std::atomic<waiter*> next{nullptr};
     state<Method> before{};
-    std::atomic<bool> is_served{false};
+    bool is_served = false;
   };
 
-  void serve_waiters() {
-    const u64 start = position_;
-    while (waiting_ != nullptr && waiting_->task.begin == position_) {
-      waiter& first = *waiting_;
-      waiting_ = first.next;
-      first.before = sum_;
-      sum_.merge(first.own);
-      position_ += first.task.size;
-      // Its thread may go on at once, which ends the waiter's life.
-      first.is_served.store(true, std::memory_order_release);
-    }
-    if (position_ != start && sleepers_ != 0) served_.notify_all();
+  // Only for the piece at `position_`.
+  void serve(waiter& it) {
+    it.before = sum_;
+    it.is_served = true;
+    sum_.merge(it.own);
+    position_ = it.task.begin + it.task.size;
   }
 
-  alignas(64) std::mutex mutex_;
-  waiter* waiting_ = nullptr;  // in the order of their pieces
-  u64 position_ = 0;
-  int sleepers_ = 0;
+  void serve_sleepers() {
+    bool has_served = false;
+    for (waiter* first = sleepers_; first != nullptr && first->task.begin == position_;
+         first = sleepers_) {
+      sleepers_ = first->next.load();
+      serve(*first);
+      has_served = true;
+    }
+    if (has_served) served_.notify_all();
+  }
+
+  alignas(64) std::atomic<u64> position_{0};
   state<Method> sum_;
+  alignas(64) std::atomic<waiter*> sleepers_{nullptr};  // in the order of their pieces
+  std::mutex mutex_;
   std::condition_variable served_;
 };
 

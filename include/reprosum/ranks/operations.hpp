@@ -22,8 +22,8 @@ auto view_of_fields(Fields& fields) {
 template <class Method, bool has_strides>
 void pack_accumulators(parcel& own, const range_view<accumulator<Method>, has_strides>& sums,
                        int root) {
-  own.open(claim{operation::accumulators, sums.size, number_type{}, false, root}, kind_of<Method>(),
-           sums.size);
+  own.open(claim{operation::accumulators, sums.size, number_type{}, false, root, sums.order},
+           kind_of<Method>(), sums.size);
   if (sums.size != 0) check_not_null(sums.data, "accumulator");
   for (std::size_t i = 0; i < own.count(); ++i) std::memcpy(own.state(i), &sums[i], sizeof sums[i]);
   own.check_capacity();
@@ -40,8 +40,8 @@ template <class T>
 inline constexpr u64 parts_of = is_complex<T> ? 2 : 1;
 
 template <class T>
-claim claim_of(operation what, u64 count = 1) {
-  return {what, count, type_of<part_t<T>>, is_complex<T>};
+claim claim_of(operation what, u64 count = 1, int order = 0) {
+  return {what, count, type_of<part_t<T>>, is_complex<T>, every_rank, order};
 }
 
 template <class Method, class Executor, class Source>
