@@ -72,7 +72,7 @@ template <class Work>
 void for_parts(int threads, std::uint64_t n, const Work& work) {
   namespace cpu = reprosum::detail::cpu;
   const std::uint64_t size = (n / static_cast<std::uint64_t>(threads) / 64 + 1) * 64;
-  cpu::run_team(reprosum::on_cpu(threads), n, {1, size}, [&](cpu::task_queue& tasks) {
+  cpu::run_shared(reprosum::on_cpu(threads), n, {1, size}, [&](cpu::task_queue& tasks) {
     for (auto task = tasks.claim(); task.size != 0; task = tasks.claim()) {
       work(task.begin / size, task.begin, task.size);
     }

@@ -19,7 +19,7 @@ namespace adn {
 
 namespace detail {
 
-namespace backend = reprosum::detail::backend;
+namespace dispatch = reprosum::detail::dispatch;
 namespace sycl_backend = reprosum::detail::sycl_backend;
 
 // The device is checked also where no kernel will run. Groups of more than 256 work-items are no
@@ -28,9 +28,9 @@ template <class Plan>
 reprosum::device_tuning checked_tuning(const sycl_backend::device_facts& facts, int group_size,
                                        Plan plan) {
   sycl_backend::check_capabilities(facts);
-  backend::check_fits({1, group_size, 0}, facts.limits);
+  dispatch::check_fits({1, group_size, 0}, facts.limits);
   const reprosum::device_tuning tuning{group_size < 256 ? group_size : 256};
-  backend::check_fits(plan(1, facts.limits, tuning).shape, facts.limits);
+  dispatch::check_fits(plan(1, facts.limits, tuning).shape, facts.limits);
   return tuning;
 }
 
@@ -55,7 +55,7 @@ T sum(sycl::queue& queue, const T* x, std::size_t n, const std::vector<sycl::eve
   if (n == 0) return T{};
   reprosum::detail::check_input<method>(x, n);
   return reprosum::sum(
-      detail::checked_executor<WG_SIZE>(queue, after, detail::backend::plan_sum<method, T>), x, n,
+      detail::checked_executor<WG_SIZE>(queue, after, detail::dispatch::plan_sum<method, T>), x, n,
       method{});
 }
 
@@ -72,7 +72,7 @@ void cumsum(sycl::queue& queue, const T* in, T* out, std::size_t n,
   if (n == 0) return;
   reprosum::detail::check_scan<method>(in, out, n);
   reprosum::cumsum(
-      detail::checked_executor<WG_SIZE>(queue, after, detail::backend::plan_scan<method, T>), in,
+      detail::checked_executor<WG_SIZE>(queue, after, detail::dispatch::plan_scan<method, T>), in,
       out, n, method{});
 }
 
@@ -88,7 +88,7 @@ void validate_environment(sycl::queue& queue) {
   detail::sycl_backend::naming_errors([&] {
     detail::sycl_backend::with_kernels(
         detail::sycl_backend::facts_of(queue.get_device()),
-        [&](auto kernels) { kernels.template approve<method, T>(reprosum::on_sycl(queue)); });
+        [&](auto kernels) { kernels.template self_test<method, T>(reprosum::on_sycl(queue)); });
   });
 }
 

@@ -4,7 +4,7 @@
 #include <memory>
 #include <string_view>
 
-#include <reprosum/cpu/float_mode.hpp>
+#include <reprosum/cpu/threads/float_mode.hpp>
 #include <reprosum/version.hpp>
 
 #include "operands.hpp"

@@ -2,7 +2,7 @@
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CUDA_VISIBILITY_PRESET hidden)
 
-add_library(reprosum_runtime STATIC runtime/operations.cpp runtime/products.cpp runtime/requests.cpp
+add_library(reprosum_runtime STATIC runtime/operations.cpp runtime/gemm.cpp runtime/requests.cpp
   runtime/shares.cpp runtime/states.cpp)
 target_link_libraries(reprosum_runtime PRIVATE reprosum_strict)
 target_include_directories(reprosum_runtime INTERFACE .)
@@ -25,7 +25,7 @@ endfunction()
 
 if(REPROSUM_HAS_CUDA)
   add_for_each_method(cuda_method.cu)
-  target_sources(reprosum_runtime PRIVATE runtime/cuda_captures.cu runtime/cuda_devices.cu runtime/cuda_products.cu)
+  target_sources(reprosum_runtime PRIVATE runtime/cuda_captures.cu runtime/cuda_devices.cu runtime/cuda_gemm.cu)
   target_compile_definitions(reprosum_runtime PRIVATE REPROSUM_WITH_CUDA)
 else()
   target_sources(reprosum_runtime PRIVATE runtime/no_cuda.cpp)

@@ -2,7 +2,7 @@
 #include <cstdio>
 #include <cstring>
 
-#include <reprosum/matrix/checks.hpp>
+#include <reprosum/problem/gemm/checks.hpp>
 #include <reprosum/version.hpp>
 
 #include "c_support.hpp"

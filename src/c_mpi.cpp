@@ -1,8 +1,8 @@
 // reprosum_mpi.h, over the runtime.
 #include <reprosum_mpi.h>
 
-#include <reprosum/ranks/mpi/arrays.hpp>
-#include <reprosum/ranks/mpi/request.hpp>
+#include <reprosum/comm/mpi/arrays.hpp>
+#include <reprosum/comm/mpi/request.hpp>
 
 #include "c_support.hpp"
 #include "runtime/shares.hpp"
@@ -15,9 +15,9 @@ namespace {
 
 using namespace reprosum::c;
 using reprosum::detail::u64;
-using reprosum::detail::ranks::mpi_ranks;
-using reprosum::detail::ranks::parcel;
-using reprosum::detail::ranks::usual_room;
+using reprosum::detail::comm::message;
+using reprosum::detail::comm::mpi_ranks;
+using reprosum::detail::comm::usual_room;
 namespace runtime = reprosum::runtime;
 namespace shares = reprosum::runtime::shares;
 
@@ -26,15 +26,15 @@ class merge_of_fields {
  public:
   merge_of_fields(MPI_Comm comm, std::optional<int> root) : ranks(comm), root_(root) {}
 
-  void pack(parcel& own, reprosum_accumulator* const* fields, u64 count) {
+  void pack(message& own, reprosum_accumulator* const* fields, u64 count) {
     if (count != 0) given(fields, "fields");
     for (u64 i = 0; i < count; ++i)
       sums_.push_back(fields[i] != nullptr ? &fields[i]->state : nullptr);
-    shares::pack_accumulators(own, sums_, root_.value_or(reprosum::detail::ranks::every_rank));
+    shares::pack_accumulators(own, sums_, root_.value_or(reprosum::detail::comm::every_rank));
     if (root_) ranks.check_root(*root_);
   }
 
-  void deliver(parcel& all) const {
+  void deliver(message& all) const {
     if (root_.value_or(ranks.rank) == ranks.rank) shares::unpack_accumulators(all, sums_);
   }
 
@@ -49,7 +49,8 @@ reprosum_status merge(MPI_Comm comm, std::optional<int> root, reprosum_accumulat
                       u64 count) {
   return guarded([&] {
     merge_of_fields work(comm, root);
-    parcel all = work.ranks.merge(usual_room, [&](parcel& own) { work.pack(own, fields, count); });
+    message all =
+        work.ranks.merge(usual_room, [&](message& own) { work.pack(own, fields, count); });
     work.deliver(all);
   });
 }
@@ -59,12 +60,12 @@ reprosum_status start_merge(MPI_Comm comm, std::optional<int> root,
                             reprosum_mpi_request** made) {
   return guarded([&] {
     const auto work = std::make_shared<merge_of_fields>(comm, root);
-    const auto pack = [&](parcel& own) {
+    const auto pack = [&](message& own) {
       work->pack(own, fields, count);
       given(made, "request");
     };
-    reprosum::mpi::request started(std::make_unique<reprosum::detail::ranks::pending_merge>(
-        work->ranks, usual_room, pack, [work](parcel& all) { work->deliver(all); }));
+    reprosum::mpi::request started(std::make_unique<reprosum::detail::comm::pending_merge>(
+        work->ranks, usual_room, pack, [work](message& all) { work->deliver(all); }));
     if (made == nullptr) return started.wait();
     *made = new reprosum_mpi_request{std::move(started)};
   });
@@ -78,12 +79,12 @@ reprosum_status advance(reprosum_mpi_request** request, bool waits) {
   });
 }
 
-// pack(parcel) returns where the result goes.
+// pack(message) returns where the result goes.
 template <class Pack>
 reprosum_status total(MPI_Comm comm, Pack pack) {
   return guarded([&] {
     reprosum::detail::output_array out{};
-    mpi_ranks(comm).merge(usual_room, [&](parcel& own) { out = pack(own); }).write_values(out);
+    mpi_ranks(comm).merge(usual_room, [&](message& own) { out = pack(own); }).write_values(out);
   });
 }
 
@@ -94,7 +95,7 @@ extern "C" {
 
 reprosum_status reprosum_mpi_sum(MPI_Comm ranks, const reprosum_executor* where, reprosum_type type,
                                  const void* x, uint64_t n, void* result, reprosum_method how) {
-  return total(ranks, [&](parcel& own) {
+  return total(ranks, [&](message& own) {
     return shares::pack_total(own, place_of(where), REPROSUM_SUM, vector_of(x, type, n), nullptr,
                               {{result, {}}, type}, how);
   });
@@ -103,7 +104,7 @@ reprosum_status reprosum_mpi_sum(MPI_Comm ranks, const reprosum_executor* where,
 reprosum_status reprosum_mpi_dot(MPI_Comm ranks, const reprosum_executor* where, reprosum_type type,
                                  const void* x, const void* y, uint64_t n, void* result,
                                  reprosum_method how) {
-  return total(ranks, [&](parcel& own) {
+  return total(ranks, [&](message& own) {
     const runtime::array second = vector_of(y, type, n);
     return shares::pack_total(own, place_of(where), REPROSUM_DOT, vector_of(x, type, n), &second,
                               {{result, {}}, type}, how);
@@ -114,7 +115,7 @@ reprosum_status reprosum_mpi_total(MPI_Comm ranks, const reprosum_executor* wher
                                    reprosum_operation what, const reprosum_array* x,
                                    const reprosum_array* y, const reprosum_array* result,
                                    reprosum_method how) {
-  return total(ranks, [&](parcel& own) {
+  return total(ranks, [&](message& own) {
     const runtime::array first = array_of(x, "input");
     const runtime::array second = y != nullptr ? array_of(y, "second input") : first;
     return shares::pack_total(own, place_of(where), what, first, y != nullptr ? &second : nullptr,
@@ -126,7 +127,7 @@ reprosum_status reprosum_mpi_cumsum(MPI_Comm ranks, const reprosum_executor* whe
                                     reprosum_type type, const void* x, void* out, uint64_t n,
                                     reprosum_method how) {
   return guarded([&] {
-    std::vector<u64> lower = mpi_ranks(ranks).merge_lower_ranks(usual_room, [&](parcel& own) {
+    std::vector<u64> lower = mpi_ranks(ranks).merge_lower_ranks(usual_room, [&](message& own) {
       shares::pack_cumsum(own, place_of(where), vector_of(x, type, n), vector_of(out, type, n),
                           how);
     });
@@ -138,8 +139,8 @@ reprosum_status reprosum_mpi_cumsum(MPI_Comm ranks, const reprosum_executor* whe
 reprosum_status reprosum_mpi_allreduce_array(MPI_Comm ranks, reprosum_type type, const void* x,
                                              void* out, uint64_t n, reprosum_method how) {
   return guarded([&] {
-    reprosum::detail::ranks::allreduce_array(mpi_ranks(ranks), [&] {
-      return reprosum::detail::ranks::array_sum{
+    reprosum::detail::comm::allreduce_array(mpi_ranks(ranks), [&] {
+      return reprosum::detail::comm::array_sum{
           x, out, shares::claim_of_array(vector_of(x, type, n), how), shares::kind_of(how),
           [=](void* block, u64 lines, u64 width, void* sums) {
             const reprosum_type part = shares::part_of(type);
@@ -182,8 +183,8 @@ reprosum_status reprosum_mpi_buffer(reprosum_accumulator* sum, void** buffer,
   return guarded([&] {
     runtime::any_accumulator& state = given(sum, "accumulator").state;
     auto results = std::tie(given(buffer, "buffer"), given(datatype, "datatype"), given(op, "op"));
-    reprosum::detail::ranks::check_mpi_is_running();
-    auto& handles = reprosum::detail::ranks::mpi_handles::get();
+    reprosum::detail::comm::check_mpi_is_running();
+    auto& handles = reprosum::detail::comm::mpi_handles::get();
     results =
         std::tuple(state.words(), handles.of_states(shares::kind_of(state.method())), handles.op());
   });

@@ -1,8 +1,8 @@
 // What the files of the C interface share. No exception leaves them.
 #pragma once
 
-#include <reprosum/backend/device_options.hpp>
-#include <reprosum/ranks/agreement.hpp>
+#include <reprosum/comm/agreement.hpp>
+#include <reprosum/device/dispatch/options.hpp>
 
 #include "runtime/runtime.hpp"
 

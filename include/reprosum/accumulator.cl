@@ -152,15 +152,15 @@ REPROSUM_FUNCTION int reprosum_detail_unit_exponent(struct reprosum_detail_bin_g
   return grid.finest_exponent + grid.bin_width * max(level, 0);
 }
 
-REPROSUM_FUNCTION int reprosum_detail_level_of(struct reprosum_detail_bin_grid grid, struct reprosum_detail_dyadic term) {
+REPROSUM_FUNCTION int reprosum_detail_top_of(struct reprosum_detail_bin_grid grid, struct reprosum_detail_dyadic term) {
   if (term.mantissa == 0) return 0;
   const int ceiling = term.exponent + reprosum_detail_bit_length(reprosum_detail_magnitude_of(term.mantissa));
   return (int)((reprosum_detail_u32)max(ceiling - grid.finest_exponent, 0) / (reprosum_detail_u32)grid.bin_width);
 }
 
-REPROSUM_FUNCTION reprosum_detail_u32 reprosum_detail_first_key_above(struct reprosum_detail_bin_grid grid, struct reprosum_detail_ieee_format format,
-                                      int key_shift, int top) {
-  const int fraction_bits = format.precision - 1 - key_shift;
+REPROSUM_FUNCTION reprosum_detail_u32 reprosum_detail_first_exponent_above(struct reprosum_detail_bin_grid grid, struct reprosum_detail_ieee_format format,
+                                           int exponent_shift, int top) {
+  const int fraction_bits = format.precision - 1 - exponent_shift;
   const int field = reprosum_detail_unit_exponent(grid, top + 1) + format.max_exponent - 2;
   if (field > 0) return (reprosum_detail_u32)min(field, 2 * format.max_exponent - 1) << fraction_bits;
   return 1U << max(fraction_bits - 1 + field, 0);
@@ -279,7 +279,7 @@ REPROSUM_FUNCTION void reprosum_detail_add_term(reprosum_accumulator* sum, struc
   sum->special |= reprosum_detail_special_of(format, bits);
   if (sum->special != reprosum_detail_all_finite) return;
   const struct reprosum_detail_dyadic term = reprosum_detail_decode(format, bits);
-  reprosum_detail_raise_state(sum, reprosum_detail_level_of(reprosum_detail_the_grid(), term));
+  reprosum_detail_raise_state(sum, reprosum_detail_top_of(reprosum_detail_the_grid(), term));
   reprosum_detail_add_slices(reprosum_detail_the_grid(), sum->low, REPROSUM_FOLDS, sum->top, term);
   reprosum_detail_normalise(sum);
 }

@@ -9,7 +9,7 @@
 #include <cuda_fp16.h>
 
 #include "backend/cuda/hopper/launch.hpp"
-#include "backend/device_engine.hpp"
+#include "device/dispatch/engine.hpp"
 #include "reprosum.hpp"
 
 namespace reprosum::detail {
@@ -23,7 +23,7 @@ template <>
 inline constexpr bool is_executor<on_cuda> = true;
 
 template <>
-struct engine<on_cuda> : backend::device_engine<cuda::queue> {};
+struct engine<on_cuda> : dispatch::device_engine<cuda::queue> {};
 
 namespace gpu {
 using this_block = cuda::group<3>;
@@ -31,4 +31,4 @@ using this_block = cuda::group<3>;
 
 }  // namespace reprosum::detail
 
-#include "backend/gpu/collectives.hpp"
+#include "api/block_collectives.hpp"

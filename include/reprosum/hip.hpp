@@ -8,8 +8,8 @@
 #include <hip/hip_bfloat16.h>
 #include <hip/hip_fp16.h>
 
-#include "backend/device_engine.hpp"
 #include "backend/hip/queue.hpp"
+#include "device/dispatch/engine.hpp"
 #include "reprosum.hpp"
 
 // It is in <hip/hip_bf16.h>, which HIP has only from 5.7 on.
@@ -28,7 +28,7 @@ template <>
 inline constexpr bool is_executor<on_hip> = true;
 
 template <>
-struct engine<on_hip> : backend::device_engine<hip::queue> {};
+struct engine<on_hip> : dispatch::device_engine<hip::queue> {};
 
 namespace gpu {
 using this_block = hip::group<3>;
@@ -36,4 +36,4 @@ using this_block = hip::group<3>;
 
 }  // namespace reprosum::detail
 
-#include "backend/gpu/collectives.hpp"
+#include "api/block_collectives.hpp"

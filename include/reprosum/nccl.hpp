@@ -8,10 +8,10 @@
 
 #include <thread>
 
+#include "api/collectives.hpp"
+#include "comm/integer_protocol.hpp"
+#include "comm/stream_protocol.hpp"
 #include "cuda.hpp"
-#include "ranks/integer_protocol.hpp"
-#include "ranks/operations.hpp"
-#include "ranks/stream_protocol.hpp"
 
 namespace reprosum::nccl {
 
@@ -25,7 +25,7 @@ struct communicator {
 
 }  // namespace reprosum::nccl
 
-namespace reprosum::detail::ranks {
+namespace reprosum::detail::comm {
 
 inline void check_nccl(ncclResult_t status, const char* action) {
   if (status == ncclSuccess) return;
@@ -69,12 +69,12 @@ inline integer_ranks engine_of(const nccl::communicator& ranks) {
   return {rank, through_device(ranks.where, in_stream(ranks))};
 }
 
-}  // namespace reprosum::detail::ranks
+}  // namespace reprosum::detail::comm
 
 namespace reprosum::nccl {
 
 // These wait, and their accumulators are in host memory.
-#include "ranks/public_forms.inc"
+#include "api/public_forms.inc"
 
 /// Merges accumulators in the device's memory, in stream order. It never waits and a graph can
 /// capture it, so it cannot check that the ranks give one count and one method.
@@ -82,9 +82,9 @@ namespace reprosum::nccl {
 /// overfull.
 template <class Method>
 void allreduce_async(const communicator& ranks, accumulator<Method>* fields, std::uint64_t count) {
-  detail::ranks::rank_in(ranks);
-  detail::ranks::merge_in_stream(ranks.where, detail::accumulator_access::state_at(fields), count,
-                                 detail::ranks::in_stream(ranks));
+  detail::comm::rank_in(ranks);
+  detail::comm::merge_in_stream(ranks.where, detail::accumulator_access::state_at(fields), count,
+                                detail::comm::in_stream(ranks));
 }
 
 }  // namespace reprosum::nccl

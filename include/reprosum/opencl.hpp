@@ -1,6 +1,6 @@
 // Reproducible sums on OpenCL devices, and all of reprosum.hpp. Link with OpenCL.
 #pragma once
 
+#include "api/opencl_operations.hpp"
 #include "backend/opencl/engine.hpp"
-#include "backend/opencl/operations.hpp"
 #include "reprosum.hpp"

@@ -6,8 +6,8 @@
 
 #include <memory>
 
-#include "ranks/integer_protocol.hpp"
-#include "ranks/operations.hpp"
+#include "api/collectives.hpp"
+#include "comm/integer_protocol.hpp"
 #include "reprosum.hpp"
 
 namespace reprosum::shmem {
@@ -18,7 +18,7 @@ inline constexpr communicator world{};
 
 }  // namespace reprosum::shmem
 
-namespace reprosum::detail::ranks {
+namespace reprosum::detail::comm {
 
 // Symmetric memory for one call. Allocating and freeing it are collective.
 class shmem_messages {
@@ -66,8 +66,8 @@ inline integer_ranks engine_of(shmem::communicator /*world*/) {
           }};
 }
 
-}  // namespace reprosum::detail::ranks
+}  // namespace reprosum::detail::comm
 
 namespace reprosum::shmem {
-#include "ranks/public_forms.inc"
+#include "api/public_forms.inc"
 }  // namespace reprosum::shmem

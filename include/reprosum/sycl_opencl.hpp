@@ -3,5 +3,5 @@
 
 #include "sycl.hpp"
 // After SYCL, which chooses the version of OpenCL's headers.
-#include "backend/opencl/operations.hpp"
+#include "api/opencl_operations.hpp"
 #include "backend/opencl/sycl_session.hpp"

@@ -71,7 +71,7 @@ REPROSUM_FUNCTION void add_term(reprosum_accumulator* sum, struct ieee_format fo
   sum->special |= special_of(format, bits);
   if (sum->special != all_finite) return;
   const struct dyadic term = decode(format, bits);
-  raise_state(sum, level_of(the_grid(), term));
+  raise_state(sum, top_of(the_grid(), term));
   add_slices(the_grid(), sum->low, REPROSUM_FOLDS, sum->top, term);
   normalise(sum);
 }

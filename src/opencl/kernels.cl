@@ -9,7 +9,7 @@
 
 #include "probe.cl"
 
-#include "tallies.cl"
+#include "partial_states.cl"
 
 #include "sum.cl"
 

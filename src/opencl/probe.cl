@@ -1,4 +1,4 @@
-// Fills in the sheets of kernels/probe.hpp, which the host judges.
+// Fills in the sheets of device/primitives/probe.hpp, which the host judges.
 
 #define REPROSUM_FILL_SHEET(real, word, sheet, format, grow)                                       \
   {                                                                                                \

@@ -1,5 +1,5 @@
 // A cumulative sum, after reprosum_fold. Each group starts from the shares before its own, and goes
-// through that in tiles. A work-item has a run of 2^run_shift consecutive terms in a tile.
+// through that in tiles. A work-item has a run of 2^items_shift consecutive terms in a tile.
 
 // A tile holds terms and then results, so its words are as wide as the wider of them.
 REPROSUM_FUNCTION reprosum_tile_word word_of_term(reprosum_term_type term) {
@@ -19,7 +19,7 @@ REPROSUM_FUNCTION u64 output_bits(double value) {
   return encode(output_format(), decode(double_format(), as_ulong(value)));
 }
 
-// As core/cursor.hpp, for finite terms that leave the bins where they are.
+// As core/running prefix.hpp, for finite terms that leave the bins where they are.
 REPROSUM_FUNCTION void scan_in_bins(const reprosum_accumulator* start,
                                     local reprosum_tile_word* run, int length) {
   const int low_bits = the_grid().low_bits;
@@ -63,9 +63,9 @@ kernel void reprosum_scan(REPROSUM_PARAMETERS) {
   const int item = (int)get_local_id(0);
   const int size = (int)get_local_size(0);
   const int length = share_length(count, share);
-  const int run_length = 1 << run_shift;
+  const int run_length = 1 << items_shift;
   // A spare word after each run puts neighbouring runs in different banks.
-  local reprosum_tile_word* tile = (local reprosum_tile_word*)(board + (REPROSUM_FOLDS + 1) * size);
+  local reprosum_tile_word* tile = (local reprosum_tile_word*)(tiles + (REPROSUM_FOLDS + 1) * size);
   local reprosum_tile_word* run = tile + item * (run_length + 1);
   global reprosum_output_word* results = (global reprosum_output_word*)(out + out_offset) + part;
 
@@ -73,29 +73,29 @@ kernel void reprosum_scan(REPROSUM_PARAMETERS) {
       state_after(space, (int)get_group_id(0), part, has_start != 0, &scratch);
   if (!has_room_for(before.terms, count)) before.special = not_a_number;
 
-  for (int done = 0; done < length; done += size << run_shift) {
-    for (int at = item; at < size << run_shift; at += REPROSUM_BATCH * size) {
+  for (int done = 0; done < length; done += size << items_shift) {
+    for (int at = item; at < size << items_shift; at += REPROSUM_BATCH * size) {
       reprosum_term_type terms[REPROSUM_BATCH];
       REPROSUM_LOAD_BATCH(terms, done + at, length)
       REPROSUM_EACH_OF_BATCH (k) {
         const int j = at + k * size;
-        tile[j + (j >> run_shift)] = word_of_term(terms[k]);
+        tile[j + (j >> items_shift)] = word_of_term(terms[k]);
       }
     }
     barrier(CLK_LOCAL_MEM_FENCE);
 
-    struct item_sum own = start_item(before.top);
+    struct thread_sum own = start_item(before.top);
     for (int at = 0; at < run_length; at += REPROSUM_BATCH) {
       double terms[REPROSUM_BATCH];
       REPROSUM_EACH_OF_BATCH (k) terms[k] = term_in(run[at + k]);
       add_batch(&own, terms);
     }
     collect_bins(&own);
-    scan_tallies(board, own.sum);
+    scan_partials(tiles, own.sum);
 
     reprosum_accumulator start = before;
-    if (item != 0) add_tally(&start, tally_at(board, item - 1));
-    add_tally(&before, tally_at(board, size - 1));
+    if (item != 0) add_partial(&start, partial_at(tiles, item - 1));
+    add_partial(&before, partial_at(tiles, size - 1));
     if ((start.special | own.sum.special) == all_finite && own.sum.top <= start.top &&
         window_fits(start.top)) {
       scan_in_bins(&start, run, run_length);
@@ -105,9 +105,9 @@ kernel void reprosum_scan(REPROSUM_PARAMETERS) {
     barrier(CLK_LOCAL_MEM_FENCE);
 
     // A work-item next writes the very words that it reads here, so no barrier need follow.
-    for (int j = item; j < min(size << run_shift, length - done); j += size) {
+    for (int j = item; j < min(size << items_shift, length - done); j += size) {
       results[REPROSUM_PLACE(done + j) * REPROSUM_PARTS] =
-          (reprosum_output_word)tile[j + (j >> run_shift)];
+          (reprosum_output_word)tile[j + (j >> items_shift)];
     }
   }
 }

@@ -4,14 +4,14 @@
 struct work_space {
   reprosum_accumulator running[2];
   u64 results[2];
-  struct tally shares[1];
+  struct partial_state shares[1];
 };
 
 // All kernels take these. A launch has the terms from `first` on, and `share` for each group.
 // `part` is 1 for the imaginary part of a result.
 #define REPROSUM_PARAMETERS                                                               \
-  global struct work_space *space, local i64 *board, long first, ulong count, uint share, \
-      int part, int has_start, int run_shift, global uchar *out, long out_offset REPROSUM_INPUTS
+  global struct work_space *space, local i64 *tiles, long first, ulong count, uint share, \
+      int part, int has_start, int items_shift, global uchar *out, long out_offset REPROSUM_INPUTS
 
 // Where a group's term lies among the launch's.
 #if REPROSUM_REVERSED
@@ -52,9 +52,9 @@ REPROSUM_FUNCTION reprosum_accumulator state_after(const global struct work_spac
                                                    local reprosum_work_group_scratch* scratch) {
   reprosum_accumulator sum = reprosum_empty();
   if (has_start && get_local_id(0) == 0) sum = space->running[part];
-  const global struct tally* all = space->shares;
+  const global struct partial_state* all = space->shares;
   for (int k = (int)get_local_id(0); k < shares; k += (int)get_local_size(0)) {
-    add_tally(&sum, all[k]);
+    add_partial(&sum, all[k]);
   }
   return reprosum_work_group_reduce(sum, scratch);
 }
@@ -63,16 +63,16 @@ kernel void reprosum_fold(REPROSUM_PARAMETERS) {
   REPROSUM_RETURN_IF_IDLE
   const int size = (int)get_local_size(0);
   const int length = share_length(count, share);
-  struct item_sum own = start_item(0);
+  struct thread_sum own = start_item(0);
   for (int start = (int)get_local_id(0); start < length; start += REPROSUM_BATCH * size) {
     double terms[REPROSUM_BATCH];
     REPROSUM_LOAD_BATCH(terms, start, length)
     add_batch(&own, terms);
   }
   collect_bins(&own);
-  scan_tallies(board, own.sum);
-  global struct tally* all = space->shares;
-  if (get_local_id(0) == 0) all[get_group_id(0)] = tally_at(board, size - 1);
+  scan_partials(tiles, own.sum);
+  global struct partial_state* all = space->shares;
+  if (get_local_id(0) == 0) all[get_group_id(0)] = partial_at(tiles, size - 1);
 }
 
 kernel void reprosum_finish(REPROSUM_PARAMETERS) {

@@ -10,7 +10,7 @@ namespace {
 // Nothing if the arguments are bad, which is for MPI itself to report.
 std::optional<transfer> transfer_of(const reduction& it, element number, const group& ranks) {
   transfer made{{it.pattern, it.send, it.receive, number.type, 0, it.root}, true, 0};
-  detail::ranks::elementwise_call& call = made.call;
+  detail::comm::elementwise_call& call = made.call;
   for (int rank = 0; rank < (it.count.is_per_rank ? ranks.size : 1); ++rank) {
     if (it.count[rank] < 0) return {};
     const u64 count = static_cast<u64>(it.count[rank]) * number.parts;
@@ -37,7 +37,7 @@ std::optional<transfer> transfer_of(const reduction& it, element number, const g
 }
 
 template <class T>
-detail::ranks::column_work column_work_for(bool is_scan) {
+detail::comm::column_work column_work_for(bool is_scan) {
   return [is_scan](void* block, u64 lines, u64 width, void* sums) {
     const array_view values(static_cast<T*>(block), {lines, width});
     if (is_scan) return cumsum(on_cpu(1), values, 0, values);
@@ -52,12 +52,12 @@ int exchange(const reduction& it, transfer what, const group& ranks) {
     const bool is_scan = what.call.is_scan();
     auto work = what.call.type == detail::number_type::f64 ? column_work_for<double>(is_scan)
                                                            : column_work_for<float>(is_scan);
-    detail::ranks::block_exchange(detail::ranks::mpi_ranks(it.comm), std::move(what.call), work,
-                                  copy_by_mpi)
+    detail::comm::block_exchange(detail::comm::mpi_ranks(it.comm), std::move(what.call), work,
+                                 copy_by_mpi)
         .run();
     return MPI_SUCCESS;
   }
-  if (static_cast<u64>(ranks.senders) > detail::max_tally_terms) {
+  if (static_cast<u64>(ranks.senders) > detail::max_partial_terms) {
     throw std::length_error("reprosum: too many ranks for this call");
   }
   if (it.request == nullptr) {

@@ -79,7 +79,7 @@ int world_rank() {
   int has_world = 0;
   int rank = -1;
   PMPI_Initialized(&has_world);
-  if (has_world != 0 && !detail::ranks::mpi_has_ended()) PMPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  if (has_world != 0 && !detail::comm::mpi_has_ended()) PMPI_Comm_rank(MPI_COMM_WORLD, &rank);
   return rank;
 }
 
@@ -134,7 +134,7 @@ int finalize(int (*next)()) {
 
 __attribute__((destructor)) void report_at_exit() {
   if (wanted() == verbosity::silent || calls().is_reported) return;
-  if (detail::ranks::mpi_has_ended()) {
+  if (detail::comm::mpi_has_ended()) {
     std::fputs(
         "reprosum: MPI ended out of libreprosum_pmpi's sight, so sums may have missed it too; "
         "preload it, or link it before MPI\n",

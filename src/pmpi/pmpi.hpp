@@ -10,13 +10,13 @@
 #define MPI_Allgatherv PMPI_Allgatherv
 #define MPI_Alltoallv PMPI_Alltoallv
 #define MPI_Gatherv PMPI_Gatherv
-#include <reprosum/ranks/mpi/block_exchange.hpp>
+#include <reprosum/comm/mpi/block_exchange.hpp>
 
 namespace reprosum::pmpi {
 
 using detail::i64;
 using detail::u64;
-using detail::ranks::collective;
+using detail::comm::collective;
 
 // One count, or one for each rank, of either integer type.
 struct counts {

@@ -13,7 +13,7 @@ void merge(void* into, const void* other) {
 }
 
 // An MPI operator needs only the size and the merge.
-constexpr ranks::state_kind tallies{0, sizeof(state), merge, {}, {}, {}, {}, {}, {}, {}};
+constexpr comm::state_kind partial_states{0, sizeof(state), merge, {}, {}, {}, {}, {}, {}, {}};
 
 template <class T>
 state state_of(bits_t<T> term) {
@@ -21,7 +21,7 @@ state state_of(bits_t<T> term) {
   state one{{0, special_of(format_of<T>(), term)}, {}};
   if (one.special != all_finite) return one;
   const dyadic value = decode(format_of<T>(), term);
-  one.top = level_of(grid, value);
+  one.top = top_of(grid, value);
   add_slices(grid, one.counts, state::folds, one.top, value);
   return one;
 }
@@ -29,7 +29,7 @@ state state_of(bits_t<T> term) {
 }  // namespace
 
 state_exchange::state_exchange(transfer what, MPI_Comm comm) : what_(std::move(what)), comm_(comm) {
-  const ranks::elementwise_call& call = what_.call;
+  const comm::elementwise_call& call = what_.call;
   if (call.count > INT_MAX) throw std::length_error("reprosum: too many elements for this call");
   // Neither is ever empty, and MPI may use rank 0's results of an exclusive scan as it likes.
   sent_.resize((what_.sends ? call.count : 0) + 1);
@@ -37,8 +37,8 @@ state_exchange::state_exchange(transfer what, MPI_Comm comm) : what_(std::move(w
   for (const u64 share : call.shares) shares_.push_back(static_cast<int>(share));
   const u64 terms = sent_.size() - 1;
   values_.resize(max(terms, what_.results) * size_of(call.type));
-  ranks::check_mpi(copy_by_mpi(values_.data(), call.in, terms * size_of(call.type)),
-                   "read the terms");
+  comm::check_mpi(copy_by_mpi(values_.data(), call.in, terms * size_of(call.type)),
+                  "read the terms");
   with_type(call.type, [&](auto tag) {
     using T = typename decltype(tag)::type;
     for (std::size_t i = 0; i < terms; ++i) {
@@ -48,8 +48,8 @@ state_exchange::state_exchange(transfer what, MPI_Comm comm) : what_(std::move(w
 }
 
 int state_exchange::start(MPI_Request* request) {
-  MPI_Datatype type = ranks::mpi_handles::get().of_states(tallies);
-  MPI_Op op = ranks::mpi_handles::get().op();
+  MPI_Datatype type = comm::mpi_handles::get().of_states(partial_states);
+  MPI_Op op = comm::mpi_handles::get().op();
   const auto run = [&](auto blocking, auto non_blocking, auto count, auto... root) {
     return request == nullptr
                ? blocking(sent_.data(), received_.data(), count, type, op, root..., comm_)

@@ -8,15 +8,15 @@ namespace reprosum::pmpi {
 
 // What a rank sends and gets. On an intercommunicator it may do only one of the two.
 struct transfer {
-  detail::ranks::elementwise_call call;
+  detail::comm::elementwise_call call;
   bool sends;
   u64 results;
 };
 
 class state_exchange {
  public:
-  // With one term from each rank, a tally is enough, at half the size of an accumulator.
-  using state = detail::tally<default_method>;
+  // With one term from each rank, a partial state is enough, at half the size of an accumulator.
+  using state = detail::partial_state<default_method>;
 
   state_exchange(transfer what, MPI_Comm comm);
 

@@ -30,9 +30,9 @@ u64 value(const void* memory, bool as_mean, detail::number_type type) {
   const counted& sum = state_at(memory);
   detail::check_room(sum, 0);
   if (!as_mean) return value_bits(format_of(type), sum.bins);
-  const detail::formula mean{detail::statistic::mean, false, false, sum.terms, 0};
+  const detail::epilogue mean{detail::statistic::mean, false, false, sum.terms, 0};
   const detail::cpu::default_float_mode mode;
-  detail::stage only = mean.first_stage();
+  detail::pass only = mean.first_pass();
   return mean.advance(only, sum.bins, type);
 }
 
@@ -59,16 +59,16 @@ void of_rows(const on_cpu& cpu, detail::input_array x, const detail::row_layout&
 }
 
 // Each group counts all terms, as group_sum's own limit does.
-u64 of_groups(const on_cpu& cpu, const detail::indexed_sums& task, void* states) {
-  return detail::cpu::group_summer<method>(cpu, task).run(
-      0, [&](u64 key, const state<method>& sum) {
-        static_cast<counted*>(states)[key] = with_count(sum, task.n);
+u64 of_groups(const on_cpu& cpu, const detail::indexed_sums& problem, void* states) {
+  return detail::cpu::bucket_summer<method>(cpu, problem)
+      .run(0, [&](u64 key, const state<method>& sum) {
+        static_cast<counted*>(states)[key] = with_count(sum, problem.n);
       });
 }
 
 void scan_from(const on_cpu& cpu, const prefixes& it, const void* starts) {
-  const detail::scan_task<method> task{it.x, it.layout, it.out, it.exclusive, {}};
-  if (has_results(task)) detail::cpu::perform(cpu, task, static_cast<const counted*>(starts));
+  const detail::scan_problem<method> problem{it.x, it.layout, it.out, it.exclusive, {}};
+  if (has_results(problem)) detail::cpu::perform(cpu, problem, static_cast<const counted*>(starts));
 }
 
 }  // namespace
@@ -80,7 +80,7 @@ const operation_table& cpu_operations<REPROSUM_METHOD>() {
 
 template <>
 const state_table& state_operations<REPROSUM_METHOD>() {
-  static const state_table all{detail::ranks::kind_of<method>(),
+  static const state_table all{detail::comm::kind_of<method>(),
                                merge,
                                value,
                                to_bytes,

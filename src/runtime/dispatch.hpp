@@ -1,4 +1,4 @@
-// From the requests of method_tables.hpp to the tasks and jobs of one method on one executor.
+// From the requests of method_tables.hpp to the problems and jobs of one method on one executor.
 #pragma once
 
 #include <reprosum/reprosum.hpp>
@@ -44,10 +44,10 @@ class dispatch {
 
   static void sum(const place& at, const reduction& it) {
     auto* running = static_cast<detail::counted_state<Method>*>(it.running);
-    const detail::reduction_task<Method, detail::plain_terms> task{
-        {it.layout, detail::formula{}, it.out, {running, running}}, {it.x}};
+    const detail::reduce_problem<Method, detail::plain_terms> problem{
+        {it.layout, detail::epilogue{}, it.out, {running, running}}, {it.x}};
     detail::check_capacity<Method>(it.layout.terms.size);
-    detail::check_regions(task);
+    detail::check_regions(problem);
     const bool is_done = as_job(it.x, it.layout, [&](auto work) {
       work.result = {first_result(it.out, it.layout), it.out.type};
       work.running = running;
@@ -57,13 +57,13 @@ class dispatch {
         engine::reduce_async(Target::executor(at), work);
       }
     });
-    if (!is_done) detail::submit(call{}, Target::executor(at), task);
+    if (!is_done) detail::submit(call{}, Target::executor(at), problem);
   }
 
   template <class Summed, bool is_complex>
   static void dot_as(const place& at, const reduction& it) {
-    const detail::product_terms<Summed, is_complex> source{it.x, it.y, it.what == REPROSUM_DOTC};
-    detail::submit_reduction<Summed>(call{}, Target::executor(at), source, it.layout, {}, it.out,
+    const detail::dot_terms<Summed, is_complex> iterator{it.x, it.y, it.what == REPROSUM_DOTC};
+    detail::submit_reduction<Summed>(call{}, Target::executor(at), iterator, it.layout, {}, it.out,
                                      static_cast<detail::counted_state<Summed>*>(it.running));
   }
 
@@ -79,7 +79,7 @@ class dispatch {
   static void statistic(const place& at, const reduction& it, detail::statistic kind) {
     detail::submit_reduction<Method>(
         call{}, Target::executor(at), detail::array_terms<pairs_parts>{it.x}, it.layout,
-        detail::formula_for(kind, it.is_complex, it.x.type, it.layout, it.ddof), it.out);
+        detail::epilogue_for(kind, it.is_complex, it.x.type, it.layout, it.ddof), it.out);
   }
 
   static void reduce(const place& at, const reduction& it) {
@@ -92,9 +92,10 @@ class dispatch {
 
   static void scan(const place& at, const prefixes& it) {
     auto* running = static_cast<detail::counted_state<Method>*>(it.running);
-    const detail::scan_task<Method> task{it.x, it.layout, it.out, it.exclusive, {running, running}};
-    detail::check_scan_task(task);
-    if (!has_results(task)) return;
+    const detail::scan_problem<Method> problem{
+        it.x, it.layout, it.out, it.exclusive, {running, running}};
+    detail::check_scan_problem(problem);
+    if (!has_results(problem)) return;
     const bool may_be_plain =
         !it.exclusive && it.x.type == it.out.type && it.layout.along().out == 1;
     const bool is_done = may_be_plain && as_job(it.x, it.layout, [&](auto work) {
@@ -107,14 +108,14 @@ class dispatch {
                              engine::scan_async(Target::executor(at), work);
                            }
                          });
-    if (!is_done) detail::submit(call{}, Target::executor(at), task);
+    if (!is_done) detail::submit(call{}, Target::executor(at), problem);
   }
 
   static void sum_parts(const place& at, indices_are kind, const detail::indexed_sums& it) {
     if (kind == indices_are::keys) {
-      detail::submit_indexed(call{}, Target::executor(at), detail::group_task<Method>{it});
+      detail::submit_indexed(call{}, Target::executor(at), detail::by_key_problem<Method>{it});
     } else {
-      detail::submit_indexed(call{}, Target::executor(at), detail::segment_task<Method>{it});
+      detail::submit_indexed(call{}, Target::executor(at), detail::segmented_problem<Method>{it});
     }
   }
 };

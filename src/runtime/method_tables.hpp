@@ -3,9 +3,9 @@
 
 #include <functional>
 
-#include <reprosum/core/tasks.hpp>
-#include <reprosum/matrix/task.hpp>
-#include <reprosum/ranks/state_kind.hpp>
+#include <reprosum/comm/state_kind.hpp>
+#include <reprosum/problem/gemm/problem.hpp>
+#include <reprosum/problem/problems.hpp>
 
 #include "runtime.hpp"
 
@@ -61,7 +61,7 @@ struct operation_table {
 
 // A state is a counted_state. Layouts reach arrays of them by their `out`, or for starts by `y`.
 struct state_table {
-  const detail::ranks::state_kind& kind;
+  const detail::comm::state_kind& kind;
   void (*merge)(void* into, const void* other);
   u64 (*value)(const void* state, bool as_mean, detail::number_type type);
   std::vector<unsigned char> (*to_bytes)(const void* state);
@@ -84,8 +84,8 @@ namespace cuda {
 void run(const place& at, const std::function<void()>& work);
 
 // Only starts the work, on the current device.
-void multiply(const place& at, const detail::matrix::product_task<double>& task);
-void multiply(const place& at, const detail::matrix::product_task<float>& task);
+void multiply(const place& at, const detail::matrix::gemm_problem<double>& problem);
+void multiply(const place& at, const detail::matrix::gemm_problem<float>& problem);
 
 }  // namespace cuda
 }  // namespace reprosum::runtime

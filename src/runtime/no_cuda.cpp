@@ -11,11 +11,11 @@ void run(const place& /*at*/, const std::function<void()>& /*work*/) {
   throw unsupported(why_missing());
 }
 
-void multiply(const place& /*at*/, const detail::matrix::product_task<double>& /*task*/) {
+void multiply(const place& /*at*/, const detail::matrix::gemm_problem<double>& /*problem*/) {
   throw unsupported(why_missing());
 }
 
-void multiply(const place& /*at*/, const detail::matrix::product_task<float>& /*task*/) {
+void multiply(const place& /*at*/, const detail::matrix::gemm_problem<float>& /*problem*/) {
   throw unsupported(why_missing());
 }
 

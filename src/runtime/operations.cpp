@@ -84,7 +84,7 @@ void scan(const place& at, const array& x, int axis, const array& out, prefix ki
 void sum_parts(const place& at, indices_are kind, const array& x, const array& indices,
                const array& out, u64* bad_position, reprosum_method how) {
   const bool by_key = kind == indices_are::keys;
-  detail::indexed_sums task = indexed_sums_of(x, indices, how);
+  detail::indexed_sums problem = indexed_sums_of(x, indices, how);
   const std::vector<detail::i64>& shape = out.view.shape();
   if (shape.size() != 1 || (shape[0] > 1 && out.view.strides()[0] != 1)) {
     detail::refuse_argument("the output must have one axis, with no gaps");
@@ -92,14 +92,14 @@ void sum_parts(const place& at, indices_are kind, const array& x, const array& i
   detail::check_shape(by_key ? "array of keys" : "array of offsets", indices.view.shape(),
                       by_key ? x.view.shape() : std::vector{shape[0] + 1});
   u64 found = no_position;
-  task.results = static_cast<u64>(shape[0]);
-  task.out = output_of(out, is_complex(x.type));
-  task.bad_position = bad_position != nullptr ? bad_position : &found;
+  problem.results = static_cast<u64>(shape[0]);
+  problem.out = output_of(out, is_complex(x.type));
+  problem.bad_position = bad_position != nullptr ? bad_position : &found;
   place own = at;
   own.waits = at.waits || bad_position == nullptr;
   with_operations(own, how,
-                  [&](const operation_table& table) { table.sum_parts(own, kind, task); });
-  by_key ? detail::check_keys(found, task.results) : detail::check_offsets(found, task.n);
+                  [&](const operation_table& table) { table.sum_parts(own, kind, problem); });
+  by_key ? detail::check_keys(found, problem.results) : detail::check_offsets(found, problem.n);
 }
 
 }  // namespace reprosum::runtime

@@ -125,14 +125,14 @@ detail::indexed_sums indexed_sums_of(const array& x, const array& indices, repro
     detail::checked_product(span, 16, "bytes");
     return step;
   };
-  detail::indexed_sums task{};
-  task.x = input_of(x, how);
-  task.n = static_cast<u64>(x.view.shape()[0]);
-  task.parts = is_complex(x.type) ? 2 : 1;
-  task.step = step_of(x) * task.parts;
-  task.indices = {indices.view.data(), type == REPROSUM_INT64 || type == REPROSUM_UINT64,
-                  type <= REPROSUM_INT64, step_of(indices)};
-  return task;
+  detail::indexed_sums problem{};
+  problem.x = input_of(x, how);
+  problem.n = static_cast<u64>(x.view.shape()[0]);
+  problem.parts = is_complex(x.type) ? 2 : 1;
+  problem.step = step_of(x) * problem.parts;
+  problem.indices = {indices.view.data(), type == REPROSUM_INT64 || type == REPROSUM_UINT64,
+                     type <= REPROSUM_INT64, step_of(indices)};
+  return problem;
 }
 
 }  // namespace reprosum::runtime

@@ -1,7 +1,7 @@
 // The checks that templates make at compile time, and the choice of a method's table.
 #pragma once
 
-#include <reprosum/api/layouts.hpp>
+#include <reprosum/problem/layout_builder.hpp>
 
 #include "method_tables.hpp"
 

@@ -2,14 +2,14 @@
 
 #include <algorithm>
 
-#include <reprosum/ranks/parts.hpp>
+#include <reprosum/comm/parts.hpp>
 
 #include "requests.hpp"
 
 namespace reprosum::runtime::shares {
 namespace {
 
-using detail::ranks::operation;
+using detail::comm::operation;
 
 place waiting(place at) {
   at.waits = true;
@@ -20,14 +20,14 @@ u64 length_of(const array& x) { return static_cast<u64>(x.view.shape().at(0)); }
 
 }  // namespace
 
-const detail::ranks::state_kind& kind_of(reprosum_method how) { return states_of(how).kind; }
+const detail::comm::state_kind& kind_of(reprosum_method how) { return states_of(how).kind; }
 
 reprosum_type part_of(reprosum_type type) {
   if (!is_complex(type)) return type;
   return type == REPROSUM_COMPLEX128 ? REPROSUM_FLOAT64 : REPROSUM_FLOAT32;
 }
 
-void pack_accumulators(parcel& own, const std::vector<any_accumulator*>& sums, int root) {
+void pack_accumulators(message& own, const std::vector<any_accumulator*>& sums, int root) {
   const auto first = std::find_if(sums.begin(), sums.end(), [](auto* it) { return it != nullptr; });
   const reprosum_method how = first != sums.end() ? (*first)->method() : REPROSUM_DEFAULT;
   own.open({operation::accumulators, sums.size(), {}, false, root}, kind_of(how), sums.size());
@@ -39,13 +39,13 @@ void pack_accumulators(parcel& own, const std::vector<any_accumulator*>& sums, i
   }
 }
 
-void unpack_accumulators(parcel& all, const std::vector<any_accumulator*>& sums) {
+void unpack_accumulators(message& all, const std::vector<any_accumulator*>& sums) {
   for (std::size_t i = 0; i < sums.size(); ++i) {
     std::memcpy(sums[i]->words(), all.state(i), all.kind().bytes);
   }
 }
 
-detail::output_array pack_total(parcel& own, const place& at, reprosum_operation what,
+detail::output_array pack_total(message& own, const place& at, reprosum_operation what,
                                 const array& x, const array* y, const array& result,
                                 reprosum_method how) {
   if (what != REPROSUM_SUM && what != REPROSUM_DOT && what != REPROSUM_DOTC) {
@@ -60,9 +60,9 @@ detail::output_array pack_total(parcel& own, const place& at, reprosum_operation
                             : what == REPROSUM_DOT ? operation::dot
                                                    : operation::dotc;
   own.open({claimed, 1, type, whole.is_complex},
-           is_wide ? detail::ranks::kind_of<detail::exact_products>() : kind_of(how),
+           is_wide ? detail::comm::kind_of<detail::exact_products>() : kind_of(how),
            whole.layout.rows.size);
-  detail::ranks::for_each_part(whole.layout, [&](const detail::row_layout& layout, u64 row) {
+  detail::comm::for_each_part(whole.layout, [&](const detail::row_layout& layout, u64 row) {
     reduction part = whole;
     part.layout = layout;
     part.out = {};
@@ -73,7 +73,7 @@ detail::output_array pack_total(parcel& own, const place& at, reprosum_operation
   return whole.out;
 }
 
-void pack_cumsum(parcel& own, const place& at, const array& x, const array& out,
+void pack_cumsum(message& own, const place& at, const array& x, const array& out,
                  reprosum_method how) {
   any_accumulator sum(how);
   const detail::number_type type = input_of(x, how).type;
@@ -93,7 +93,7 @@ void finish_cumsum(const place& at, const array& x, const array& out, void* lowe
   with_operations(waiting(at), how, [&](const operation_table& table) { table.scan(at, request); });
 }
 
-detail::ranks::claim claim_of_array(const array& x, reprosum_method how) {
+detail::comm::claim claim_of_array(const array& x, reprosum_method how) {
   return {operation::arrays, length_of(x), input_of(x, how).type, is_complex(x.type)};
 }
 

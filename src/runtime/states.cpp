@@ -84,10 +84,10 @@ void of_rows(const on_cpu& cpu, const array& x, const dims& axes, const array_vi
 void of_groups(const on_cpu& cpu, const array& x, const array& keys, u64 first_position, void* out,
                u64 groups, reprosum_method how) {
   real_input_of(x, how);
-  detail::indexed_sums task = indexed_sums_of(x, keys, how);
+  detail::indexed_sums problem = indexed_sums_of(x, keys, how);
   detail::check_shape("array of keys", keys.view.shape(), x.view.shape());
-  task.results = groups;
-  const u64 found = states_of(how).of_groups(cpu, task, out);
+  problem.results = groups;
+  const u64 found = states_of(how).of_groups(cpu, problem, out);
   detail::check_keys(found == no_position ? found : first_position + found, groups);
 }
 

@@ -1,4 +1,4 @@
-// The tests of the kernel interface that kernels/group.hpp describes.
+// The tests of the kernel interface that device/primitives/work_group.hpp describes.
 #pragma once
 
 #include <gtest/gtest.h>
@@ -6,7 +6,7 @@
 #include <map>
 #include <vector>
 
-#include <reprosum/backend/launch_plan.hpp>
+#include <reprosum/device/dispatch/launch_plan.hpp>
 
 #include "adaptor.hpp"
 

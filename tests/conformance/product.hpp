@@ -1,7 +1,7 @@
 // A call of gemm, or of gemv where b and c are vectors, with its type chosen at run time.
 #pragma once
 
-#include <reprosum/matrix/tuning.hpp>
+#include <reprosum/problem/gemm/tuning.hpp>
 
 #include "call.hpp"
 

@@ -22,7 +22,7 @@ template <>
 inline constexpr bool is_executor<tests::in_one_pass> = true;
 
 template <>
-struct engine<tests::in_one_pass> : backend::device_engine<simulator::queue<true>> {};
+struct engine<tests::in_one_pass> : dispatch::device_engine<simulator::queue<true>> {};
 
 }  // namespace reprosum::detail
 

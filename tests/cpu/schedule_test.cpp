@@ -2,7 +2,7 @@
 #include <map>
 #include <set>
 
-#include <reprosum/matrix/plan.hpp>
+#include <reprosum/problem/gemm/plan.hpp>
 
 #include "../support/checks.hpp"
 
@@ -65,8 +65,8 @@ TEST(Schedule, EachChunkIsTakenOnceAndEachPartIsMerged) {
   }
 }
 
-product_plan<double> plan_for(u64 batches, u64 rows, u64 columns, u64 depth,
-                              const reprosum::gemm_tuning& tuning) {
+gemm_plan<double> plan_for(u64 batches, u64 rows, u64 columns, u64 depth,
+                           const reprosum::gemm_tuning& tuning) {
   return {
       {batches, rows, columns, depth, {}, {}, {}, 1, 0}, {128, 128}, tuning.cluster, 132, tuning};
 }

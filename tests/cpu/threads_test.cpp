@@ -225,7 +225,7 @@ TEST(Threads, APieceThatWaitsIsServedByTheOneThatFillsTheGap) {
   // From the last piece to the first, and slowly enough for each to fall asleep.
   for (u64 piece = pieces; piece-- > 0;) {
     threads.emplace_back([&relay, piece] {
-      const tally<default_method> own{{20, all_finite}, {i64{1} << piece, 0, 0}};
+      const partial_state<default_method> own{{20, all_finite}, {i64{1} << piece, 0, 0}};
       EXPECT_EQ(relay.exchange({piece, 1}, own).low[0], (i64{1} << piece) - 1);
     });
     std::this_thread::sleep_for(std::chrono::milliseconds(2));

@@ -1,5 +1,5 @@
 // What HIP and SYCL devices run, on a real GPU: the probe, and the scan in three launches.
-#include <reprosum/backend/probe_record.hpp>
+#include <reprosum/device/dispatch/self_test.hpp>
 
 #include "support.hpp"
 
@@ -18,7 +18,7 @@ void check_three_passes(const array& terms) {
   const device_array<T> x(values_of<T>(terms));
   reference wanted(method_of<T, Method>(), terms.slice(0, 5));
   auto running = reprosum::accumulator<Method>::from_bytes(wanted.to_bytes());
-  detail::backend::device_engine<three_pass_queue>::scan(
+  detail::dispatch::device_engine<three_pass_queue>::scan(
       reprosum::on_cuda(),
       detail::job<Method, T>{
           x.data(), x.size(), x.data(), {}, detail::accumulator_access::state_at(&running)});
@@ -36,10 +36,10 @@ TEST_F(Cuda, ScansInThreeLaunches) {
 TEST_F(Cuda, PassesTheProbe) {
   using kernel = detail::kernels::sum_kernel<reprosum::default_method, double>;
   const device_array<detail::kernels::probe> sheets(std::vector<detail::kernels::probe>(1));
-  EXPECT_THROW(detail::backend::judge(sheets.read()[0]), std::runtime_error);
+  EXPECT_THROW(detail::dispatch::judge(sheets.read()[0]), std::runtime_error);
   detail::cuda::launch_in(nullptr, detail::kernels::probed<kernel>{{}, sheets.data()}, {1, 1, 0});
   ok(cudaDeviceSynchronize());
-  EXPECT_NO_THROW(detail::backend::judge(sheets.read()[0]));
+  EXPECT_NO_THROW(detail::dispatch::judge(sheets.read()[0]));
 }
 
 }  // namespace

@@ -22,7 +22,7 @@ const subject& on_device() {
 
 template <class T>
 tile_size tile_size_of(u64 m, u64 n, u64 k, const reprosum::gemm_tuning& tuning) {
-  const detail::matrix::product_task<T> task{1, m, n, k, {}, {}, {}, 1, 0};
+  const detail::matrix::gemm_problem<T> task{1, m, n, k, {}, {}, {}, 1, 0};
   return hopper::tile_size_for(task, tuning, 1);
 }
 
@@ -192,9 +192,9 @@ TEST_F(Cuda, AWorkspacePastThirtyTwoBits) {
   it.c = unwritten(f64, 1, {batches, 5, 6});
   it.tuning = {schedule::stream_k, grid, {1, 1}};
   using smallest = hopper::wide_math<double, tile_size::small>;
-  const detail::matrix::product_plan<double> plan({batches, 5, 6, 11 * chunk, {}, {}, {}, 1, 0},
-                                                  {smallest::rows, smallest::columns}, {1, 1}, 1,
-                                                  it.tuning);
+  const detail::matrix::gemm_plan<double> plan({batches, 5, 6, 11 * chunk, {}, {}, {}, 1, 0},
+                                               {smallest::rows, smallest::columns}, {1, 1}, 1,
+                                               it.tuning);
   ASSERT_GT(plan.slot_offset(grid - 99, 0, 0), u64{1} << 32);
   array wanted = it.c.numbers;
   for (std::size_t i = 0; i < wanted.size(); ++i) wanted.set(i, one[i % one.size()]);
@@ -220,7 +220,7 @@ TEST_F(Cuda, LargeProductsEqualTheCpusInEveryKernelAndInAGraph) {
                                                    columns.data(), n, 0, c.data(), n, {});
     {
       detail::cuda::queue queue(where);
-      detail::backend::launch_portable_product(queue, task);
+      detail::dispatch::launch_portable_gemm(queue, task);
     }
     EXPECT_TRUE(same_bits(array_of(c.read()), array_of(wanted)));
 

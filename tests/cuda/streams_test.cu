@@ -217,7 +217,7 @@ TEST_F(Cuda, ACallInsideAnotherGetsScratchOfItsOwn) {
   problem work(source, 300'000);
   const stream own;
   reprosum::detail::cuda::queue outer{on_cuda(own)};
-  constexpr std::size_t bytes = reprosum::detail::backend::workspace::bytes;
+  constexpr std::size_t bytes = reprosum::detail::dispatch::workspace::bytes;
   std::vector<char> before(bytes);
   std::vector<char> after(bytes);
   copy_and_wait(before.data(), outer.scratch().memory(), bytes);

@@ -1,7 +1,7 @@
 // What a sum of expressions must do on any executor. array_for(vector) gives the executor's array.
 #pragma once
 
-#include <reprosum/backend/opencl/operations.hpp>
+#include <reprosum/api/opencl_operations.hpp>
 
 #include "../support/checks.hpp"
 #include "../support/reference.hpp"

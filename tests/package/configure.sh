@@ -51,7 +51,7 @@ test_fast_math() {
   mapfile -t commands < <(python3 -c '
 import json, re
 for it in json.load(open("compile_commands.json")):
-    if it["file"].endswith(("c_interface.cpp", "cuda_products.cu")):
+    if it["file"].endswith(("c_interface.cpp", "cuda_gemm.cu")):
         print("cd", it["directory"], "&&", re.sub(r" -o \S+", "", it["command"]).replace(" -c ", " -E "))')
   [ ${#commands[@]} -gt 0 ]
   for command in "${commands[@]}"; do (eval "$command") >/dev/null; done

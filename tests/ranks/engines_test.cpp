@@ -1,6 +1,6 @@
 // The engines that need no GPU, in one file so that the local sums compile once.
+#include <reprosum/comm/integer_protocol.hpp>
 #include <reprosum/mpi.hpp>
-#include <reprosum/ranks/integer_protocol.hpp>
 #ifdef REPROSUM_TEST_SHMEM
 #include <reprosum/shmem.hpp>
 #endif
@@ -13,17 +13,17 @@ namespace over_integers {
 struct communicator {};
 }  // namespace over_integers
 
-namespace detail::ranks {
+namespace detail::comm {
 integer_ranks engine_of(over_integers::communicator /*world*/) {
   return {tests::world_rank, [](integer_op op, i64* words, std::size_t count) {
             MPI_Allreduce(MPI_IN_PLACE, words, static_cast<int>(count), MPI_INT64_T,
                           op == integer_op::sum ? MPI_SUM : MPI_MAX, MPI_COMM_WORLD);
           }};
 }
-}  // namespace detail::ranks
+}  // namespace detail::comm
 
 namespace over_integers {
-#include <reprosum/ranks/public_forms.inc>
+#include <reprosum/api/public_forms.inc>
 }  // namespace over_integers
 }  // namespace reprosum
 
@@ -50,8 +50,8 @@ engine::communicator world() { return {}; }
 // Words that so many ranks have added are one rank's words, multiplied.
 template <class Method>
 void check_most_ranks(double term) {
-  using form = reprosum::detail::ranks::state_words<Method>;
-  using reprosum::detail::ranks::most_ranks;
+  using form = reprosum::detail::comm::state_words<Method>;
+  using reprosum::detail::comm::most_ranks;
   reprosum::accumulator<Method> sum(term);
   auto& state = reprosum::detail::accumulator_access::state_of(sum);
   std::int64_t words[form::size];

@@ -15,7 +15,7 @@ namespace {
 std::uintptr_t first_address = 0;
 std::vector<char> contents;
 
-void* reach(const void* address) {
+void* top_bin(const void* address) {
   const std::uintptr_t offset = reinterpret_cast<std::uintptr_t>(address) - first_address;
   return offset < contents.size() ? &contents[offset] : const_cast<void*>(address);
 }
@@ -32,7 +32,7 @@ void* device::allocate(std::size_t bytes) {
 }
 
 void device::copy(void* to, const void* from, std::size_t bytes) {
-  std::memcpy(reach(to), reach(from), bytes);
+  std::memcpy(top_bin(to), top_bin(from), bytes);
 }
 
 #define REAL(function) reinterpret_cast<decltype(&(function))>(dlsym(RTLD_NEXT, #function))
@@ -40,21 +40,21 @@ void device::copy(void* to, const void* from, std::size_t bytes) {
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): each MPI has its own names
 int PMPI_Allgather(const void* in, int n, MPI_Datatype type, void* out, int m, MPI_Datatype as,
                    MPI_Comm comm) {
-  return REAL(PMPI_Allgather)(reach(in), n, type, reach(out), m, as, comm);
+  return REAL(PMPI_Allgather)(top_bin(in), n, type, top_bin(out), m, as, comm);
 }
 
 int PMPI_Allgatherv(const void* in, int n, MPI_Datatype type, void* out, const int* m,
                     const int* at, MPI_Datatype as, MPI_Comm comm) {
-  return REAL(PMPI_Allgatherv)(reach(in), n, type, reach(out), m, at, as, comm);
+  return REAL(PMPI_Allgatherv)(top_bin(in), n, type, top_bin(out), m, at, as, comm);
 }
 
 int PMPI_Gatherv(const void* in, int n, MPI_Datatype type, void* out, const int* m, const int* at,
                  MPI_Datatype as, int root, MPI_Comm comm) {
-  return REAL(PMPI_Gatherv)(reach(in), n, type, reach(out), m, at, as, root, comm);
+  return REAL(PMPI_Gatherv)(top_bin(in), n, type, top_bin(out), m, at, as, root, comm);
 }
 
 int PMPI_Alltoallv(const void* in, const int* n, const int* from, MPI_Datatype type, void* out,
                    const int* m, const int* at, MPI_Datatype as, MPI_Comm comm) {
-  return REAL(PMPI_Alltoallv)(reach(in), n, from, type, reach(out), m, at, as, comm);
+  return REAL(PMPI_Alltoallv)(top_bin(in), n, from, type, top_bin(out), m, at, as, comm);
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

@@ -3,7 +3,7 @@
 
 #include <complex>
 
-#include <reprosum/ranks/agreement.hpp>
+#include <reprosum/comm/agreement.hpp>
 #include <reprosum/reprosum.hpp>
 
 #include "../support/strided_range.hpp"

@@ -185,10 +185,8 @@ TEST_F(Mpi, StridedOutputsLeaveTheirGaps) {
 TEST_F(Mpi, RanksThatStoreTheirMatricesDifferentlyAllLearnIt) {
   if (world_size == 1) GTEST_SKIP() << "one rank agrees with itself";
   const auto as_matrix = [](auto& elements) {
-    reprosum::detail::range_view<std::decay_t<decltype(elements[0])>, true> view(elements.data());
-    view.add_axis(2, is_last_rank() ? 1 : 2);
-    view.add_axis(2, is_last_rank() ? 2 : 1);
-    return view;
+    return strided_range<std::decay_t<decltype(elements[0])>>{
+        elements.data(), 2, is_last_rank() ? 1 : 2, 2, is_last_rank() ? 2 : 1};
   };
   std::vector<double> x(4, 1);
   std::vector<reprosum::accumulator<>> fields(4);

@@ -9,7 +9,7 @@ namespace tests {
 namespace {
 
 namespace engine = reprosum::nccl;
-using reprosum::detail::ranks::check_nccl;
+using reprosum::detail::comm::check_nccl;
 
 ncclComm_t comm = nullptr;
 
@@ -73,7 +73,7 @@ TEST_F(Nccl, ANonBlockingCommunicatorIsPolled) {
   engine::allreduce_async(ranks, on_device.data(), 100);
   fields.own = on_device.read();
   EXPECT_TRUE(fields.are_merged());
-  reprosum::detail::ranks::finish_call(hasty, ncclCommFinalize(hasty), "end");
+  reprosum::detail::comm::finish_call(hasty, ncclCommFinalize(hasty), "end");
   ncclCommDestroy(hasty);
 }
 

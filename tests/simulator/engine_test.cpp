@@ -1,7 +1,7 @@
 // What the shared device engine promises beyond the bits.
 #include <cfenv>
 
-#include <reprosum/backend/probe_record.hpp>
+#include <reprosum/device/dispatch/self_test.hpp>
 
 #include "../conformance/group_contract.hpp"
 #include "../conformance/strided_ranges.hpp"
@@ -121,15 +121,16 @@ TEST(DeviceEngine, SumsByKeyFindTheTopsOfStridedTerms) {
       double sum = 0;
       u64 bad = 0;
       const double* first = is_reversed ? x + std::ptrdiff_t{n - 1} * step : x;
-      const detail::group_task<reprosum::binned<double>> task{{{first, detail::number_type::f64},
-                                                               n,
-                                                               1,
-                                                               is_reversed ? -step : step,
-                                                               {keys.data(), false, true},
-                                                               1,
-                                                               {&sum, detail::number_type::f64},
-                                                               &bad}};
-      detail::backend::device_engine<simulator::queue<true>>::perform(where, task);
+      const detail::by_key_problem<reprosum::binned<double>> task{
+          {{first, detail::number_type::f64},
+           n,
+           1,
+           is_reversed ? -step : step,
+           {keys.data(), false, true},
+           1,
+           {&sum, detail::number_type::f64},
+           &bad}};
+      detail::dispatch::device_engine<simulator::queue<true>>::perform(where, task);
       EXPECT_EQ(sum, 0x1p60) << "at " << place;
     }
   }
@@ -148,12 +149,11 @@ TEST(DeviceEngine, RangesKeepTheirStrides) {
 
 TEST(DeviceEngine, AMatrixWithGapsIsNotCopiedByTheHost) {
   std::vector<double> x(16, 1);
-  reprosum::detail::range_view<double, true> block(x.data());
-  block.add_axis(2, 1);
-  block.add_axis(2, 4);
+  const strided_range<double> block{x.data(), 2, 1, 2, 4};
   std::vector<double> out(4);
-  using scan = reprosum::detail::range_scan<on_simulator, decltype(block), decltype(out)>;
-  EXPECT_TRUE(throws<std::invalid_argument>("not evenly spaced", [&] { scan(block, out); }));
+  EXPECT_TRUE(throws<std::invalid_argument>("not evenly spaced", [&] {
+    reprosum::cumsum(make_executor({8, false}), block, out);
+  }));
 }
 
 TEST(Probe, PassesIeeeArithmeticAndNamesEachFault) {
@@ -166,7 +166,7 @@ TEST(Probe, PassesIeeeArithmeticAndNamesEachFault) {
     sheets.floats.fill_in();
     asm volatile("" : : "r"(&sheets) : "memory");
     std::fesetenv(FE_DFL_ENV);
-    detail::backend::judge(sheets);
+    detail::dispatch::judge(sheets);
   };
   EXPECT_NO_THROW(judge_under([] {}));
   for (const int rounding : {FE_UPWARD, FE_DOWNWARD, FE_TOWARDZERO}) {
@@ -198,11 +198,13 @@ TEST(Probe, VouchesOnlyForTheDeviceAndTheKernelThatPassed) {
   struct strict {};
   struct unsafe {};
   for (int round = 0; round < 3; ++round) {
-    detail::backend::vouch_for<strict>(0, probe_with(0));
-    EXPECT_TRUE(throws<std::runtime_error>(
-        "sign of zero", [&] { detail::backend::vouch_for<unsafe>(0, probe_with(f64.sign())); }));
-    EXPECT_TRUE(throws<std::runtime_error>(
-        "sign of zero", [&] { detail::backend::vouch_for<strict>(1, probe_with(f64.sign())); }));
+    detail::dispatch::self_test_once<strict>(0, probe_with(0));
+    EXPECT_TRUE(throws<std::runtime_error>("sign of zero", [&] {
+      detail::dispatch::self_test_once<unsafe>(0, probe_with(f64.sign()));
+    }));
+    EXPECT_TRUE(throws<std::runtime_error>("sign of zero", [&] {
+      detail::dispatch::self_test_once<strict>(1, probe_with(f64.sign()));
+    }));
   }
   EXPECT_EQ(runs, 7);
 }

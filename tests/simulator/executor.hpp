@@ -4,17 +4,17 @@
 #include <cstring>
 #include <map>
 
-#include <reprosum/backend/device_engine.hpp>
+#include <reprosum/device/dispatch/engine.hpp>
 
 #include "group.hpp"
 
 namespace simulator {
 
-namespace backend = reprosum::detail::backend;
+namespace dispatch = reprosum::detail::dispatch;
 
 // The group's fastest dimension has `row` work-items.
 template <class Kernel>
-void run_kernel(machine& processor, const Kernel& kernel, const backend::launch_shape& shape,
+void run_kernel(machine& processor, const Kernel& kernel, const dispatch::launch_shape& shape,
                 int row) {
   processor.launch({shape.groups, shape.group_size, row, shape.shared_bytes}, [&](work_item& item) {
     group own(item);
@@ -48,10 +48,10 @@ class device {
   machine processor;
   // Scratch starts as what would look like valid posts of the first launch.
   std::vector<std::uint64_t> scratch_memory =
-      std::vector<std::uint64_t>(backend::workspace::bytes / 8, 3);
-  backend::workspace scratch{scratch_memory.data()};
+      std::vector<std::uint64_t>(dispatch::workspace::bytes / 8, 3);
+  dispatch::workspace scratch{scratch_memory.data()};
   std::vector<char> staging = std::vector<char>(staging_bytes);
-  backend::mailbox mail{};
+  dispatch::pinned_result pinned{};
   int launches = 0;
 
  private:
@@ -72,7 +72,7 @@ class queue {
 
   [[nodiscard]] reprosum::device_tuning tuning() const { return tuning_; }
 
-  [[nodiscard]] backend::device_limits limits() const {
+  [[nodiscard]] dispatch::device_limits limits() const {
     const machine_shape shape = device_.processor.shape();
     return {
         2, 128, shape.ragged ? 1 : shape.width, std::size_t{48} << 10, true, std::size_t{16} << 10};
@@ -88,20 +88,20 @@ class queue {
   static void zero(void* memory, std::size_t bytes) { std::memset(memory, 0, bytes); }
 
   template <class Kernel>
-  void launch(const Kernel& kernel, const backend::launch_shape& shape) {
+  void launch(const Kernel& kernel, const dispatch::launch_shape& shape) {
     ++device_.launches;
     run_kernel(device_.processor, kernel, shape, shape.group_size);
   }
 
   template <class Kernel>
-  static std::uint64_t resident_groups(const Kernel& /*kernel*/, const backend::launch_shape&) {
+  static std::uint64_t resident_groups(const Kernel& /*kernel*/, const dispatch::launch_shape&) {
     return 3;
   }
 
-  backend::workspace& scratch() { return device_.scratch; }
+  dispatch::workspace& scratch() { return device_.scratch; }
   // Fresh and of the exact size, for AddressSanitizer; and not zero, for the kernels that assume
   // so.
-  void* temporary(backend::temporary use, std::size_t bytes) {
+  void* temporary(dispatch::temporary use, std::size_t bytes) {
     auto& block = temporaries_[use];
     block = std::make_unique<char[]>(bytes);
     return std::memset(block.get(), 0x5A, bytes);
@@ -109,9 +109,9 @@ class queue {
   void* staging() { return device_.staging.data(); }
   static std::size_t staging_bytes() { return device::staging_bytes; }
   // The devices without forward progress also stand for those that cannot write to the host.
-  backend::mailbox* mail() { return forward_progress ? &device_.mail : nullptr; }
+  dispatch::pinned_result* pinned() { return forward_progress ? &device_.pinned : nullptr; }
   template <class Kernel>
-  void approve(const Kernel& /*kernel*/) {}
+  void self_test(const Kernel& /*kernel*/) {}
   void will_block() {}
   void wait() {}
   void detach() {}
@@ -119,7 +119,7 @@ class queue {
  private:
   device& device_;
   reprosum::device_tuning tuning_;
-  std::map<backend::temporary, std::unique_ptr<char[]>> temporaries_;
+  std::map<dispatch::temporary, std::unique_ptr<char[]>> temporaries_;
 };
 
 }  // namespace simulator
@@ -133,13 +133,13 @@ template <>
 struct engine<simulator::on_simulator> {
   static void wait_for_turn(const simulator::on_simulator& /*where*/) {}
 
-#define SIMULATOR_ROUTE(operation)                                                   \
-  template <class Job>                                                               \
-  static void operation(const simulator::on_simulator& where, const Job& work) {     \
-    if (where.target->processor.shape().forward_progress) {                          \
-      return backend::device_engine<simulator::queue<true>>::operation(where, work); \
-    }                                                                                \
-    backend::device_engine<simulator::queue<false>>::operation(where, work);         \
+#define SIMULATOR_ROUTE(operation)                                                    \
+  template <class Job>                                                                \
+  static void operation(const simulator::on_simulator& where, const Job& work) {      \
+    if (where.target->processor.shape().forward_progress) {                           \
+      return dispatch::device_engine<simulator::queue<true>>::operation(where, work); \
+    }                                                                                 \
+    dispatch::device_engine<simulator::queue<false>>::operation(where, work);         \
   }
   SIMULATOR_ROUTE(reduce)
   SIMULATOR_ROUTE(scan)

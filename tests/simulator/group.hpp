@@ -5,7 +5,7 @@
 #include <cstring>
 #include <functional>
 
-#include <reprosum/kernels/group.hpp>
+#include <reprosum/device/primitives/work_group.hpp>
 
 #include "machine.hpp"
 

@@ -64,7 +64,7 @@ TEST_F(Sycl, AdnChecksInTheDocumentedOrder) {
 TEST(AdnLimits, AreRefusedWithTheRequestedAndTheAvailableFigures) {
   namespace sycl_backend = reprosum::detail::sycl_backend;
   using config = sycl::info::fp_config;
-  const auto plan = reprosum::detail::backend::plan_scan<reprosum::binned<double>, double>;
+  const auto plan = reprosum::detail::dispatch::plan_scan<reprosum::binned<double>, double>;
   sycl_backend::device_facts facts{};
   facts.limits = {1, 512, 8, 16384};
   EXPECT_NO_THROW(adn::detail::checked_tuning(facts, 512, plan));

@@ -191,7 +191,7 @@ TEST_F(Sycl, ACallInsideAnotherGetsScratchOfItsOwn) {
   const on_sycl where(test_queue(true), {}, by_kernels);
   reprosum::detail::sycl_backend::queue<false> outer(where);
   void* held = outer.scratch().memory();
-  constexpr std::size_t bytes = reprosum::detail::backend::workspace::bytes;
+  constexpr std::size_t bytes = reprosum::detail::dispatch::workspace::bytes;
   std::vector<char> before(bytes);
   std::vector<char> after(bytes);
   test_queue().memcpy(before.data(), held, bytes).wait();

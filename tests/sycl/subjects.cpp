@@ -16,7 +16,7 @@ template <>
 inline constexpr bool is_executor<tests::in_one_pass> = true;
 
 template <>
-struct engine<tests::in_one_pass> : backend::device_engine<sycl_backend::queue<true>> {};
+struct engine<tests::in_one_pass> : dispatch::device_engine<sycl_backend::queue<true>> {};
 
 }  // namespace reprosum::detail
 

@@ -4,9 +4,9 @@
 #include <cstdint>
 
 #include "../cpu/engine.hpp"
+#include "../problem/submit.hpp"
 #include "accumulator.hpp"
 #include "arguments.hpp"
-#include "submit.hpp"
 
 namespace reprosum {
 

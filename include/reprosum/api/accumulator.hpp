@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "../core/exact_state.hpp"
+#include "../problem/checks.hpp"
 #include "bytes.hpp"
-#include "checks.hpp"
 #include "ranges.hpp"
 
 namespace reprosum {

@@ -5,7 +5,7 @@
 #include <type_traits>
 #include <utility>
 
-#include "checks.hpp"
+#include "../problem/checks.hpp"
 #include "ranges.hpp"
 
 // <complex> would be a fifth of the time to compile a file that calls sum.

@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "checks.hpp"
+#include "../problem/checks.hpp"
 
 namespace reprosum {
 

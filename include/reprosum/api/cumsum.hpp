@@ -1,9 +1,9 @@
 // Cumulative sums. The output may be the input, and must otherwise be apart from it.
 #pragma once
 
+#include "../problem/layout_builder.hpp"
+#include "../problem/submit.hpp"
 #include "accumulate.hpp"
-#include "layouts.hpp"
-#include "submit.hpp"
 
 namespace reprosum {
 namespace detail {
@@ -21,8 +21,8 @@ inline bool is_exclusive(prefix kind) {
 }
 
 template <class Method>
-REPROSUM_OUT_OF_LINE void check_scan_task(const scan_task<Method>& task) {
-  check_capacity<Method>(task.layout.terms.size);
+REPROSUM_OUT_OF_LINE void check_scan_problem(const scan_problem<Method>& problem) {
+  check_capacity<Method>(problem.layout.terms.size);
   const auto same_steps = [](const index_space& space) {
     for (int i = 0; i < space.rank; ++i) {
       const dimension& it = space.dimensions[i];
@@ -30,15 +30,15 @@ REPROSUM_OUT_OF_LINE void check_scan_task(const scan_task<Method>& task) {
     }
     return true;
   };
-  check_regions(task, same_steps(task.layout.rows) && same_steps(task.layout.terms));
+  check_regions(problem, same_steps(problem.layout.rows) && same_steps(problem.layout.terms));
 }
 
 template <class Method, class T, class Out>
-scan_task<Method> checked_scan(const T* x, Out* out, const row_layout& layout, prefix kind) {
-  const scan_task<Method> task{
+scan_problem<Method> checked_scan(const T* x, Out* out, const row_layout& layout, prefix kind) {
+  const scan_problem<Method> problem{
       input_of<Method>(x), layout, output_of<is_complex<T>>(out), is_exclusive(kind), {}};
-  check_scan_task(task);
-  return task;
+  check_scan_problem(problem);
+  return problem;
 }
 
 template <class Method, class Call, class Executor, class T>
@@ -100,7 +100,7 @@ class range_scan {
       scan_array(blocking_call{}, where, x_.data(), out_.data(), x_.size(), options...);
     } else if constexpr (has_strides) {
       submit(blocking_call{}, where,
-             task<method_t<prefix, Options...>>(option_in<prefix>(options...)));
+             problem<method_t<prefix, Options...>>(option_in<prefix>(options...)));
     }
     out_.write_back();
   }
@@ -111,7 +111,7 @@ class range_scan {
       scan_from(where, x_.data(), out_.data(), x_.size(), running);
     } else if constexpr (has_strides) {
       check_room(accumulator_access::state_of(running), x_.size());
-      scan_task<Method> going_on = task<Method>(prefix::inclusive);
+      scan_problem<Method> going_on = problem<Method>(prefix::inclusive);
       going_on.running.start = going_on.running.finish = accumulator_access::state_at(&running);
       submit(blocking_call{}, where, going_on);
     }
@@ -122,7 +122,7 @@ class range_scan {
   template <class Method>
   void check() const {
     if (is_contiguous()) return check_scan<Method>(x_.data(), out_.data(), x_.size());
-    task<Method>(prefix::inclusive);
+    problem<Method>(prefix::inclusive);
   }
 
  private:
@@ -138,7 +138,8 @@ class range_scan {
   [[nodiscard]] bool is_contiguous() const { return x_.step() == 1 && out_.step() == 1; }
 
   template <class Method>
-  scan_task<Method> task(prefix kind) const {  // NOLINT(modernize-use-nodiscard): it also checks
+  scan_problem<Method> problem(
+      prefix kind) const {  // NOLINT(modernize-use-nodiscard): it also checks
     const row_layout layout = layout_builder(scan_parts<typename input::element>)
                                   .scan(x_.size(), {x_.step(), 0, out_.step()}, is_reversed(kind));
     return checked_scan<Method>(x_.data(), out_.data(), layout, kind);

@@ -5,8 +5,8 @@
 #pragma once
 
 #include "../cpu/engine.hpp"
-#include "../matrix/checks.hpp"
-#include "submit.hpp"
+#include "../problem/gemm/checks.hpp"
+#include "../problem/submit.hpp"
 
 namespace reprosum {
 
@@ -54,30 +54,30 @@ strided_matrix blas_vector(T*& data, u64 n, i64 increment) {
 }
 
 template <class T>
-product_task<T> blas_gemm(layout order, transpose turn_a, transpose turn_b, u64 m, u64 n, u64 k,
+gemm_problem<T> blas_gemm(layout order, transpose turn_a, transpose turn_b, u64 m, u64 n, u64 k,
                           T alpha, const T* a, i64 lda, const T* b, i64 ldb, T beta, T* c, i64 ldc,
                           const strided_batch& batch) {
   const strided_matrix as =
       blas_matrix(order, turn_a, m, k, lda, "lda", batch.count, batch.stride_a);
   const strided_matrix bs =
       blas_matrix(order, turn_b, k, n, ldb, "ldb", batch.count, batch.stride_b);
-  return checked_task(
+  return checked_gemm(
       alpha, a, as, b, bs, beta, c,
       blas_matrix(order, transpose::no, m, n, ldc, "ldc", batch.count, batch.stride_c));
 }
 
 template <class T>
-product_task<T> blas_gemv(layout order, transpose turn, u64 m, u64 n, T alpha, const T* a, i64 lda,
+gemm_problem<T> blas_gemv(layout order, transpose turn, u64 m, u64 n, T alpha, const T* a, i64 lda,
                           const T* x, i64 incx, T beta, T* y, i64 incy) {
   if (turn == transpose::yes) std::swap(m, n);
   const strided_matrix xs = blas_vector(x, n, incx);
   const strided_matrix ys = blas_vector(y, m, incy);
-  return checked_task(alpha, a, blas_matrix(order, turn, m, n, lda, "lda"), x, xs, beta, y, ys);
+  return checked_gemm(alpha, a, blas_matrix(order, turn, m, n, lda, "lda"), x, xs, beta, y, ys);
 }
 
 }  // namespace detail::matrix
 
-#define REPROSUM_PRODUCTS(suffix, call)                                                            \
+#define REPROSUM_GEMM(suffix, call)                                                                \
   /** Views of rank 2, or of rank 3 for a batch, in which one matrix of A or B may serve all. */   \
   template <class Executor, class A, class B, class T, detail::if_executor<Executor> = 0>          \
   auto gemm##suffix(const Executor& where, detail::matrix::given<T> alpha, const array_view<A>& a, \
@@ -86,7 +86,7 @@ product_task<T> blas_gemv(layout order, transpose turn, u64 m, u64 n, T alpha, c
     using matrix = detail::matrix::strided_matrix;                                                 \
     return detail::submit(                                                                         \
         detail::call{}, where,                                                                     \
-        detail::matrix::checked_task<T>(alpha, a.data(), matrix::of(a, "A"), b.data(),             \
+        detail::matrix::checked_gemm<T>(alpha, a.data(), matrix::of(a, "A"), b.data(),             \
                                         matrix::of(b, "B"), beta, c.data(), matrix::of(c, "C")));  \
   }                                                                                                \
                                                                                                    \
@@ -109,7 +109,7 @@ product_task<T> blas_gemv(layout order, transpose turn, u64 m, u64 n, T alpha, c
     using matrix = detail::matrix::strided_matrix;                                                 \
     return detail::submit(                                                                         \
         detail::call{}, where,                                                                     \
-        detail::matrix::checked_task<T>(alpha, a.data(), matrix::of(a, "A"), x.data(),             \
+        detail::matrix::checked_gemm<T>(alpha, a.data(), matrix::of(a, "A"), x.data(),             \
                                         matrix::column_of(x, "x"), beta, y.data(),                 \
                                         matrix::column_of(y, "y")));                               \
   }                                                                                                \
@@ -126,9 +126,9 @@ product_task<T> blas_gemv(layout order, transpose turn, u64 m, u64 n, T alpha, c
         detail::matrix::blas_gemv(order, turn, m, n, alpha, a, lda, x, incx, beta, y, incy));      \
   }
 
-REPROSUM_PRODUCTS(, blocking_call)
-REPROSUM_PRODUCTS(_async, async_call)
+REPROSUM_GEMM(, blocking_call)
+REPROSUM_GEMM(_async, async_call)
 
-#undef REPROSUM_PRODUCTS
+#undef REPROSUM_GEMM
 
 }  // namespace reprosum

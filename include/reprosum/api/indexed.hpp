@@ -5,8 +5,8 @@
 #pragma once
 
 #include "../cpu/engine.hpp"
+#include "../problem/submit.hpp"
 #include "arguments.hpp"
-#include "submit.hpp"
 
 namespace reprosum {
 
@@ -27,13 +27,13 @@ inline void check_keys(u64 bad_position, u64 groups) {
                   std::to_string(groups) + " groups");
 }
 
-template <template <class> class Task, class Method, class Call, class Executor>
+template <template <class> class Problem, class Method, class Call, class Executor>
 REPROSUM_OUT_OF_LINE auto submit_indexed(Call call, const Executor& where,
-                                         const Task<Method>& task) {
-  check_capacity<Method>(task.n);
-  checked_product(max(task.n, task.results), 32, "bytes");
-  check_regions(task);
-  return submit(call, where, task);
+                                         const Problem<Method>& problem) {
+  check_capacity<Method>(problem.n);
+  checked_product(max(problem.n, problem.results), 32, "bytes");
+  check_regions(problem);
+  return submit(call, where, problem);
 }
 
 // Of the input, the indices and the output, in elements.
@@ -43,7 +43,7 @@ struct indexed_steps {
   i64 out = 1;
 };
 
-template <template <class> class Task, class Method, class Call, class Executor, class T,
+template <template <class> class Problem, class Method, class Call, class Executor, class T,
           class Index, class Out>
 auto submit_indexed(Call call, const Executor& where, const T* x, u64 n, const Index* indices,
                     u64 results, Out* out, u64* bad_position, indexed_steps steps = {}) {
@@ -53,20 +53,21 @@ auto submit_indexed(Call call, const Executor& where, const T* x, u64 n, const I
   const index_array picks{indices, sizeof(Index) == 8, std::is_signed_v<Index>, steps.indices};
   return submit_indexed(
       call, where,
-      Task<Method>{{input_of<Method>(x), n, parts, steps.x * parts, picks, results,
-                    output_of<is_complex<T>>(out), bad_position, steps.out}});
+      Problem<Method>{{input_of<Method>(x), n, parts, steps.x * parts, picks, results,
+                       output_of<is_complex<T>>(out), bad_position, steps.out}});
 }
 
 // For views that are lined up. Returns the position of the first bad index, or no_position.
-template <template <class> class Task, class Method, class Executor, class In, class Indices,
+template <template <class> class Problem, class Method, class Executor, class In, class Indices,
           class Out>
 u64 sum_indexed_ranges(const Executor& where, const In& x, const Indices& indices, const Out& out) {
   const range_line terms(x, spacing_for<Executor>, "input");
   const range_line picks(indices, spacing_for<Executor>, "offsets or keys");
   const range_line sums(out, spacing_for<Executor>, "output");
   u64 bad = no_position;
-  submit_indexed<Task, Method>(blocking_call{}, where, terms.data(), x.size, picks.data(), out.size,
-                               sums.data(), &bad, {terms.step(), picks.step(), sums.step()});
+  submit_indexed<Problem, Method>(blocking_call{}, where, terms.data(), x.size, picks.data(),
+                                  out.size, sums.data(), &bad,
+                                  {terms.step(), picks.step(), sums.step()});
   if (bad == no_position) sums.write_back();
   return bad;
 }
@@ -80,7 +81,7 @@ template <class Executor, class T, class Offset, class Out, class... Options,
 void segment_sum(const Executor& where, const T* x, std::uint64_t n, const Offset* offsets,
                  std::uint64_t segments, Out* out, Options... /*options*/) {
   std::uint64_t bad = no_position;
-  detail::submit_indexed<detail::segment_task, detail::method_t<void, Options...>>(
+  detail::submit_indexed<detail::segmented_problem, detail::method_t<void, Options...>>(
       detail::blocking_call{}, where, x, n, offsets, segments, out, &bad);
   detail::check_offsets(bad, n);
 }
@@ -90,7 +91,7 @@ template <class Executor, class T, class Offset, class Out, class... Options,
 auto segment_sum_async(const Executor& where, const T* x, std::uint64_t n, const Offset* offsets,
                        std::uint64_t segments, Out* out, std::uint64_t* bad_position,
                        Options... /*options*/) {
-  return detail::submit_indexed<detail::segment_task, detail::method_t<void, Options...>>(
+  return detail::submit_indexed<detail::segmented_problem, detail::method_t<void, Options...>>(
       detail::async_call{}, where, x, n, offsets, segments, out, bad_position);
 }
 
@@ -112,7 +113,7 @@ void segment_sum(const Executor& where, const In& x, const Offsets& offsets, Out
   detail::line_up(bounds);
   detail::line_up(sums);
   detail::check_offsets(
-      detail::sum_indexed_ranges<detail::segment_task, detail::method_t<void, Options...>>(
+      detail::sum_indexed_ranges<detail::segmented_problem, detail::method_t<void, Options...>>(
           where, terms, bounds, sums),
       terms.size);
 }
@@ -129,7 +130,7 @@ template <class Executor, class T, class Key, class Out, class... Options,
 void group_sum(const Executor& where, const T* x, std::uint64_t n, const Key* keys,
                std::uint64_t groups, Out* out, Options... /*options*/) {
   std::uint64_t bad = no_position;
-  detail::submit_indexed<detail::group_task, detail::method_t<void, Options...>>(
+  detail::submit_indexed<detail::by_key_problem, detail::method_t<void, Options...>>(
       detail::blocking_call{}, where, x, n, keys, groups, out, &bad);
   detail::check_keys(bad, groups);
 }
@@ -139,7 +140,7 @@ template <class Executor, class T, class Key, class Out, class... Options,
 auto group_sum_async(const Executor& where, const T* x, std::uint64_t n, const Key* keys,
                      std::uint64_t groups, Out* out, std::uint64_t* bad_position,
                      Options... /*options*/) {
-  return detail::submit_indexed<detail::group_task, detail::method_t<void, Options...>>(
+  return detail::submit_indexed<detail::by_key_problem, detail::method_t<void, Options...>>(
       detail::async_call{}, where, x, n, keys, groups, out, bad_position);
 }
 
@@ -155,7 +156,7 @@ void group_sum(const Executor& where, const In& x, const Keys& keys, Out&& out,
   detail::line_up(terms, picks, "array of keys");
   detail::line_up(sums);
   detail::check_keys(
-      detail::sum_indexed_ranges<detail::group_task, detail::method_t<void, Options...>>(
+      detail::sum_indexed_ranges<detail::by_key_problem, detail::method_t<void, Options...>>(
           where, terms, picks, sums),
       sums.size);
 }

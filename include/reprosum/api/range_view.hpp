@@ -3,9 +3,9 @@
 
 #include <vector>
 
-#include "engine.hpp"
-#include "layouts.hpp"
-#include "regions.hpp"
+#include "../problem/engine.hpp"
+#include "../problem/layout_builder.hpp"
+#include "../problem/regions.hpp"
 
 namespace reprosum::detail {
 

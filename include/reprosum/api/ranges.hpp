@@ -18,9 +18,9 @@ namespace reprosum::detail {
 namespace ranges {
 
 template <template <class> class Test, class Range, class = void>
-inline constexpr bool passes = false;
+inline constexpr bool is_detected = false;
 template <template <class> class Test, class Range>
-inline constexpr bool passes<Test, Range, std::void_t<Test<Range>>> = true;
+inline constexpr bool is_detected<Test, Range, std::void_t<Test<Range>>> = true;
 
 template <class Range>
 using data_t = decltype(std::data(std::declval<Range&>()));
@@ -103,7 +103,7 @@ auto of_eigen(Matrix& x) {
 template <class View>
 auto of_kokkos(View& x) {
   int rank = 0;
-  if constexpr (passes<has_rank_function, View>) {
+  if constexpr (is_detected<has_rank_function, View>) {
     rank = static_cast<int>(x.rank());
   } else {
     rank = static_cast<int>(View::rank);
@@ -139,9 +139,9 @@ using has_value_type = typename Range::value_type;
 // A view that lets the rest of a refused call compile, so that its error stands alone.
 template <class Range>
 auto stand_in() {
-  if constexpr (passes<has_value_type, Range>) {
+  if constexpr (is_detected<has_value_type, Range>) {
     return range_view<std::remove_cv_t<typename Range::value_type>>(nullptr, 0);
-  } else if constexpr (passes<has_pointer, Range>) {
+  } else if constexpr (is_detected<has_pointer, Range>) {
     return range_view<std::remove_cv_t<std::remove_pointer_t<data_t<Range>>>>(nullptr, 0);
   } else {
     return range_view<double>(nullptr, 0);
@@ -154,15 +154,15 @@ auto view_of(Range& x) {
     return x;
   } else if constexpr (std::is_array_v<Range> && std::rank_v<Range> > 1) {
     return of_array(x, std::make_index_sequence<std::rank_v<Range>>{});
-  } else if constexpr (passes<is_eigen, Range>) {
+  } else if constexpr (is_detected<is_eigen, Range>) {
     return of_eigen(x.derived());
-  } else if constexpr (passes<is_kokkos, Range> && !passes<is_tiled, Range>) {
+  } else if constexpr (is_detected<is_kokkos, Range> && !is_detected<is_tiled, Range>) {
     return of_kokkos(x);
-  } else if constexpr (passes<is_mdspan, Range>) {
+  } else if constexpr (is_detected<is_mdspan, Range>) {
     return of_mdspan(x, std::make_index_sequence<Range::rank()>{});
-  } else if constexpr (passes<is_vector, Range> || passes<is_span, Range>) {
+  } else if constexpr (is_detected<is_vector, Range> || is_detected<is_span, Range>) {
     return range_view(std::data(x), static_cast<u64>(std::size(x)));
-  } else if constexpr (passes<has_contiguous_iterators, Range>) {
+  } else if constexpr (is_detected<has_contiguous_iterators, Range>) {
     const auto n = static_cast<u64>(std::size(x));
     return range_view(n != 0 ? &*std::begin(x) : nullptr, n);
   } else {

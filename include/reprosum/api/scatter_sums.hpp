@@ -37,26 +37,26 @@ class scatter_sums {
     table_.memory = header_ + 1;
   }
 
-  [[nodiscard]] REPROSUM_HOST_DEVICE std::uint64_t groups() const { return table_.groups; }
+  [[nodiscard]] REPROSUM_HOST_DEVICE std::uint64_t groups() const { return table_.buckets; }
 
   template <class T>
   REPROSUM_HOST_DEVICE void admit(std::uint64_t key, T term) const {
     if (key >= groups()) return fail(bad_key, key);
-    const detail::reach known = table_.reaches()[key];
-    const detail::reach own = table::template reach_of<T>(bits_of(term));
+    const detail::top_bin known = table_.tops()[key];
+    const detail::top_bin own = table::template top_bin_of<T>(bits_of(term));
     if (own.top > known.top && detail::load_fresh(&header_->is_adding) != 0) {
       return fail(admitted_late, key);
     }
-    table_.reaches().raise(key, known, own);
+    table_.tops().raise(key, known, own);
   }
 
   template <class T>
   REPROSUM_HOST_DEVICE void add(std::uint64_t key, T term) const {
     if (key >= groups()) return fail(bad_key, key);
-    const detail::reach known = table_.reaches()[key];
-    const detail::reach own = table::template reach_of<T>(bits_of(term));
+    const detail::top_bin known = table_.tops()[key];
+    const detail::top_bin own = table::template top_bin_of<T>(bits_of(term));
     if (own.top > known.top) return fail(not_admitted, key);
-    if (own.special != detail::all_finite) return table_.reaches().raise(key, known, own);
+    if (own.special != detail::all_finite) return table_.tops().raise(key, known, own);
     if (detail::load_cached(&header_->is_adding) == 0)
       detail::raise_atomically(&header_->is_adding, 1U);
     table::for_each_count(detail::decode(detail::format_of<T>(), bits_of(term)), known.top,
@@ -91,7 +91,7 @@ class scatter_sums {
     detail::u32 is_adding;
     detail::u32 fault;
     detail::u64 key;
-    detail::u64 unused[2];  // keeps a group's counts in one sector of a cache
+    detail::u64 unused[2];  // keeps a bucket's counts in one sector of a cache
   };
 
   template <class T>

@@ -10,9 +10,9 @@
 #pragma once
 
 #include "../cpu/engine.hpp"
+#include "../problem/layout_builder.hpp"
+#include "../problem/submit.hpp"
 #include "arguments.hpp"
-#include "layouts.hpp"
-#include "submit.hpp"
 
 namespace reprosum {
 namespace detail {
@@ -35,11 +35,11 @@ struct statistic_of {
                   "reprosum: norm, variance and stddev need exact or double bins");
     static_assert(!is_spread(kind) || !std::is_same_v<method, binned<double, 2>>,
                   "reprosum: variance and stddev need 3 bins or more, to hold a whole double");
-    const formula what = formula_for(kind, is_complex<T>, type_of<part_t<T>>, layout,
-                                     option_in<ddof>(options...).value);
-    using source = std::conditional_t<kind == statistic::sum, plain_terms,
-                                      array_terms<is_complex<T> && pairs_parts(kind)>>;
-    return submit_reduction<method>(call, where, source{input_of<method>(x)}, layout, what,
+    const epilogue what = epilogue_for(kind, is_complex<T>, type_of<part_t<T>>, layout,
+                                       option_in<ddof>(options...).value);
+    using iterator = std::conditional_t<kind == statistic::sum, plain_terms,
+                                        array_terms<is_complex<T> && pairs_parts(kind)>>;
+    return submit_reduction<method>(call, where, iterator{input_of<method>(x)}, layout, what,
                                     output_of<parts == complex_parts::apart>(out));
   }
 

@@ -6,9 +6,9 @@
 #pragma once
 
 #include "../cpu/engine.hpp"
+#include "../problem/layout_builder.hpp"
+#include "../problem/submit.hpp"
 #include "arguments.hpp"
-#include "layouts.hpp"
-#include "submit.hpp"
 
 namespace reprosum {
 namespace detail {
@@ -25,7 +25,7 @@ auto submit_transform(Call call, const Executor& where, const X* x, const Y* y,
       "reprosum: the elements must be trivially copyable");
   return submit_reduction<Method>(call, where,
                                   function_terms<Method, Function, X, Y>{{x}, {y}, function},
-                                  layout, formula{}, output_of<false>(out));
+                                  layout, epilogue{}, output_of<false>(out));
 }
 
 inline constexpr const void* no_array = nullptr;

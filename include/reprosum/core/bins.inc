@@ -21,17 +21,17 @@ REPROSUM_FUNCTION int unit_exponent(struct bin_grid grid, int level) {
 }
 
 // The highest level that a term reaches.
-REPROSUM_FUNCTION int level_of(struct bin_grid grid, struct dyadic term) {
+REPROSUM_FUNCTION int top_of(struct bin_grid grid, struct dyadic term) {
   if (term.mantissa == 0) return 0;
   const int ceiling = term.exponent + bit_length(magnitude_of(term.mantissa));
   return (int)((u32)max(ceiling - grid.finest_exponent, 0) / (u32)grid.bin_width);
 }
 
-// The smallest magnitude that reaches above `top` or is not finite, less its lowest `key_shift`
-// bits.
-REPROSUM_FUNCTION u32 first_key_above(struct bin_grid grid, struct ieee_format format,
-                                      int key_shift, int top) {
-  const int fraction_bits = format.precision - 1 - key_shift;
+// The smallest magnitude that reaches above `top` or is not finite, less its lowest
+// `exponent_shift` bits.
+REPROSUM_FUNCTION u32 first_exponent_above(struct bin_grid grid, struct ieee_format format,
+                                           int exponent_shift, int top) {
+  const int fraction_bits = format.precision - 1 - exponent_shift;
   const int field = unit_exponent(grid, top + 1) + format.max_exponent - 2;
   if (field > 0) return (u32)min(field, 2 * format.max_exponent - 1) << fraction_bits;
   return 1U << max(fraction_bits - 1 + field, 0);

@@ -8,7 +8,7 @@ namespace reprosum::detail {
 
 // Its `top` is always 0.
 template <class Method>
-struct state<Method, true> : reach {
+struct state<Method, true> : top_bin {
   static constexpr bool of_products = std::is_same_v<Method, exact_products>;
   static constexpr int unit = of_products ? -2148 : -1074;
 

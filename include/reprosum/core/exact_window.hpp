@@ -17,18 +17,20 @@ struct exact_window {
 
   int first_unit;
 
-  // Terms with this key are under 2^ceiling.
-  REPROSUM_FUNCTION static int ceiling_of(u32 key) { return static_cast<int>(key >> 20) - 1022; }
+  // Terms with this exponent are under 2^ceiling.
+  REPROSUM_FUNCTION static int ceiling_of(u32 exponent_bits) {
+    return static_cast<int>(exponent_bits >> 20) - 1022;
+  }
 
   // With some room to grow. Terms near the top of the range fit no window.
-  REPROSUM_FUNCTION static exact_window for_key(u32 largest) {
+  REPROSUM_FUNCTION static exact_window for_exponent(u32 largest) {
     constexpr int room = 6;
     return {min(max(ceiling_of(largest) + room - (bin_width - 1), int{lowest_unit}),
                 int{highest_unit})};
   }
 
-  // The smallest key that does not fit.
-  [[nodiscard]] REPROSUM_FUNCTION u32 key_limit() const {
+  // The smallest exponent that does not fit.
+  [[nodiscard]] REPROSUM_FUNCTION u32 exponent_limit() const {
     return static_cast<u32>(max(first_unit + bin_width - 1 + 1023, 0)) << 20;
   }
 

@@ -21,30 +21,30 @@ template <class Method>
 inline constexpr int terms_per_carry =
     1 << (grid_of<Method>().low_bits - grid_of<Method>().bin_width + 1);
 
-// A term's key is the top 32 bits of its magnitude. The largest key of a block tells which level
-// the block reaches and whether it is all finite.
+// A term's exponent bits are the top 32 bits of its magnitude. The largest exponent of a block
+// tells which level the block reaches and whether it is all finite.
 template <class T>
-inline constexpr int key_shift = 8 * sizeof(T) - 32;
+inline constexpr int exponent_shift = 8 * sizeof(T) - 32;
 
 template <class T>
-REPROSUM_FUNCTION u32 key_of(bits_t<T> bits) {
-  return static_cast<u32>(bits >> key_shift<T>) & 0x7FFFFFFFU;
+REPROSUM_FUNCTION u32 exponent_bits_of(bits_t<T> bits) {
+  return static_cast<u32>(bits >> exponent_shift<T>) & 0x7FFFFFFFU;
 }
 
 template <class T>
-REPROSUM_FUNCTION bool is_finite_key(u32 key) {
-  return key < static_cast<u32>(infinity_bits(format_of<T>()) >> key_shift<T>);
+REPROSUM_FUNCTION bool is_finite_exponent(u32 exponent_bits) {
+  return exponent_bits < static_cast<u32>(infinity_bits(format_of<T>()) >> exponent_shift<T>);
 }
 
 template <class Method, class T>
-REPROSUM_FUNCTION int level_of_key(u32 key) {
-  return level_of(grid_of<Method>(), decode(format_of<T>(), u64{key} << key_shift<T>));
+REPROSUM_FUNCTION int top_of_exponent_bits(u32 exponent_bits) {
+  return top_of(grid_of<Method>(), decode(format_of<T>(), u64{exponent_bits} << exponent_shift<T>));
 }
 
-// The smallest key that reaches above `top` or is not finite.
+// The smallest exponent that reaches above `top` or is not finite.
 template <class Method, class T>
-REPROSUM_FUNCTION u32 key_limit(int top) {
-  return first_key_above(grid_of<Method>(), format_of<T>(), key_shift<T>, top);
+REPROSUM_FUNCTION u32 exponent_limit(int top) {
+  return first_exponent_above(grid_of<Method>(), format_of<T>(), exponent_shift<T>, top);
 }
 
 }  // namespace reprosum::detail

@@ -1,6 +1,6 @@
 // The states of many sums, to which any thread may add any term. Zero bytes are an empty table.
 //
-// A binned table takes each term twice. First all terms raise their groups' tops; then, with the
+// A binned table takes each term twice. First all terms raise their buckets' tops; then, with the
 // bins in place, all add their counts. Maxima and integer sums do not depend on the order.
 #pragma once
 
@@ -9,39 +9,39 @@
 
 namespace reprosum::detail {
 
-// A byte for each group holds its top and its non-finite terms, so that many fit in a cache.
-class reach_table {
+// A byte for each bucket holds its top and its non-finite terms, so that many fit in a cache.
+class top_table {
  public:
-  REPROSUM_FUNCTION explicit reach_table(void* memory) : words_(static_cast<u32*>(memory)) {}
+  REPROSUM_FUNCTION explicit top_table(void* memory) : words_(static_cast<u32*>(memory)) {}
 
-  REPROSUM_FUNCTION static constexpr u64 bytes(u64 groups) {
-    return divide_up<u64>(groups, 32) * 32;
+  REPROSUM_FUNCTION static constexpr u64 bytes(u64 buckets) {
+    return divide_up<u64>(buckets, 32) * 32;
   }
 
-  REPROSUM_FUNCTION reach operator[](u64 group) const {
-    return unpack(load_cached(words_ + group / 4), group);
+  REPROSUM_FUNCTION top_bin operator[](u64 bucket) const {
+    return unpack(load_cached(words_ + bucket / 4), bucket);
   }
 
-  // `known` is what the table has held for the group at some time.
-  REPROSUM_FUNCTION void raise(u64 group, reach known, reach term) const {
+  // `known` is what the table has held for the bucket at some time.
+  REPROSUM_FUNCTION void raise(u64 bucket, top_bin known, top_bin term) const {
     if (term.top <= known.top && (term.special & ~known.special) == 0) return;
-    update_atomically(words_ + group / 4, [&](u32 word) {
-      const reach old = unpack(word, group);
+    update_atomically(words_ + bucket / 4, [&](u32 word) {
+      const top_bin old = unpack(word, bucket);
       const u32 byte = static_cast<u32>(max(old.top, term.top)) | (old.special | term.special) << 6;
-      return (word & ~(0xFFU << shift(group))) | byte << shift(group);
+      return (word & ~(0xFFU << shift(bucket))) | byte << shift(bucket);
     });
   }
 
-  // For a table in which no group gets any other top.
-  REPROSUM_FUNCTION void set_only_top(u64 group, int top) const {
-    set_bits(words_ + group / 4, static_cast<u32>(top) << shift(group));
+  // For a table in which no bucket gets any other top.
+  REPROSUM_FUNCTION void set_only_top(u64 bucket, int top) const {
+    set_bits(words_ + bucket / 4, static_cast<u32>(top) << shift(bucket));
   }
 
  private:
-  REPROSUM_FUNCTION static u32 shift(u64 group) { return static_cast<u32>(group) % 4 * 8; }
+  REPROSUM_FUNCTION static u32 shift(u64 bucket) { return static_cast<u32>(bucket) % 4 * 8; }
 
-  REPROSUM_FUNCTION static reach unpack(u32 word, u64 group) {
-    return {static_cast<int>(word >> shift(group) & 63), word >> shift(group) >> 6 & 3};
+  REPROSUM_FUNCTION static top_bin unpack(u32 word, u64 bucket) {
+    return {static_cast<int>(word >> shift(bucket) & 63), word >> shift(bucket) >> 6 & 3};
   }
 
   u32* words_;
@@ -49,7 +49,7 @@ class reach_table {
 
 template <class Method>
 struct scatter_table {
-  // The integers of one group. Three bins take four, which keeps them in one sector of a cache.
+  // The integers of one bucket. Three bins take four, which keeps them in one sector of a cache.
   static constexpr int words = [] {
     if constexpr (is_exact<Method>) {
       return decltype(state<Method>::total)::size;
@@ -59,23 +59,23 @@ struct scatter_table {
   }();
 
   void* memory;
-  u64 groups;
-  u64 places = groups;  // for integers. With fewer than the groups, ranges of those take turns
+  u64 buckets;
+  u64 places = buckets;  // for integers. With fewer than the buckets, ranges of those take turns
 
   // The reaches, whether any integer has wrapped round, the integers, and how often each has.
-  REPROSUM_FUNCTION static constexpr u64 bytes(u64 groups, u64 places) {
-    return reach_table::bytes(groups) + flag_bytes + 2 * places * words * sizeof(u64);
+  REPROSUM_FUNCTION static constexpr u64 bytes(u64 buckets, u64 places) {
+    return top_table::bytes(buckets) + flag_bytes + 2 * places * words * sizeof(u64);
   }
-  REPROSUM_FUNCTION static constexpr u64 bytes(u64 groups) { return bytes(groups, groups); }
+  REPROSUM_FUNCTION static constexpr u64 bytes(u64 buckets) { return bytes(buckets, buckets); }
 
-  [[nodiscard]] REPROSUM_FUNCTION reach_table reaches() const { return reach_table(memory); }
+  [[nodiscard]] REPROSUM_FUNCTION top_table tops() const { return top_table(memory); }
 
   template <class T>
-  REPROSUM_FUNCTION static reach reach_of(bits_t<T> term) {
+  REPROSUM_FUNCTION static top_bin top_bin_of(bits_t<T> term) {
     const u32 special = special_of(format_of<T>(), term);
     if constexpr (!is_exact<Method>) {
       if (special == all_finite)
-        return {level_of(grid_of<Method>(), decode(format_of<T>(), term)), 0};
+        return {top_of(grid_of<Method>(), decode(format_of<T>(), term)), 0};
     }
     return {0, special};
   }
@@ -97,7 +97,7 @@ struct scatter_table {
     if (count != 0) finish_adding(word, count, start_adding(word, count));
   }
 
-  // Calls add(word, count) for what a finite term adds to a group with this top, which covers it.
+  // Calls add(word, count) for what a finite term adds to a bucket with this top, which covers it.
   template <class Add>
   REPROSUM_FUNCTION static void for_each_count(dyadic term, [[maybe_unused]] int top, Add add) {
     if constexpr (is_exact<Method>) {
@@ -111,12 +111,12 @@ struct scatter_table {
   }
 
   // When all additions are done.
-  [[nodiscard]] REPROSUM_FUNCTION state<Method> state_of(u64 group, u64 place) const {
+  [[nodiscard]] REPROSUM_FUNCTION state<Method> state_of(u64 bucket, u64 place) const {
     const auto* count = reinterpret_cast<const i64*>(counts()) + place * words;
     const auto* wrapped = reinterpret_cast<const i64*>(wraps()) + place * words;
     const bool wraps_count = *has_wraps() != 0;
     state<Method> sum{};
-    static_cast<reach&>(sum) = reaches()[group];
+    static_cast<top_bin&>(sum) = tops()[bucket];
     if constexpr (is_exact<Method>) {
       REPROSUM_NO_UNROLL
       for (int i = 0; i < words; ++i) {
@@ -136,7 +136,7 @@ struct scatter_table {
     return sum;
   }
 
-  // For the group that has the next turn.
+  // For the bucket that has the next turn.
   REPROSUM_FUNCTION void clear(u64 place) const {
     const bool wraps_count = *has_wraps() != 0;
     for (u64 word = place * words; word < (place + 1) * words; ++word) {
@@ -150,7 +150,7 @@ struct scatter_table {
 
   // Wrapping is rare, and the flag keeps that half of the table out of the cache.
   [[nodiscard]] REPROSUM_FUNCTION u64* has_wraps() const {
-    return static_cast<u64*>(memory) + reach_table::bytes(groups) / sizeof(u64);
+    return static_cast<u64*>(memory) + top_table::bytes(buckets) / sizeof(u64);
   }
   [[nodiscard]] REPROSUM_FUNCTION u64* counts() const {
     return has_wraps() + flag_bytes / sizeof(u64);

@@ -6,23 +6,23 @@
 namespace reprosum::detail {
 
 // How far a set of terms reaches: its highest level, and the non-finite terms in it.
-struct reach {
+struct top_bin {
   int top;
   u32 special;
 
   // Whether terms that reach as far as `other` can be added without moving the bins.
-  [[nodiscard]] REPROSUM_FUNCTION bool covers(const reach& other) const {
+  [[nodiscard]] REPROSUM_FUNCTION bool covers(const top_bin& other) const {
     return special != all_finite ? (other.special & ~special) == 0
                                  : other.special == all_finite && other.top <= top;
   }
 };
 
-// A tally holds at most this many terms, so that one 64-bit integer holds a bin's count.
-inline constexpr u64 max_tally_terms = u64{1} << 23;
+// A partial state holds at most this many terms, so that one 64-bit integer holds a bin's count.
+inline constexpr u64 max_partial_terms = u64{1} << 23;
 
 // The state of a block of terms.
 template <class Method>
-struct tally : reach {
+struct partial_state : top_bin {
   static constexpr int folds = Method::folds;
 
   i64 counts[folds];
@@ -33,7 +33,7 @@ struct tally : reach {
     top = level;
   }
 
-  REPROSUM_FUNCTION void merge(tally other) {
+  REPROSUM_FUNCTION void merge(partial_state other) {
     if (top != other.top) {
       raise(other.top);
       other.raise(top);
@@ -50,7 +50,7 @@ struct state;
 
 // Bin j counts carry[j] * 2^low_bits + low[j].
 template <class Method>
-struct state<Method, false> : reach {
+struct state<Method, false> : top_bin {
   static constexpr int folds = Method::folds;
 
   i64 low[folds];
@@ -65,12 +65,12 @@ struct state<Method, false> : reach {
 
   REPROSUM_FUNCTION void normalise() { carry_over(grid_of<Method>(), low, carry, folds); }
 
-  REPROSUM_FUNCTION void merge(tally<Method> other) {
+  REPROSUM_FUNCTION void merge(partial_state<Method> other) {
     line_up(other);
     add_lined_up(other);
   }
 
-  REPROSUM_FUNCTION void add_lined_up(const tally<Method>& other) {
+  REPROSUM_FUNCTION void add_lined_up(const partial_state<Method>& other) {
     special |= other.special;
     REPROSUM_UNROLL_BINS
     for (int j = 0; j < folds; ++j) low[j] += other.counts[j];
@@ -92,7 +92,7 @@ struct state<Method, false> : reach {
   REPROSUM_FUNCTION void admit(bits_t<T> term) {
     const u32 kind = special_of(format_of<T>(), term);
     special |= kind;
-    if (kind == all_finite) raise(level_of(grid_of<Method>(), decode(format_of<T>(), term)));
+    if (kind == all_finite) raise(top_of(grid_of<Method>(), decode(format_of<T>(), term)));
   }
 
   template <class T>

@@ -21,10 +21,10 @@ class coarse_runs {
     smallest_ = ~u32{0};
   }
 
-  // Gives the run's tally as sum_block does, unless it or an earlier run is not coarse.
-  bool take(int run, const T* terms, int n, reach known, tally<Method>& sum) {
+  // Gives the run's partial state as sum_block does, unless it or an earlier run is not coarse.
+  bool take(int run, const T* terms, int n, top_bin known, partial_state<Method>& sum) {
     if (!are_possible || run != count_ || known.special != all_finite) return false;
-    const u32 smallest = min(smallest_, loop_.smallest_key(terms, n));
+    const u32 smallest = min(smallest_, loop_.smallest_exponent(terms, n));
     if (!is_coarse(smallest, known.top)) return false;
     const auto found = sum_block(loop_.sum, terms, n, known);
     if (!is_coarse(smallest, found.top)) return false;

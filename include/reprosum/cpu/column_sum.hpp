@@ -6,7 +6,7 @@
 
 namespace reprosum::detail::cpu {
 
-template <class Method, class Source>
+template <class Method, class Iterator>
 class column_adder {
  public:
   static constexpr int max_steps = 64;
@@ -16,8 +16,8 @@ class column_adder {
   static constexpr int max_run = 256;  // longer rows are as quick one by one
   static_assert(max_run <= terms_per_carry<Method>);
 
-  column_adder(const Source& source, const row_layout& layout, const stage& now, isa set)
-      : source_(source),
+  column_adder(const Iterator& iterator, const row_layout& layout, const pass& now, isa set)
+      : iterator_(iterator),
         layout_(layout),
         along_(layout.along()),
         across_(layout.across()),
@@ -46,7 +46,7 @@ class column_adder {
       sum(at, step, steps, rows * lines, [&](offsets from, int taken, int first, int count) {
         for (int i = 0, row = first % rows; i < count; ++i, row = row + 1 == rows ? 0 : row + 1) {
           if (!is_unusual(sums_.heads[i])) {
-            sums[row].merge(tally_of(i));
+            sums[row].merge(partial_of(i));
           } else if (sums[row].special != not_a_number) {
             redo(row, from.plus(across_, first + i), step, taken);
           }
@@ -80,7 +80,7 @@ class column_adder {
                                               sums_);
       write_values(out, at, done, rows - done, redo);
     };
-    return use_in_place(source_, now_, at.x, sum_array);
+    return use_in_place(iterator_, now_, at.x, sum_array);
   }
 
  private:
@@ -92,8 +92,8 @@ class column_adder {
 
   static bool is_unusual(u64 head) { return head >> 32 == ~u32{0}; }
 
-  [[nodiscard]] tally<Method> tally_of(int column) const {
-    tally<Method> found{{static_cast<int>(sums_.heads[column]), all_finite}, {}};
+  [[nodiscard]] partial_state<Method> partial_of(int column) const {
+    partial_state<Method> found{{static_cast<int>(sums_.heads[column]), all_finite}, {}};
     for (int j = 0; j < Method::folds; ++j) found.counts[j] = sums_.counts[j][column];
     return found;
   }
@@ -106,7 +106,7 @@ class column_adder {
   // Returns whether sums_ holds the values of a buffer of short, dense rows.
   bool sum_if_close(offsets at, [[maybe_unused]] int steps) {
     bool are_close = false;
-    use_in_place(source_, now_, at.x, [&]([[maybe_unused]] const auto* rows) {
+    use_in_place(iterator_, now_, at.x, [&]([[maybe_unused]] const auto* rows) {
       using T = std::remove_cv_t<std::remove_pointer_t<decltype(rows)>>;
       if constexpr (has_close_sums<T>)
         are_close = loop_for<close_row_loop<T>>(set_).sum_short(rows, steps, sums_.heads);
@@ -120,10 +120,10 @@ class column_adder {
       using T = std::remove_cv_t<std::remove_pointer_t<decltype(rows)>>;
       loop_for<transpose_loop<T>>(set_).transpose(rows, steps, reinterpret_cast<double*>(buffer_));
     };
-    if (are_short_and_dense(step, steps, count) && use_in_place(source_, now_, at.x, transpose))
+    if (are_short_and_dense(step, steps, count) && use_in_place(iterator_, now_, at.x, transpose))
       return;
     for (int i = 0; i < steps; ++i) {
-      fill(set_, source_, now_, at.plus(step, i), across_, count, buffer_ + i * buffer_columns);
+      fill(set_, iterator_, now_, at.plus(step, i), across_, count, buffer_ + i * buffer_columns);
     }
   }
 
@@ -167,7 +167,7 @@ class column_adder {
       using T = std::remove_cv_t<std::remove_pointer_t<decltype(terms)>>;
       loop_for<column_loop<Method, T>>(set_).sum(terms, step.x, steps, done, false, sums_);
     };
-    if (across_.x == 1 && done != 0 && use_in_place(source_, now_, at.x, sum_array)) {
+    if (across_.x == 1 && done != 0 && use_in_place(iterator_, now_, at.x, sum_array)) {
       use(at, steps, 0, done);
     } else {
       done = 0;
@@ -193,11 +193,11 @@ class column_adder {
         divide_up(count, int{column_step}) * column_step, true, sums_);
   }
 
-  const Source& source_;
+  const Iterator& iterator_;
   const row_layout& layout_;
   offsets along_;
   offsets across_;
-  stage now_;
+  pass now_;
   isa set_;
   column_sums<Method> sums_;
   alignas(64) u64 buffer_[max_steps * buffer_columns];

@@ -4,10 +4,10 @@
 #include <future>
 #include <memory>
 
-#include "../api/engine.hpp"
+#include "../problem/engine.hpp"
+#include "by_key.hpp"
 #include "executor.hpp"
-#include "groups.hpp"
-#include "products.hpp"
+#include "gemm.hpp"
 #include "rows.hpp"
 #include "scan.hpp"
 #include "segments.hpp"
@@ -66,14 +66,14 @@ struct engine<on_cpu> {
     }
   }
 
-  template <class Task>
-  static void perform(const on_cpu& where, const Task& task) {
-    if (has_results(task)) cpu::perform(where, task);
+  template <class Problem>
+  static void perform(const on_cpu& where, const Problem& problem) {
+    if (has_results(problem)) cpu::perform(where, problem);
   }
 
-  template <class Task>
-  static auto perform_async(const on_cpu& where, const Task& task) {
-    return cpu::start_thread([where, task] { perform(where, task); });
+  template <class Problem>
+  static auto perform_async(const on_cpu& where, const Problem& problem) {
+    return cpu::start_thread([where, problem] { perform(where, problem); });
   }
 
   template <class Method, class T>

@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <string>
 
-#include "../api/checks.hpp"
-#include "../matrix/tuning.hpp"
+#include "../problem/checks.hpp"
+#include "../problem/gemm/tuning.hpp"
 #include "isa.hpp"
 
 namespace reprosum {

@@ -1,40 +1,40 @@
-// One thread's sum of a line of a source's elements.
+// One thread's sum of a line of an iterator's elements.
 #pragma once
 
 #include "sum.hpp"
 
 namespace reprosum::detail::cpu {
 
-template <class Source>
-inline constexpr bool is_function_source = false;
+template <class Iterator>
+inline constexpr bool is_function_iterator = false;
 template <class Method, class Function, class X, class Y>
-inline constexpr bool is_function_source<function_terms<Method, Function, X, Y>> = true;
+inline constexpr bool is_function_iterator<function_terms<Method, Function, X, Y>> = true;
 
 // Writes the terms of n elements, and zeros up to a multiple of fill_step elements.
-template <class Source, class Spill = no_spill>
-REPROSUM_OUT_OF_LINE void fill([[maybe_unused]] isa set, const Source& source, const stage& now,
+template <class Iterator, class Spill = no_spill>
+REPROSUM_OUT_OF_LINE void fill([[maybe_unused]] isa set, const Iterator& iterator, const pass& now,
                                offsets at, offsets step, int n, u64* terms,
                                [[maybe_unused]] Spill spill = {}) {
-  constexpr int size = fill_step * Source::terms_per_element;
+  constexpr int size = fill_step * Iterator::terms_per_element;
   int done = 0;
   // A user's function is compiled once: with fused multiply-adds it could give other bits.
-  if constexpr (!is_function_source<Source>) {
-    if (step.x == 1 && (step.y == 1 || Source::inputs == 1)) {
+  if constexpr (!is_function_iterator<Iterator>) {
+    if (step.x == 1 && (step.y == 1 || Iterator::inputs == 1)) {
       done = n - n % fill_step;
-      loop_for<fill_loop<Source, Spill>>(set).fill(source, now, at, done, terms, spill);
+      loop_for<fill_loop<Iterator, Spill>>(set).fill(iterator, now, at, done, terms, spill);
     }
   }
   for (; done < n; done += fill_step) {
-    auto& batch = *reinterpret_cast<u64(*)[size]>(terms + done * Source::terms_per_element);
-    if constexpr (is_function_source<Source>) {
-      source.load_on_host(at.plus(step, done), step, n - done, batch);
+    auto& batch = *reinterpret_cast<u64(*)[size]>(terms + done * Iterator::terms_per_element);
+    if constexpr (is_function_iterator<Iterator>) {
+      iterator.load_on_host(at.plus(step, done), step, n - done, batch);
     } else {
-      source.load(now, at.plus(step, done), step, n - done, batch, spill);
+      iterator.load(now, at.plus(step, done), step, n - done, batch, spill);
     }
   }
 }
 
-// Where a source's spilled parts go.
+// Where an iterator's spilled parts go.
 template <class Method>
 struct spill_into {
   state<Method>& sum;
@@ -42,17 +42,18 @@ struct spill_into {
 };
 
 // Calls use(pointer) and returns true if the terms are the array's own floats or doubles.
-template <class Source, class Use>
-bool use_in_place([[maybe_unused]] const Source& source, [[maybe_unused]] const stage& now,
+template <class Iterator, class Use>
+bool use_in_place([[maybe_unused]] const Iterator& iterator, [[maybe_unused]] const pass& now,
                   [[maybe_unused]] i64 at, [[maybe_unused]] Use use) {
-  if constexpr (std::is_same_v<Source, plain_terms> || std::is_same_v<Source, array_terms<false>>) {
-    if (now.rule != term_rule::plain || size_of(source.x.type) < sizeof(float) ||
-        source.x.is_swapped)
+  if constexpr (std::is_same_v<Iterator, plain_terms> ||
+                std::is_same_v<Iterator, array_terms<false>>) {
+    if (now.rule != term_rule::plain || size_of(iterator.x.type) < sizeof(float) ||
+        iterator.x.is_swapped)
       return false;
-    if (source.x.type == number_type::f64) {
-      use(static_cast<const double*>(source.x.data) + at);
+    if (iterator.x.type == number_type::f64) {
+      use(static_cast<const double*>(iterator.x.data) + at);
     } else {
-      use(static_cast<const float*>(source.x.data) + at);
+      use(static_cast<const float*>(iterator.x.data) + at);
     }
     return true;
   }
@@ -127,10 +128,10 @@ class array_adder<Method, true> {
     const auto deposit = loop_for<exact_loop<T>>(set_).deposit;
     exact_window place = next_window_;
     exact_outcome outcome = deposit(terms, n, place, rests_);
-    next_window_ = exact_window::for_key(outcome.largest);
-    if (outcome.largest >= place.key_limit()) {
+    next_window_ = exact_window::for_exponent(outcome.largest);
+    if (outcome.largest >= place.exponent_limit()) {
       place = next_window_;
-      if (outcome.largest >= place.key_limit()) return add_each(sum, terms, n);
+      if (outcome.largest >= place.exponent_limit()) return add_each(sum, terms, n);
       outcome = deposit(terms, n, place, rests_);
     }
     for (int windows = 1;; ++windows) {
@@ -145,36 +146,37 @@ class array_adder<Method, true> {
 
   isa set_;
   int pause_ = 0;  // in blocks, after one that was not close
-  exact_window next_window_ = exact_window::for_key(0);
+  exact_window next_window_ = exact_window::for_exponent(0);
   alignas(64) double rests_[block_terms];
 };
 
-template <class Method, class Source>
+template <class Method, class Iterator>
 class line_adder {
  public:
-  line_adder(const Source& source, isa set) : source_(source), set_(set), arrays_(set) {}
+  line_adder(const Iterator& iterator, isa set) : iterator_(iterator), set_(set), arrays_(set) {}
 
-  REPROSUM_OUT_OF_LINE void add(state<Method>& sum, const stage& now, offsets at,
+  REPROSUM_OUT_OF_LINE void add(state<Method>& sum, const pass& now, offsets at,
                                 const offsets& step, int n) {
     const auto add_array = [&](const auto* terms) { arrays_.add(sum, terms, n); };
-    if (step.x == 1 && use_in_place(source_, now, at.x, add_array)) return;
-    constexpr int elements = buffer_terms / Source::terms_per_element;
+    if (step.x == 1 && use_in_place(iterator_, now, at.x, add_array)) return;
+    constexpr int elements = buffer_terms / Iterator::terms_per_element;
     for (int done = 0; done < n; done += elements) {
       const int count = min(elements, n - done);
       if constexpr (std::is_same_v<Method, exact_products>) {
-        fill(set_, source_, now, at.plus(step, done), step, count, buffer_,
+        fill(set_, iterator_, now, at.plus(step, done), step, count, buffer_,
              spill_into<Method>{sum});
       } else {
-        fill(set_, source_, now, at.plus(step, done), step, count, buffer_);
+        fill(set_, iterator_, now, at.plus(step, done), step, count, buffer_);
       }
-      arrays_.add(sum, reinterpret_cast<const double*>(buffer_), count * Source::terms_per_element);
+      arrays_.add(sum, reinterpret_cast<const double*>(buffer_),
+                  count * Iterator::terms_per_element);
     }
   }
 
  private:
   static constexpr int buffer_terms = 1024;
 
-  const Source& source_;
+  const Iterator& iterator_;
   isa set_;
   array_adder<Method> arrays_;
   alignas(64) u64 buffer_[buffer_terms];

@@ -14,15 +14,15 @@ class piece_scanner {
   // No power of two, so that the runs fall into different cache sets.
   static constexpr int max_run_length = 1056;
   static constexpr int max_terms = max_runs * max_run_length;
-  static_assert(max_run_length <= cursor<Method>::max_terms);
+  static_assert(max_run_length <= running_prefix<Method>::max_terms);
 
   explicit piece_scanner(isa set)
       : sum_loop_(loop_for<sum_loop<Method, T>>(set)),
         scan_loop_(loop_for<scan_loop<Method, T>>(set)),
         coarse_(set) {}
 
-  // The first pass. `known` is the reach of some of the terms before the piece.
-  tally<Method> survey(const T* in, int n, reach known) {
+  // The first pass. `known` is the top bin of some of the terms before the piece.
+  partial_state<Method> pre_pass(const T* in, int n, top_bin known) {
     const int lanes = scan_loop_.lanes;
     run_count_ = lanes * divide_up(n, lanes * max_run_length);
     run_length_ = n / (run_count_ * lanes) * lanes;
@@ -39,7 +39,7 @@ class piece_scanner {
     return total_;
   }
 
-  // The second pass over the piece last surveyed, from the state of all terms before it.
+  // The second pass over the piece last summed, from the state of all terms before it.
   void scan(state<Method> sum, const T* in, T* out, int n) {
     sum.template admit<T>(load_bits(in));
     if (sum.covers(total_)) return scan_steady(sum, in, out, n);
@@ -47,24 +47,24 @@ class piece_scanner {
     for (int done = 0, length = 0; done < n; done += length) {
       sum.template admit<T>(load_bits(in + done));
       length = steady_length(sum, in + done, n - done);
-      survey(in + done, length, sum);
+      pre_pass(in + done, length, sum);
       scan_steady(sum, in + done, out + done, length);
     }
   }
 
  private:
-  // Shorter runs do not repay setting up their cursors.
+  // Shorter runs do not repay setting up their running prefixes.
   static constexpr int min_run_length = 16;
 
-  static int steady_length(const reach& known, const T* in, int n) {
+  static int steady_length(const top_bin& known, const T* in, int n) {
     int length = 0;
     if (known.special != all_finite) {
       while (length < n && known.covers({0, special_of(format_of<T>(), load_bits(in + length))})) {
         ++length;
       }
     } else {
-      const u32 limit = key_limit<Method, T>(known.top);
-      while (length < n && key_of<T>(load_bits(in + length)) < limit) ++length;
+      const u32 limit = exponent_limit<Method, T>(known.top);
+      while (length < n && exponent_bits_of<T>(load_bits(in + length)) < limit) ++length;
     }
     return length;
   }
@@ -79,11 +79,11 @@ class piece_scanner {
     const int vector_runs = window<Method, double>{sum.top}.is_scaled() ? 0 : run_count_;
     int done = 0;
     for (int run = 0; run < vector_runs; run += lanes, done += lanes * run_length_) {
-      cursor<Method> starts[max_scan_lanes];
+      running_prefix<Method> starts[max_scan_lanes];
       bool may_join = true;
       for (int lane = 0; lane < lanes; ++lane) {
-        starts[lane] = cursor<Method>::at(sum);
-        may_join = may_join && cursor<Method>::may_join(sum);
+        starts[lane] = running_prefix<Method>::at(sum);
+        may_join = may_join && running_prefix<Method>::may_join(sum);
         sum.merge(runs_[run + lane]);
       }
       auto* scan_runs = may_join ? scan_loop_.scan_joined_runs : scan_loop_.scan_runs;
@@ -98,8 +98,8 @@ class piece_scanner {
   coarse_runs<Method, T> coarse_;
   int run_count_ = 0;
   int run_length_ = 0;
-  tally<Method> runs_[max_runs];
-  tally<Method> total_;
+  partial_state<Method> runs_[max_runs];
+  partial_state<Method> total_;
 };
 
 }  // namespace reprosum::detail::cpu

@@ -1,4 +1,4 @@
-// How threads share the rows of a task, and one thread's sums of a block of them.
+// How threads share the rows of a problem, and one thread's sums of a block of them.
 #pragma once
 
 #include <memory>
@@ -27,7 +27,7 @@ class row_jobs {
       : layout_(layout), line_(layout.rows.dimensions[0].extent) {
     const u64 terms = max(layout.terms.size, u64{1});
     const sharing plan = tuned(where, {u64{1} << 17, u64{1} << 16});
-    threads_ = team_size(where, layout.rows.size * terms, plan);
+    threads_ = thread_count(where, layout.rows.size * terms, plan);
     const u64 jobs = threads_ == 1 ? 1 : 8 * static_cast<u64>(threads_);
     const bool is_wide = kind == row_blocks::many_lanes && layout.rows_interleave() &&
                          layout.rows.size * terms / jobs >= 8 * plan.task_size;
@@ -96,7 +96,7 @@ class row_jobs {
   int threads_;
 };
 
-template <class Method, class Source>
+template <class Method, class Iterator>
 class block_adder {
  public:
   // Whether a row in each vector lane is the faster way.
@@ -116,31 +116,31 @@ class block_adder {
     return suits_lanes(layout) ? row_blocks::many_lanes : row_blocks::one_by_one;
   }
 
-  block_adder(const row_jobs& jobs, const Source& source, const row_layout& layout,
-              const stage& first, isa set)
+  block_adder(const row_jobs& jobs, const Iterator& iterator, const row_layout& layout,
+              const pass& first, isa set)
       : jobs_(jobs),
         layout_(layout),
         first_(first),
-        lines_(source, set),
+        lines_(iterator, set),
         sums_(jobs.width()),
         in_lanes_(suits_lanes(layout)) {
     if constexpr (!is_exact<Method>) {
       // Not make_unique, which would clear its buffers.
-      if (in_lanes_ || has_runs()) columns_.reset(new columns(source, layout, first, set));
+      if (in_lanes_ || has_runs()) columns_.reset(new columns(iterator, layout, first, set));
     }
   }
 
-  // The states of the job's rows: for their first stage if `stages` is null.
-  REPROSUM_OUT_OF_LINE const state<Method>* sum(const row_jobs::job& it, const stage* stages) {
+  // The states of the job's rows: for their first pass if `passes` is null.
+  REPROSUM_OUT_OF_LINE const state<Method>* sum(const row_jobs::job& it, const pass* passes) {
     for (std::size_t i = 0; i < static_cast<std::size_t>(it.rows); ++i) sums_[i] = {};
     if constexpr (!is_exact<Method>) {
-      if (in_lanes_ && stages == nullptr) {
+      if (in_lanes_ && passes == nullptr) {
         sum_in_lanes(it);
         return sums_.data();
       }
     }
     jobs_.for_each_piece(it, [&](int row, u64 begin, u64 end) {
-      const stage& now = stages != nullptr ? stages[row] : first_;
+      const pass& now = passes != nullptr ? passes[row] : first_;
       if (now.rule == term_rule::none) return;
       layout_.terms.for_each_line(begin, end, start_of(it, row), [&](offsets at, int n) {
         lines_.add(sums_[static_cast<std::size_t>(row)], now, at, layout_.along(), n);
@@ -169,7 +169,7 @@ class block_adder {
 
  private:
   using columns =
-      column_adder<std::conditional_t<is_exact<Method>, default_method, Method>, Source>;
+      column_adder<std::conditional_t<is_exact<Method>, default_method, Method>, Iterator>;
 
   // Whether there are many rows, each one short run of contiguous terms.
   [[nodiscard]] bool has_runs() const {
@@ -195,8 +195,8 @@ class block_adder {
 
   const row_jobs& jobs_;
   const row_layout& layout_;
-  stage first_;
-  line_adder<Method, Source> lines_;
+  pass first_;
+  line_adder<Method, Iterator> lines_;
   std::unique_ptr<columns> columns_;
   std::vector<state<Method>> sums_;
   bool in_lanes_;

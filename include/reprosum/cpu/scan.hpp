@@ -7,7 +7,7 @@
 #include <mutex>
 
 #include "piece_scanner.hpp"
-#include "spin.hpp"
+#include "threads/spin.hpp"
 
 namespace reprosum::detail::cpu {
 
@@ -19,7 +19,7 @@ class relay {
  public:
   explicit relay(const state<Method>& start) : sum_(start) {}
 
-  state<Method> exchange(task_queue::task task, const tally<Method>& own) {
+  state<Method> exchange(task_queue::task task, const partial_state<Method>& own) {
     waiter me{task, own};
     // A sleeper shows that the gap is a long one, which spinning would only prolong.
     spin_until([&] { return position_ == task.begin || sleepers_ != nullptr; });
@@ -45,7 +45,7 @@ class relay {
  private:
   struct waiter {
     task_queue::task task;
-    const tally<Method>& own;
+    const partial_state<Method>& own;
     std::atomic<waiter*> next{nullptr};
     state<Method> before{};
     bool is_served = false;
@@ -83,12 +83,12 @@ state<Method> scan(const on_cpu& where, const state<Method>& start, const T* in,
   using scanner_type = piece_scanner<Method, T>;
   constexpr sharing plan{2 * scanner_type::max_terms, scanner_type::max_terms};
   relay<Method> running(start);
-  run_team(where, n, plan, [&](task_queue& tasks) {
+  run_shared(where, n, plan, [&](task_queue& tasks) {
     scanner_type scanner(where.instruction_set());
-    reach known = start;
+    top_bin known = start;
     for (auto task = tasks.claim(); task.size != 0; task = tasks.claim()) {
       const auto size = static_cast<int>(task.size);
-      const tally<Method> own = scanner.survey(in + task.begin, size, known);
+      const partial_state<Method> own = scanner.pre_pass(in + task.begin, size, known);
       const state<Method> before = running.exchange(task, own);
       scanner.scan(before, in + task.begin, out + task.begin, size);
       known = {max(before.top, own.top), before.special | own.special};

@@ -1,49 +1,49 @@
-// Sums of segments, in the equal shares that core/segment_shares.hpp describes.
+// Sums of segments, in the equal shares that problem/segment_shares.hpp describes.
 #pragma once
 
 #include <vector>
 
 #include "../core/atomics.hpp"
-#include "../core/segment_shares.hpp"
+#include "../problem/segment_shares.hpp"
 #include "line_sum.hpp"
 
 namespace reprosum::detail::cpu {
 
-inline u64 first_bad_offset(const on_cpu& where, const indexed_sums& task) {
+inline u64 first_bad_offset(const on_cpu& where, const indexed_sums& problem) {
   constexpr sharing plan{u64{1} << 18, u64{1} << 16};
   u64 found = ~no_position;
-  run_team(where, task.results + 1, plan, [&](task_queue& positions) {
+  run_shared(where, problem.results + 1, plan, [&](task_queue& positions) {
     positions.for_each([&](u64 position) {
-      if (task.is_bad_offset(position)) raise_atomically(&found, ~position);
+      if (problem.is_bad_offset(position)) raise_atomically(&found, ~position);
     });
   });
   return ~found;
 }
 
 template <class Method>
-void perform(const on_cpu& where, const segment_task<Method>& task) {
-  const u64 bad_position = first_bad_offset(where, task);
-  store_element(task.bad_position, 0, bad_position);
+void perform(const on_cpu& where, const segmented_problem<Method>& problem) {
+  const u64 bad_position = first_bad_offset(where, problem);
+  store_element(problem.bad_position, 0, bad_position);
   if (bad_position != no_position) return;
 
-  const u64 places = task.n + task.results + 1;
-  const int threads = team_size(where, places, tuned(where, {u64{1} << 16, u64{1} << 16}));
+  const u64 places = problem.n + problem.results + 1;
+  const int threads = thread_count(where, places, tuned(where, {u64{1} << 16, u64{1} << 16}));
   const u64 share =
       min(divide_up(places, threads == 1 ? 1 : 8 * static_cast<u64>(threads)), u64{1} << 30);
   const u64 shares = divide_up(places, share);
-  const plain_terms source{task.x};
+  const plain_terms iterator{problem.x};
   std::vector<state<Method>> partials;
-  for (int part = 0; part < task.parts; ++part) {
-    const segment_shares cut{task, part, share};
+  for (int part = 0; part < problem.parts; ++part) {
+    const segment_shares cut{problem, part, share};
     partials.assign(static_cast<std::size_t>(2 * shares), {});
     run_jobs(threads, shares, 1, [&](task_queue& jobs) {
-      line_adder<Method, plain_terms> adder(source, where.instruction_set());
+      line_adder<Method, plain_terms> adder(iterator, where.instruction_set());
       jobs.for_each([&](u64 index) {
         const segment_shares::span own = cut.span_of(index);
         for (u64 segment = own.first_touched(); segment < own.last; ++segment) {
           const auto [at, count] = cut.terms_of(own, segment);
           state<Method> sum{};
-          adder.add(sum, stage{}, at, cut.step(), count);
+          adder.add(sum, pass{}, at, cut.step(), count);
           if (cut.is_whole(own, segment)) {
             cut.store(segment, sum);
           } else {

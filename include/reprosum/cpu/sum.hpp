@@ -3,29 +3,31 @@
 
 #include <mutex>
 
-#include "loops.hpp"
-#include "team.hpp"
+#include "loops/loops.hpp"
+#include "threads/sharing.hpp"
 
 namespace reprosum::detail::cpu {
 
-// The tally of 1 to loop.block_terms terms. It is ready to merge with `known`, the reach of terms
-// that the same sum holds: starting from there spares nearly every block a second pass.
+// The partial state of 1 to loop.block_terms terms. It is ready to merge with `known`, the top bin
+// of terms that the same sum holds: starting from there spares nearly every block a second pass.
 template <class Method, class T>
-tally<Method> sum_block(const sum_loop<Method, T>& loop, const T* terms, int n, reach known) {
-  tally<Method> block{known, {}};
+partial_state<Method> sum_block(const sum_loop<Method, T>& loop, const T* terms, int n,
+                                top_bin known) {
+  partial_state<Method> block{known, {}};
   if (known.special == not_a_number) return block;
-  if (const u32 first = key_of<T>(load_bits(terms)); known.top == 0 && is_finite_key<T>(first)) {
-    block.top = level_of_key<Method, T>(first);
+  if (const u32 first = exponent_bits_of<T>(load_bits(terms));
+      known.top == 0 && is_finite_exponent<T>(first)) {
+    block.top = top_of_exponent_bits<Method, T>(first);
   }
 
   const u32 largest = loop.deposit_block(terms, n, block);
-  if (!is_finite_key<T>(largest)) {
+  if (!is_finite_exponent<T>(largest)) {
     block = {known, {}};
     for (int i = 0; i < n; ++i) block.special |= special_of(format_of<T>(), load_bits(terms + i));
     return block;
   }
-  if (largest >= key_limit<Method, T>(block.top)) {
-    block.top = level_of_key<Method, T>(largest);
+  if (largest >= exponent_limit<Method, T>(block.top)) {
+    block.top = top_of_exponent_bits<Method, T>(largest);
     loop.deposit_block(terms, n, block);
   }
   if (!window<Method, double>{block.top}.fits()) {
@@ -47,7 +49,7 @@ state<Method> sum(const on_cpu& where, const T* terms, u64 n) {
   const auto block_terms = static_cast<u64>(loop.block_terms);
   state<Method> total{};
   std::mutex total_mutex;
-  run_team(where, n, plan, [&](task_queue& tasks) {
+  run_shared(where, n, plan, [&](task_queue& tasks) {
     state<Method> share{};
     for (auto task = tasks.claim(); task.size != 0; task = tasks.claim()) {
       for (u64 done = 0; done < task.size; done += block_terms) {

@@ -2,7 +2,7 @@
 
 #include <cuda_runtime.h>
 
-#include "../launch_plan.hpp"
+#include "../../device/dispatch/launch_plan.hpp"
 
 // Stream 0 depends on how the caller's file was compiled. A default argument is evaluated there.
 #ifdef CUDA_API_PER_THREAD_DEFAULT_STREAM
@@ -25,7 +25,7 @@ class on_cuda {
   explicit on_cuda(cudaStream_t stream = nullptr, device_tuning tuning = {},
                    detail::cuda::stream_zero zero = {REPROSUM_CUDA_STREAM_ZERO})
       : stream_(stream != nullptr ? stream : zero.meaning), tuning_(tuning) {
-    detail::backend::check_tuning(tuning);
+    detail::dispatch::check_tuning(tuning);
   }
 
   [[nodiscard]] cudaStream_t stream() const { return stream_; }

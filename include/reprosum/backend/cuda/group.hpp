@@ -75,19 +75,19 @@ struct group : gpu::block<warp, dimensions> {
 
   REPROSUM_DEVICE_FUNCTION void back_off() const { __nanosleep(100); }
 
-  REPROSUM_DEVICE_FUNCTION void prefetch([[maybe_unused]] const void* packets,
+  REPROSUM_DEVICE_FUNCTION void prefetch([[maybe_unused]] const void* vectors,
                                          [[maybe_unused]] u32 bytes) const {
 #if __CUDA_ARCH__ >= 900
     asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;"
                  :
-                 : "l"(__cvta_generic_to_global(packets)), "r"(bytes));
+                 : "l"(__cvta_generic_to_global(vectors)), "r"(bytes));
 #endif
   }
 
   template <class P>
   REPROSUM_DEVICE_FUNCTION P load(const P* from) const {
     if constexpr (sizeof(P) == 16) {
-      // A packet is read once, so it need not displace anything in the first-level cache.
+      // A vector is read once, so it need not displace anything in the first-level cache.
       uint4 words;
       asm volatile("ld.global.nc.L1::no_allocate.v4.u32 {%0, %1, %2, %3}, [%4];"
                    : "=r"(words.x), "=r"(words.y), "=r"(words.z), "=r"(words.w)

@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "../kept_scratch.hpp"
+#include "../../device/dispatch/kept_scratch.hpp"
 #include "executor.hpp"
 #include "group.hpp"
 
@@ -99,10 +99,10 @@ class queue : public stream_queue {
 
   // No option of nvcc changes the kernels' arithmetic: see scalar_lanes.hpp.
   template <class Kernel>
-  void approve(const Kernel& /*kernel*/) {}
+  void self_test(const Kernel& /*kernel*/) {}
 
   template <class Kernel>
-  u64 resident_groups(const Kernel& /*kernel*/, const backend::launch_shape& shape) {
+  u64 resident_groups(const Kernel& /*kernel*/, const dispatch::launch_shape& shape) {
     int per_unit = 0;
     check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&per_unit, run_kernel<Kernel>,
                                                         shape.group_size, shape.shared_bytes),

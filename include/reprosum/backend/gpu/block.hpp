@@ -1,7 +1,7 @@
 // The part of the kernel interface that is the same on CUDA and HIP.
 #pragma once
 
-#include "../../kernels/group.hpp"
+#include "../../device/primitives/work_group.hpp"
 
 #define REPROSUM_DEVICE_FUNCTION __device__ inline __attribute__((always_inline))
 

@@ -1,7 +1,7 @@
 // One call's use of a stream: what CUDA and HIP share of the Queue in device_engine.hpp.
 
 template <class Kernel>
-void launch_in(stream_handle stream, Kernel kernel, const backend::launch_shape& shape) {
+void launch_in(stream_handle stream, Kernel kernel, const dispatch::launch_shape& shape) {
   void* arguments[] = {&kernel};
   check(REPROSUM_GPU(LaunchKernel)(reinterpret_cast<const void*>(run_kernel<Kernel>),
                                    dim3(static_cast<unsigned>(shape.groups)),
@@ -18,11 +18,11 @@ class stream_queue {
   stream_queue& operator=(const stream_queue&) = delete;
 
   ~stream_queue() {
-    // After an exception the device may still be using the mailbox or the caller's memory.
+    // After an exception the device may still be using the pinned result or the caller's memory.
     if (blocking_ && !waited_) waited_ = succeeded(synchronise());
     const auto release = [&](void* memory) { release_in_order(memory); };
     if (pooled_ != nullptr) {
-      pooled_->temporaries.keep_up_to(backend::temporaries::largest_kept, release);
+      pooled_->temporaries.keep_up_to(dispatch::temporaries::largest_kept, release);
       scratch_pool::instance().give_back(*pooled_, stream_, waited_);
     }
     graph_set_.temporaries.keep_up_to(0, release);
@@ -34,7 +34,7 @@ class stream_queue {
   [[nodiscard]] stream_handle stream() const { return stream_; }
   [[nodiscard]] const device_tuning& tuning() const { return tuning_; }
 
-  const backend::device_limits& limits() {
+  const dispatch::device_limits& limits() {
     if (limits_.compute_units == 0) {
       check(REPROSUM_GPU(DeviceGetAttribute)(&limits_.compute_units, compute_units_attribute,
                                              device()),
@@ -73,11 +73,11 @@ class stream_queue {
   }
 
   template <class Kernel>
-  void launch(const Kernel& kernel, const backend::launch_shape& shape) {
+  void launch(const Kernel& kernel, const dispatch::launch_shape& shape) {
     launch_in(stream_, as_launched(kernel), shape);
   }
 
-  backend::workspace& scratch() {
+  dispatch::workspace& scratch() {
     return set().get_space([&](std::size_t bytes) { return allocate(bytes); });
   }
 
@@ -87,16 +87,16 @@ class stream_queue {
     return set().get_staging([&](std::size_t bytes) { return allocate(bytes); });
   }
 
-  void* temporary(backend::temporary use, std::size_t bytes) {
+  void* temporary(dispatch::temporary use, std::size_t bytes) {
     return set().temporaries.get(
         use, bytes, [&](std::size_t size) { return allocate(size, true); },
         [&](void* memory) { release_in_order(memory); });
   }
 
-  backend::mailbox* mail() {
-    backend::mailbox*& mail = set().mail;
-    if (mail == nullptr) mail = allocate_pinned<backend::mailbox>();
-    return mail;
+  dispatch::pinned_result* pinned() {
+    dispatch::pinned_result*& pinned = set().pinned;
+    if (pinned == nullptr) pinned = allocate_pinned<dispatch::pinned_result>();
+    return pinned;
   }
 
   void will_block() {
@@ -180,7 +180,7 @@ class stream_queue {
 
   stream_handle stream_;
   device_tuning tuning_;
-  backend::device_limits limits_{0, max_group_size, 32, std::size_t{48} << 10};
+  dispatch::device_limits limits_{0, max_group_size, 32, std::size_t{48} << 10};
   int device_ = -1;
   std::optional<bool> capturing_;
   std::optional<bool> has_pools_;

@@ -3,7 +3,7 @@
 // One call holds a set at a time. The next may have it at once if it uses the same stream, which
 // keeps their work in order, and otherwise when that work has ended. So the pool grows to the
 // number of streams that are busy at once, and no stream ever waits for another.
-struct scratch_set : backend::kept_scratch {
+struct scratch_set : dispatch::kept_scratch {
   u64 context = 0;
   u64 stream = 0;
   bool held = true;

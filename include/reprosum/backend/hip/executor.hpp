@@ -2,7 +2,7 @@
 
 #include <hip/hip_runtime.h>
 
-#include "../launch_plan.hpp"
+#include "../../device/dispatch/launch_plan.hpp"
 
 namespace reprosum {
 
@@ -11,7 +11,7 @@ class on_hip {
  public:
   explicit on_hip(hipStream_t stream = nullptr, device_tuning tuning = {})
       : stream_(stream), tuning_(tuning) {
-    detail::backend::check_tuning(tuning);
+    detail::dispatch::check_tuning(tuning);
   }
 
   [[nodiscard]] hipStream_t stream() const { return stream_; }

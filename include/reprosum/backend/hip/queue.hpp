@@ -9,8 +9,8 @@
 #include <string>
 #include <vector>
 
-#include "../kept_scratch.hpp"
-#include "../probe_record.hpp"
+#include "../../device/dispatch/kept_scratch.hpp"
+#include "../../device/dispatch/self_test.hpp"
 #include "executor.hpp"
 #include "group.hpp"
 
@@ -72,7 +72,7 @@ kernels::probed<Kernel> as_launched(const Kernel& kernel) {
 template <class Kernel>
 kernels::probe run_probe(const Kernel& kernel) {
   const relaxed_capture_mode relaxed;
-  // Never freed, as freeing waits for the whole device. vouch_for's lock guards it.
+  // Never freed, as freeing waits for the whole device. self_test_once's lock guards it.
   static auto* const sheets = allocate_pinned<kernels::probe>();
   *sheets = {};
   hipStream_t handle = nullptr;
@@ -92,8 +92,8 @@ class queue : public stream_queue {
   static constexpr bool forward_progress = false;
 
   template <class Kernel>
-  void approve(const Kernel& kernel) {
-    backend::vouch_for<Kernel>(current_device(), [&] { return run_probe(kernel); });
+  void self_test(const Kernel& kernel) {
+    dispatch::self_test_once<Kernel>(current_device(), [&] { return run_probe(kernel); });
   }
 };
 

@@ -9,8 +9,8 @@
 #endif
 #include <CL/opencl.hpp>
 
-#include "../../api/checks.hpp"
-#include "../device_options.hpp"
+#include "../../device/dispatch/options.hpp"
+#include "../../problem/checks.hpp"
 
 namespace reprosum::detail::opencl {
 

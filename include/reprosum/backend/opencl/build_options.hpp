@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "../../api/checks.hpp"
+#include "../../problem/checks.hpp"
 
 namespace reprosum::detail::opencl {
 

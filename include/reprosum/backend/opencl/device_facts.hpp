@@ -3,7 +3,7 @@
 
 #include <cstdio>
 
-#include "../launch_plan.hpp"
+#include "../../device/dispatch/launch_plan.hpp"
 #include "bindings.hpp"
 
 namespace reprosum::detail::opencl {
@@ -15,7 +15,7 @@ struct device_facts {
   bool is_little_endian;
   cl_device_fp_config doubles;
   cl_device_fp_config floats;
-  backend::device_limits limits;
+  dispatch::device_limits limits;
   bool is_intel_cpu_runtime;
   // PoCL 3.1 aborts if a kernel starts on a wider grid than before while it runs on another.
   bool needs_fixed_grid;

@@ -34,7 +34,8 @@ class driver {
         it_(it),
         program_(session.program_for(program_text(it), it.scans)),
         plan_(it, limits(), session.tuning(), session.needs_fixed_grid()),
-        space_(session.scratch(results_offset() + 16 + plan_.max_groups * it.method.tally_bytes())),
+        space_(
+            session.scratch(results_offset() + 16 + plan_.max_groups * it.method.partial_bytes())),
         chunk_terms_(plan_.most_terms()) {
     place_arrays();
   }
@@ -62,8 +63,8 @@ class driver {
 
   static constexpr u64 streamed_bytes = u64{16} << 20;
 
-  [[nodiscard]] backend::device_limits limits() const {
-    backend::device_limits own = session_.limits();
+  [[nodiscard]] dispatch::device_limits limits() const {
+    dispatch::device_limits own = session_.limits();
     own.max_group_size = min(own.max_group_size, program_->max_group_size);
     return own;
   }
@@ -143,13 +144,13 @@ class driver {
             argument::of_value(static_cast<u32>(share)),
             argument::of_value(part),
             argument::of_value(it_.running.exists() || !is_first ? 1 : 0),
-            argument::of_value(plan_.run_shift),
+            argument::of_value(plan_.items_shift),
             argument::of(out_.at),
             argument::of_value(out_.at.offset + (out_.is_direct ? out_skipped : 0))};
         all.insert(all.end(), terms.begin(), terms.end());
         session_.launch(*program_, kernel, {group_count, plan_.group_size, local_bytes}, all);
       };
-      if (groups > (needs_state ? 0 : 1)) launch(fold_kernel, grid, plan_.board_bytes);
+      if (groups > (needs_state ? 0 : 1)) launch(fold_kernel, grid, plan_.tile_state_bytes);
       if (groups > 0 && it_.scans) launch(scan_kernel, grid, plan_.scan_bytes);
       if (needs_state) launch(finish_kernel, 1, 8);
     }

@@ -17,7 +17,7 @@ inline location element_at(const void* data, number_type type, i64 at) {
                          : static_cast<const char*>(data) + at * static_cast<i64>(size_of(type)));
 }
 
-// A task may have one row, or two for the parts of complex numbers.
+// A problem may have one row, or two for the parts of complex numbers.
 inline int parts_in(const row_layout& layout, i64 input_step) {
   if (layout.rows.size == 0)
     refuse_argument("the output has no elements, and OpenCL takes only whole arrays");
@@ -28,10 +28,10 @@ inline int parts_in(const row_layout& layout, i64 input_step) {
 }
 
 template <class Method>
-request with_results(request it, const row_results<Method>& task) {
-  it.out = element_at(task.out.data, task.out.type, task.layout.origin.out);
-  it.out_type = task.out.type;
-  it.running = location_of(task.running.finish);
+request with_results(request it, const row_results<Method>& problem) {
+  it.out = element_at(problem.out.data, problem.out.type, problem.layout.origin.out);
+  it.out_type = problem.out.type;
+  it.running = location_of(problem.running.finish);
   return it;
 }
 
@@ -47,58 +47,58 @@ request request_for(const job<Method, T>& work, bool scans) {
 }
 
 template <class Method>
-request request_for(const reduction_task<Method, plain_terms>& task) {
-  const row_layout& layout = task.layout;
+request request_for(const reduce_problem<Method, plain_terms>& problem) {
+  const row_layout& layout = problem.layout;
   const int parts = parts_in(layout, 1);
   const i64 step = layout.terms.size > 1 ? layout.along().x : parts;
   if (step < parts || step > 2) refuse_layout();
-  const input_array& x = task.source.x;
+  const input_array& x = problem.source.x;
   return with_results(
       elements_request(method_facts::of<Method>(), element_at(x.data, x.type, layout.origin.x),
                        x.type, layout.terms.size, static_cast<u64>(step), parts),
-      task);
+      problem);
 }
 
 template <class Method, bool is_complex>
-request request_for(const reduction_task<Method, product_terms<Method, is_complex>>& task) {
-  const row_layout& layout = task.layout;
+request request_for(const reduce_problem<Method, dot_terms<Method, is_complex>>& problem) {
+  const row_layout& layout = problem.layout;
   const int parts = parts_in(layout, 0);
   if ((parts == 2 && !is_complex) ||
       (layout.terms.size > 1 && (layout.along().x != 1 || layout.along().y != 1)))
     refuse_layout();
-  const auto& [x, y, conjugate] = task.source;
+  const auto& [x, y, conjugate] = problem.source;
   request it =
       products_request(method_facts::of<Method>(), element_at(x.data, x.type, layout.origin.x),
                        element_at(y.data, y.type, layout.origin.y), x.type, layout.terms.size,
                        is_complex, conjugate, static_cast<int>(layout.origin.out & 1));
   it.parts = parts;
-  return with_results(it, task);
+  return with_results(it, problem);
 }
 
 template <class Method>
-request request_for(const scan_task<Method>& task) {
-  const row_layout& layout = task.layout;
+request request_for(const scan_problem<Method>& problem) {
+  const row_layout& layout = problem.layout;
   const int parts = parts_in(layout, 1);
   const u64 n = layout.terms.size;
   const offsets step = n > 1 ? layout.along() : offsets{parts, 0, parts};
   if (step.x != step.out || magnitude_of(step.x) != static_cast<u64>(parts)) refuse_layout();
   const bool reversed = step.x < 0;
   const offsets lowest = layout.origin.plus(step, reversed ? static_cast<i64>(n) - 1 : 0);
-  request it =
-      elements_request(method_facts::of<Method>(), element_at(task.x.data, task.x.type, lowest.x),
-                       task.x.type, n, static_cast<u64>(parts), parts);
+  request it = elements_request(method_facts::of<Method>(),
+                                element_at(problem.x.data, problem.x.type, lowest.x),
+                                problem.x.type, n, static_cast<u64>(parts), parts);
   it.scans = true;
-  it.kind = reversed ? (task.exclusive ? prefix::reversed_exclusive : prefix::reversed)
-                     : (task.exclusive ? prefix::exclusive : prefix::inclusive);
-  it.out = element_at(task.out.data, task.out.type, lowest.out);
-  it.out_type = task.out.type;
-  it.running = location_of(task.running.finish);
+  it.kind = reversed ? (problem.exclusive ? prefix::reversed_exclusive : prefix::reversed)
+                     : (problem.exclusive ? prefix::exclusive : prefix::inclusive);
+  it.out = element_at(problem.out.data, problem.out.type, lowest.out);
+  it.out_type = problem.out.type;
+  it.running = location_of(problem.running.finish);
   return it;
 }
 
-template <class Task>
-request request_for(const Task& /*task*/) {
-  static_assert(sizeof(Task) == 0,
+template <class Problem>
+request request_for(const Problem& /*problem*/) {
+  static_assert(sizeof(Problem) == 0,
                 "reprosum: OpenCL has sum, cumsum, dot, dotc and accumulate; write other terms as "
                 "an opencl::expression");
   return {};
@@ -123,9 +123,9 @@ struct engine<on_opencl> {
     opencl::perform(blocking_call{}, where, opencl::request_for(work, true));
   }
 
-  template <class Task>
-  static void perform(const on_opencl& where, const Task& task) {
-    opencl::perform(blocking_call{}, where, opencl::request_for(task));
+  template <class Problem>
+  static void perform(const on_opencl& where, const Problem& problem) {
+    opencl::perform(blocking_call{}, where, opencl::request_for(problem));
   }
 
   template <class Job>
@@ -138,9 +138,9 @@ struct engine<on_opencl> {
     return opencl::perform(async_call{}, where, opencl::request_for(work, true));
   }
 
-  template <class Task>
-  static cl::Event perform_async(const on_opencl& where, const Task& task) {
-    return opencl::perform(async_call{}, where, opencl::request_for(task));
+  template <class Problem>
+  static cl::Event perform_async(const on_opencl& where, const Problem& problem) {
+    return opencl::perform(async_call{}, where, opencl::request_for(problem));
   }
 };
 

@@ -3,7 +3,7 @@
 #include <utility>
 #include <vector>
 
-#include "../launch_plan.hpp"
+#include "../../device/dispatch/launch_plan.hpp"
 #include "bindings.hpp"
 
 namespace reprosum {
@@ -19,7 +19,7 @@ class on_opencl {
     for (const cl::Event& event : after_) {
       if (event() == nullptr) detail::refuse_argument("an OpenCL event is null");
     }
-    detail::backend::check_tuning(tuning);
+    detail::dispatch::check_tuning(tuning);
   }
 
   explicit on_opencl(cl_command_queue queue, const std::vector<cl_event>& after = {},

@@ -115,37 +115,37 @@ kernel void reprosum_probe(global ulong* doubles) {
   REPROSUM_FILL_SHEET(float, uint, floats, reprosum_detail_float_format(), reprosum_detail_add_grown_float)
 }
 
-struct reprosum_detail_tally {
+struct reprosum_detail_partial_state {
   int top;
   reprosum_detail_u32 special;
   reprosum_detail_i64 counts[REPROSUM_FOLDS];
 };
 
-REPROSUM_FUNCTION struct reprosum_detail_tally reprosum_detail_empty_tally(int top) {
-  const struct reprosum_detail_tally empty = {top, reprosum_detail_all_finite, {0}};
+REPROSUM_FUNCTION struct reprosum_detail_partial_state reprosum_detail_empty_partial(int top) {
+  const struct reprosum_detail_partial_state empty = {top, reprosum_detail_all_finite, {0}};
   return empty;
 }
 
-REPROSUM_FUNCTION void reprosum_detail_raise_tally(struct reprosum_detail_tally* sum, int level) {
+REPROSUM_FUNCTION void reprosum_detail_raise_partial(struct reprosum_detail_partial_state* sum, int level) {
   if (level <= sum->top) return;
   reprosum_detail_drop_fine_bins(sum->counts, REPROSUM_FOLDS, level - sum->top);
   sum->top = level;
 }
 
-REPROSUM_FUNCTION void reprosum_detail_merge_tallies(struct reprosum_detail_tally* sum, struct reprosum_detail_tally other) {
+REPROSUM_FUNCTION void reprosum_detail_merge_partials(struct reprosum_detail_partial_state* sum, struct reprosum_detail_partial_state other) {
   if (sum->top != other.top) {
-    reprosum_detail_raise_tally(sum, other.top);
-    reprosum_detail_raise_tally(&other, sum->top);
+    reprosum_detail_raise_partial(sum, other.top);
+    reprosum_detail_raise_partial(&other, sum->top);
   }
   sum->special |= other.special;
   REPROSUM_UNROLL_BINS
   for (int j = 0; j < REPROSUM_FOLDS; ++j) sum->counts[j] += other.counts[j];
 }
 
-REPROSUM_FUNCTION void reprosum_detail_add_tally(reprosum_accumulator* sum, struct reprosum_detail_tally other) {
+REPROSUM_FUNCTION void reprosum_detail_add_partial(reprosum_accumulator* sum, struct reprosum_detail_partial_state other) {
   if (sum->top != other.top) {
     reprosum_detail_raise_state(sum, other.top);
-    reprosum_detail_raise_tally(&other, sum->top);
+    reprosum_detail_raise_partial(&other, sum->top);
   }
   sum->special |= other.special;
   REPROSUM_UNROLL_BINS
@@ -153,28 +153,28 @@ REPROSUM_FUNCTION void reprosum_detail_add_tally(reprosum_accumulator* sum, stru
   reprosum_detail_normalise(sum);
 }
 
-struct reprosum_detail_item_sum {
-  struct reprosum_detail_tally sum;
+struct reprosum_detail_thread_sum {
+  struct reprosum_detail_partial_state sum;
   double bins[REPROSUM_FOLDS];
   reprosum_detail_u32 limit;
   int room;
 };
 
-REPROSUM_FUNCTION void reprosum_detail_restart_bins(struct reprosum_detail_item_sum* own) {
+REPROSUM_FUNCTION void reprosum_detail_restart_bins(struct reprosum_detail_thread_sum* own) {
   REPROSUM_UNROLL_BINS
   for (int j = 0; j < REPROSUM_FOLDS; ++j) own->bins[j] = as_double(reprosum_detail_empty_bits(own->sum.top, j));
-  own->limit = reprosum_detail_first_key_above(reprosum_detail_the_grid(), reprosum_detail_double_format(), 32, own->sum.top);
+  own->limit = reprosum_detail_first_exponent_above(reprosum_detail_the_grid(), reprosum_detail_double_format(), 32, own->sum.top);
   own->room = REPROSUM_TERMS_PER_CARRY;
 }
 
-REPROSUM_FUNCTION struct reprosum_detail_item_sum reprosum_detail_start_item(int top) {
-  struct reprosum_detail_item_sum own;
-  own.sum = reprosum_detail_empty_tally(top);
+REPROSUM_FUNCTION struct reprosum_detail_thread_sum reprosum_detail_start_item(int top) {
+  struct reprosum_detail_thread_sum own;
+  own.sum = reprosum_detail_empty_partial(top);
   reprosum_detail_restart_bins(&own);
   return own;
 }
 
-REPROSUM_FUNCTION void reprosum_detail_collect_bins(struct reprosum_detail_item_sum* own) {
+REPROSUM_FUNCTION void reprosum_detail_collect_bins(struct reprosum_detail_thread_sum* own) {
   REPROSUM_UNROLL_BINS
   for (int j = 0; j < REPROSUM_FOLDS; ++j) {
     own->sum.counts[j] += (reprosum_detail_i64)(as_ulong(own->bins[j]) - reprosum_detail_empty_bits(own->sum.top, j));
@@ -183,7 +183,7 @@ REPROSUM_FUNCTION void reprosum_detail_collect_bins(struct reprosum_detail_item_
 
 #define REPROSUM_EACH_OF_BATCH(k) _Pragma("unroll") for (int k = 0; k < REPROSUM_BATCH; ++k)
 
-REPROSUM_FUNCTION void reprosum_detail_add_batch(struct reprosum_detail_item_sum* own, double* terms) {
+REPROSUM_FUNCTION void reprosum_detail_add_batch(struct reprosum_detail_thread_sum* own, double* terms) {
   reprosum_detail_u32 largest = 0;
   REPROSUM_EACH_OF_BATCH (k) largest = max(largest, (reprosum_detail_u32)(as_ulong(terms[k]) >> 32) & 0x7FFFFFFFU);
   if (largest >= own->limit || own->room < REPROSUM_BATCH) {
@@ -193,7 +193,7 @@ REPROSUM_FUNCTION void reprosum_detail_add_batch(struct reprosum_detail_item_sum
       return;
     }
     reprosum_detail_collect_bins(own);
-    reprosum_detail_raise_tally(&own->sum, reprosum_detail_level_of(reprosum_detail_the_grid(), reprosum_detail_decode(reprosum_detail_double_format(), (reprosum_detail_u64)largest << 32)));
+    reprosum_detail_raise_partial(&own->sum, reprosum_detail_top_of(reprosum_detail_the_grid(), reprosum_detail_decode(reprosum_detail_double_format(), (reprosum_detail_u64)largest << 32)));
     reprosum_detail_restart_bins(own);
   }
   own->room -= REPROSUM_BATCH;
@@ -213,33 +213,33 @@ REPROSUM_FUNCTION void reprosum_detail_add_batch(struct reprosum_detail_item_sum
   }
 }
 
-REPROSUM_FUNCTION void reprosum_detail_post_tally(local reprosum_detail_i64* board, int item, struct reprosum_detail_tally own) {
-  board[item] = upsample(own.top, own.special);
+REPROSUM_FUNCTION void reprosum_detail_publish_partial(local reprosum_detail_i64* tiles, int item, struct reprosum_detail_partial_state own) {
+  tiles[item] = upsample(own.top, own.special);
   REPROSUM_UNROLL_BINS
   for (int j = 0; j < REPROSUM_FOLDS; ++j) {
-    board[(j + 1) * (int)get_local_size(0) + item] = own.counts[j];
+    tiles[(j + 1) * (int)get_local_size(0) + item] = own.counts[j];
   }
 }
 
-REPROSUM_FUNCTION struct reprosum_detail_tally reprosum_detail_tally_at(const local reprosum_detail_i64* board, int item) {
-  struct reprosum_detail_tally found;
-  found.top = (int)(board[item] >> 32);
-  found.special = (reprosum_detail_u32)board[item];
+REPROSUM_FUNCTION struct reprosum_detail_partial_state reprosum_detail_partial_at(const local reprosum_detail_i64* tiles, int item) {
+  struct reprosum_detail_partial_state found;
+  found.top = (int)(tiles[item] >> 32);
+  found.special = (reprosum_detail_u32)tiles[item];
   REPROSUM_UNROLL_BINS
   for (int j = 0; j < REPROSUM_FOLDS; ++j) {
-    found.counts[j] = board[(j + 1) * (int)get_local_size(0) + item];
+    found.counts[j] = tiles[(j + 1) * (int)get_local_size(0) + item];
   }
   return found;
 }
 
-REPROSUM_FUNCTION void reprosum_detail_scan_tallies(local reprosum_detail_i64* board, struct reprosum_detail_tally own) {
+REPROSUM_FUNCTION void reprosum_detail_scan_partials(local reprosum_detail_i64* tiles, struct reprosum_detail_partial_state own) {
   const int item = (int)get_local_id(0);
-  reprosum_detail_post_tally(board, item, own);
+  reprosum_detail_publish_partial(tiles, item, own);
   barrier(CLK_LOCAL_MEM_FENCE);
   for (int distance = 1; distance < (int)get_local_size(0); distance *= 2) {
-    if (item >= distance) reprosum_detail_merge_tallies(&own, reprosum_detail_tally_at(board, item - distance));
+    if (item >= distance) reprosum_detail_merge_partials(&own, reprosum_detail_partial_at(tiles, item - distance));
     barrier(CLK_LOCAL_MEM_FENCE);
-    reprosum_detail_post_tally(board, item, own);
+    reprosum_detail_publish_partial(tiles, item, own);
     barrier(CLK_LOCAL_MEM_FENCE);
   }
 }
@@ -247,12 +247,12 @@ REPROSUM_FUNCTION void reprosum_detail_scan_tallies(local reprosum_detail_i64* b
 struct reprosum_detail_work_space {
   reprosum_accumulator running[2];
   reprosum_detail_u64 results[2];
-  struct reprosum_detail_tally shares[1];
+  struct reprosum_detail_partial_state shares[1];
 };
 
 #define REPROSUM_PARAMETERS                                                               \
-  global struct reprosum_detail_work_space *space, local reprosum_detail_i64 *board, long first, ulong count, uint share, \
-      int part, int has_start, int run_shift, global uchar *out, long out_offset REPROSUM_INPUTS
+  global struct reprosum_detail_work_space *space, local reprosum_detail_i64 *tiles, long first, ulong count, uint share, \
+      int part, int has_start, int items_shift, global uchar *out, long out_offset REPROSUM_INPUTS
 
 #if REPROSUM_REVERSED
 #define REPROSUM_PLACE(j) ((reprosum_detail_i64)count - 1 - (reprosum_detail_i64)get_group_id(0) * share - (j))
@@ -288,9 +288,9 @@ REPROSUM_FUNCTION reprosum_accumulator reprosum_detail_state_after(const global 
                                                    local reprosum_work_group_scratch* scratch) {
   reprosum_accumulator sum = reprosum_empty();
   if (has_start && get_local_id(0) == 0) sum = space->running[part];
-  const global struct reprosum_detail_tally* all = space->shares;
+  const global struct reprosum_detail_partial_state* all = space->shares;
   for (int k = (int)get_local_id(0); k < shares; k += (int)get_local_size(0)) {
-    reprosum_detail_add_tally(&sum, all[k]);
+    reprosum_detail_add_partial(&sum, all[k]);
   }
   return reprosum_work_group_reduce(sum, scratch);
 }
@@ -299,16 +299,16 @@ kernel void reprosum_fold(REPROSUM_PARAMETERS) {
   REPROSUM_RETURN_IF_IDLE
   const int size = (int)get_local_size(0);
   const int length = reprosum_detail_share_length(count, share);
-  struct reprosum_detail_item_sum own = reprosum_detail_start_item(0);
+  struct reprosum_detail_thread_sum own = reprosum_detail_start_item(0);
   for (int start = (int)get_local_id(0); start < length; start += REPROSUM_BATCH * size) {
     double terms[REPROSUM_BATCH];
     REPROSUM_LOAD_BATCH(terms, start, length)
     reprosum_detail_add_batch(&own, terms);
   }
   reprosum_detail_collect_bins(&own);
-  reprosum_detail_scan_tallies(board, own.sum);
-  global struct reprosum_detail_tally* all = space->shares;
-  if (get_local_id(0) == 0) all[get_group_id(0)] = reprosum_detail_tally_at(board, size - 1);
+  reprosum_detail_scan_partials(tiles, own.sum);
+  global struct reprosum_detail_partial_state* all = space->shares;
+  if (get_local_id(0) == 0) all[get_group_id(0)] = reprosum_detail_partial_at(tiles, size - 1);
 }
 
 kernel void reprosum_finish(REPROSUM_PARAMETERS) {
@@ -386,8 +386,8 @@ kernel void reprosum_scan(REPROSUM_PARAMETERS) {
   const int item = (int)get_local_id(0);
   const int size = (int)get_local_size(0);
   const int length = reprosum_detail_share_length(count, share);
-  const int run_length = 1 << run_shift;
-  local reprosum_tile_word* tile = (local reprosum_tile_word*)(board + (REPROSUM_FOLDS + 1) * size);
+  const int run_length = 1 << items_shift;
+  local reprosum_tile_word* tile = (local reprosum_tile_word*)(tiles + (REPROSUM_FOLDS + 1) * size);
   local reprosum_tile_word* run = tile + item * (run_length + 1);
   global reprosum_output_word* results = (global reprosum_output_word*)(out + out_offset) + part;
 
@@ -395,29 +395,29 @@ kernel void reprosum_scan(REPROSUM_PARAMETERS) {
       reprosum_detail_state_after(space, (int)get_group_id(0), part, has_start != 0, &scratch);
   if (!reprosum_detail_has_room_for(before.terms, count)) before.special = reprosum_detail_not_a_number;
 
-  for (int done = 0; done < length; done += size << run_shift) {
-    for (int at = item; at < size << run_shift; at += REPROSUM_BATCH * size) {
+  for (int done = 0; done < length; done += size << items_shift) {
+    for (int at = item; at < size << items_shift; at += REPROSUM_BATCH * size) {
       reprosum_term_type terms[REPROSUM_BATCH];
       REPROSUM_LOAD_BATCH(terms, done + at, length)
       REPROSUM_EACH_OF_BATCH (k) {
         const int j = at + k * size;
-        tile[j + (j >> run_shift)] = reprosum_detail_word_of_term(terms[k]);
+        tile[j + (j >> items_shift)] = reprosum_detail_word_of_term(terms[k]);
       }
     }
     barrier(CLK_LOCAL_MEM_FENCE);
 
-    struct reprosum_detail_item_sum own = reprosum_detail_start_item(before.top);
+    struct reprosum_detail_thread_sum own = reprosum_detail_start_item(before.top);
     for (int at = 0; at < run_length; at += REPROSUM_BATCH) {
       double terms[REPROSUM_BATCH];
       REPROSUM_EACH_OF_BATCH (k) terms[k] = reprosum_detail_term_in(run[at + k]);
       reprosum_detail_add_batch(&own, terms);
     }
     reprosum_detail_collect_bins(&own);
-    reprosum_detail_scan_tallies(board, own.sum);
+    reprosum_detail_scan_partials(tiles, own.sum);
 
     reprosum_accumulator start = before;
-    if (item != 0) reprosum_detail_add_tally(&start, reprosum_detail_tally_at(board, item - 1));
-    reprosum_detail_add_tally(&before, reprosum_detail_tally_at(board, size - 1));
+    if (item != 0) reprosum_detail_add_partial(&start, reprosum_detail_partial_at(tiles, item - 1));
+    reprosum_detail_add_partial(&before, reprosum_detail_partial_at(tiles, size - 1));
     if ((start.special | own.sum.special) == reprosum_detail_all_finite && own.sum.top <= start.top &&
         reprosum_detail_window_fits(start.top)) {
       reprosum_detail_scan_in_bins(&start, run, run_length);
@@ -426,9 +426,9 @@ kernel void reprosum_scan(REPROSUM_PARAMETERS) {
     }
     barrier(CLK_LOCAL_MEM_FENCE);
 
-    for (int j = item; j < min(size << run_shift, length - done); j += size) {
+    for (int j = item; j < min(size << items_shift, length - done); j += size) {
       results[REPROSUM_PLACE(done + j) * REPROSUM_PARTS] =
-          (reprosum_output_word)tile[j + (j >> run_shift)];
+          (reprosum_output_word)tile[j + (j >> items_shift)];
     }
   }
 }

@@ -1,7 +1,7 @@
 // The shapes of a request's launches. Nothing here can change a result's bits.
 #pragma once
 
-#include "../launch_plan.hpp"
+#include "../../device/dispatch/launch_plan.hpp"
 #include "program_text.hpp"
 
 namespace reprosum::detail::opencl {
@@ -10,25 +10,25 @@ struct plan {
   static constexpr u64 most_groups = 4096;
 
   int group_size;
-  int run_shift = 3;
+  int items_shift = 3;
   u64 max_groups;
   int fixed_grid = 0;  // if the device needs one: the groups to launch, however few have terms
   u64 tile_terms;      // a share is a multiple of this
-  std::size_t board_bytes;
+  std::size_t tile_state_bytes;
   std::size_t scan_bytes;
 
-  plan(const request& it, const backend::device_limits& limits, const device_tuning& tuning,
+  plan(const request& it, const dispatch::device_limits& limits, const device_tuning& tuning,
        bool needs_fixed_grid) {
     const u64 word = tile_word_bytes(it);
     const auto run_bytes = static_cast<u64>(tuning.run_bytes != 0 ? tuning.run_bytes : 128);
-    while (word << run_shift < run_bytes) ++run_shift;
-    const u64 run = u64{1} << run_shift;
+    while (word << items_shift < run_bytes) ++items_shift;
+    const u64 run = u64{1} << items_shift;
     // The kernels also declare a reprosum_work_group_scratch.
     const u64 declared = it.method.state_bytes + 16;
     const auto resize = [&](int size) {
       group_size = size;
-      board_bytes = static_cast<u64>(size) * it.method.tally_bytes();
-      scan_bytes = board_bytes + (it.scans ? static_cast<u64>(size) * (run + 1) * word : 0);
+      tile_state_bytes = static_cast<u64>(size) * it.method.partial_bytes();
+      scan_bytes = tile_state_bytes + (it.scans ? static_cast<u64>(size) * (run + 1) * word : 0);
     };
     resize(tuning.group_size != 0 ? tuning.group_size
                                   : min(it.scans ? 128 : 256, limits.max_group_size));
@@ -36,7 +36,7 @@ struct plan {
            scan_bytes + declared > limits.shared_bytes) {
       resize(group_size / 2);
     }
-    backend::check_fits({1, group_size, scan_bytes + declared}, limits);
+    dispatch::check_fits({1, group_size, scan_bytes + declared}, limits);
 
     tile_terms =
         static_cast<u64>(group_size) * (it.scans ? run : static_cast<u64>(batch_terms(it)));
@@ -50,7 +50,7 @@ struct plan {
   }
 
   [[nodiscard]] u64 most_terms() const {
-    return max_groups * (max_tally_terms / tile_terms * tile_terms);
+    return max_groups * (max_partial_terms / tile_terms * tile_terms);
   }
 
   [[nodiscard]] u64 share_of(u64 terms) const {

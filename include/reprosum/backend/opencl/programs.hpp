@@ -106,33 +106,33 @@ class program_cache {
 };
 
 // One Site for each context and device. Never destroyed: at exit the runtime may be gone already.
-template <class Site>
-class sites {
+template <class Cache>
+class caches {
  public:
-  static sites& all() {
-    static auto& only = *new sites;
+  static caches& all() {
+    static auto& only = *new caches;
     return only;
   }
 
   template <class Context, class Device>
-  std::shared_ptr<Site> get(const Context& context, const Device& device) {
+  std::shared_ptr<Cache> get(const Context& context, const Device& device) {
     const std::lock_guard<std::mutex> lock(mutex_);
-    for (const auto& site : sites_) {
-      if (site->is_of(context) && site->is_on(device)) return site;
+    for (const auto& context_cache : caches_) {
+      if (context_cache->is_of(context) && context_cache->is_on(device)) return context_cache;
     }
-    return sites_.emplace_back(std::make_shared<Site>(context, device));
+    return caches_.emplace_back(std::make_shared<Cache>(context, device));
   }
 
   template <class Context>
   void release(const Context& context) {
     const std::lock_guard<std::mutex> lock(mutex_);
-    const auto is_its = [&](const auto& site) { return site->is_of(context); };
-    sites_.erase(std::remove_if(sites_.begin(), sites_.end(), is_its), sites_.end());
+    const auto is_its = [&](const auto& context_cache) { return context_cache->is_of(context); };
+    caches_.erase(std::remove_if(caches_.begin(), caches_.end(), is_its), caches_.end());
   }
 
  private:
   std::mutex mutex_;
-  std::vector<std::shared_ptr<Site>> sites_;
+  std::vector<std::shared_ptr<Cache>> caches_;
 };
 
 }  // namespace reprosum::detail::opencl

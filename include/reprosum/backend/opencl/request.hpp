@@ -25,7 +25,7 @@ struct method_facts {
             sizeof(counted_state<Method>),  place::highest_unscaled, place::always_fits};
   }
 
-  [[nodiscard]] u64 tally_bytes() const { return 8 + 8 * static_cast<u64>(folds); }
+  [[nodiscard]] u64 partial_bytes() const { return 8 + 8 * static_cast<u64>(folds); }
 };
 
 struct input {

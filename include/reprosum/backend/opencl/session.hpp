@@ -3,9 +3,9 @@
 #pragma once
 
 #include "../polling.hpp"
+#include "context_cache.hpp"
 #include "driver.hpp"
 #include "executor.hpp"
-#include "site.hpp"
 
 namespace reprosum::detail::opencl {
 
@@ -14,14 +14,14 @@ class session {
   explicit session(const on_opencl& where)
       : queue_(where.queue()),
         tuning_(where.tuning()),
-        site_(sites<site>::all().get(ask<cl::Context>(queue_, CL_QUEUE_CONTEXT),
-                                     ask<cl::Device>(queue_, CL_QUEUE_DEVICE))),
+        cache_(caches<context_cache>::all().get(ask<cl::Context>(queue_, CL_QUEUE_CONTEXT),
+                                                ask<cl::Device>(queue_, CL_QUEUE_DEVICE))),
         in_order_((ask<cl_command_queue_properties>(queue_, CL_QUEUE_PROPERTIES) &
                    CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) == 0),
         given_(where.after()),
         after_(given_) {
     for (const cl::Event& event : after_) {
-      if (site_->is_of(ask<cl::Context>(event, CL_EVENT_CONTEXT))) continue;
+      if (cache_->is_of(ask<cl::Context>(event, CL_EVENT_CONTEXT))) continue;
       refuse_argument("an event belongs to another OpenCL context than the queue");
     }
     check_given_events();
@@ -39,17 +39,19 @@ class session {
         set_->last_use = after_.back();
         set_->ordered_queue = in_order_ ? queue_ : cl::CommandQueue();
       }
-      site_->give_back(std::move(*set_));
+      cache_->give_back(std::move(*set_));
     } catch (const std::exception&) {
       // The first exception is on its way, and the set is dropped.
     }
   }
 
   [[nodiscard]] const device_tuning& tuning() const { return tuning_; }
-  [[nodiscard]] const backend::device_limits& limits() const { return site_->facts().limits; }
-  [[nodiscard]] bool needs_fixed_grid() const { return site_->facts().needs_fixed_grid; }
+  [[nodiscard]] const dispatch::device_limits& limits() const { return cache_->facts().limits; }
+  [[nodiscard]] bool needs_fixed_grid() const { return cache_->facts().needs_fixed_grid; }
 
-  auto program_for(const program_text& text, bool scans) { return site_->program_for(text, scans); }
+  auto program_for(const program_text& text, bool scans) {
+    return cache_->program_for(text, scans);
+  }
 
   void check_arrays(const request& it) const {
     for_each_array(it, [&](const location& at, u64 bytes, const std::string& name, bool is_read,
@@ -58,7 +60,7 @@ class session {
       const auto refuse = [&](const std::string& why) {
         refuse_argument("the buffer of the " + name + why);
       };
-      if (!site_->is_of(ask<cl::Context>(at.buffer, CL_MEM_CONTEXT)))
+      if (!cache_->is_of(ask<cl::Context>(at.buffer, CL_MEM_CONTEXT)))
         refuse(" belongs to another OpenCL context than the queue");
       if (ask<cl_mem_object_type>(at.buffer, CL_MEM_TYPE) != CL_MEM_OBJECT_BUFFER)
         refuse(" is an image or a pipe");
@@ -91,7 +93,7 @@ class session {
     });
   }
 
-  void launch(program<cl::Kernel>& built, kernel_id id, const backend::launch_shape& shape,
+  void launch(program<cl::Kernel>& built, kernel_id id, const dispatch::launch_shape& shape,
               const std::vector<argument>& arguments) {
     cl::Kernel& kernel = built.kernels[id];
     const std::lock_guard<std::mutex> lock(built.arguments);
@@ -125,8 +127,8 @@ class session {
     has_failed_ = true;
     check("start the queue's work", [&] { return queue_.flush(); });
     for (const cl::Event& event : after_) {
-      if (site_->facts().is_intel_cpu_runtime && !(submitted_ && in_order_)) {
-        backend::poll_until([&] { return has_ended(event); });
+      if (cache_->facts().is_intel_cpu_runtime && !(submitted_ && in_order_)) {
+        dispatch::poll_until([&] { return has_ended(event); });
       }
       check("finish its work", [&] { return event.wait(); });
     }
@@ -160,22 +162,23 @@ class session {
   }
 
   scratch_set& set() {
-    if (!set_) set_ = site_->take_set(queue_);
+    if (!set_) set_ = cache_->take_set(queue_);
     return *set_;
   }
 
   location grown(scratch_set::block& held, u64 bytes) const {
     if (held.bytes < bytes) {
-      held = {make<cl::Buffer>("allocate memory", site_->context(), cl_mem_flags{CL_MEM_READ_WRITE},
-                               static_cast<std::size_t>(bytes), static_cast<void*>(nullptr)),
-              bytes};
+      held = {
+          make<cl::Buffer>("allocate memory", cache_->context(), cl_mem_flags{CL_MEM_READ_WRITE},
+                           static_cast<std::size_t>(bytes), static_cast<void*>(nullptr)),
+          bytes};
     }
     return {held.buffer};
   }
 
   cl::CommandQueue queue_;
   device_tuning tuning_;
-  std::shared_ptr<site> site_;
+  std::shared_ptr<context_cache> cache_;
   bool in_order_;
   const std::vector<cl::Event>& given_;
   std::vector<cl::Event> after_;  // what the next command depends on

@@ -3,21 +3,23 @@
 
 #include "../sycl/engine.hpp"
 #include "driver.hpp"
-#include "sycl_site.hpp"
+#include "sycl_context_cache.hpp"
 
 namespace reprosum::detail::opencl {
 
-inline std::shared_ptr<sycl_site> site_of(const sycl::queue& queue) {
-  return sites<sycl_site>::all().get(queue.get_context(), queue.get_device());
+inline std::shared_ptr<sycl_context_cache> cache_of(const sycl::queue& queue) {
+  return caches<sycl_context_cache>::all().get(queue.get_context(), queue.get_device());
 }
 
 class sycl_session : public sycl_backend::queue<false> {
  public:
-  explicit sycl_session(const on_sycl& where) : queue(where), site_(site_of(where.queue())) {}
+  explicit sycl_session(const on_sycl& where) : queue(where), cache_(cache_of(where.queue())) {}
 
-  [[nodiscard]] bool needs_fixed_grid() const { return site_->facts().needs_fixed_grid; }
+  [[nodiscard]] bool needs_fixed_grid() const { return cache_->facts().needs_fixed_grid; }
 
-  auto program_for(const program_text& text, bool scans) { return site_->program_for(text, scans); }
+  auto program_for(const program_text& text, bool scans) {
+    return cache_->program_for(text, scans);
+  }
 
   static void check_arrays(const request& it) {
     for_each_array(it, [](const location& at, u64, const std::string& name, bool, bool) {
@@ -32,16 +34,16 @@ class sycl_session : public sycl_backend::queue<false> {
   }
 
   location scratch(u64 bytes) {
-    return location_of(temporary(backend::temporary::partials, bytes));
+    return location_of(temporary(dispatch::temporary::partials, bytes));
   }
-  location staging(u64 bytes) { return location_of(temporary(backend::temporary::x, bytes)); }
+  location staging(u64 bytes) { return location_of(temporary(dispatch::temporary::x, bytes)); }
 
   void copy(const location& to, const location& from, u64 bytes) {
     queue::copy(to.pointer(), from.pointer(), bytes);
   }
 
   // Launches have one dimension, which SYCL and OpenCL number alike.
-  void launch(program<sycl::kernel>& built, kernel_id id, const backend::launch_shape& shape,
+  void launch(program<sycl::kernel>& built, kernel_id id, const dispatch::launch_shape& shape,
               const std::vector<argument>& arguments) {
     const std::lock_guard<std::mutex> lock(built.arguments);
     submit([&](sycl::handler& commands) {
@@ -65,7 +67,7 @@ class sycl_session : public sycl_backend::queue<false> {
   }
 
  private:
-  std::shared_ptr<sycl_site> site_;
+  std::shared_ptr<sycl_context_cache> cache_;
 };
 
 template <>
@@ -85,7 +87,7 @@ namespace reprosum::opencl {
 
 /// Lets go of the programs kept for a context. Later calls build again.
 inline void release(const sycl::context& context) {
-  detail::opencl::sites<detail::opencl::sycl_site>::all().release(context);
+  detail::opencl::caches<detail::opencl::sycl_context_cache>::all().release(context);
 }
 
 /// Builds your own OpenCL C kernel for the queue's device, each time that it is called. Launch it
@@ -95,7 +97,7 @@ inline void release(const sycl::context& context) {
                                                const std::string& build_options = "") {
   const auto options = detail::opencl::checked_build_options(build_options);
   return detail::sycl_backend::naming_errors(
-      [&] { return detail::opencl::site_of(queue)->build(source, options, {name})[0]; });
+      [&] { return detail::opencl::cache_of(queue)->build(source, options, {name})[0]; });
 }
 
 }  // namespace reprosum::opencl

@@ -10,12 +10,12 @@
 
 #include <sycl/sycl.hpp>
 
-#include "../launch_plan.hpp"
+#include "../../device/dispatch/launch_plan.hpp"
 
 namespace reprosum::detail::sycl_backend {
 
 struct device_facts {
-  backend::device_limits limits;
+  dispatch::device_limits limits;
   const char* missing;  // a capability that the kernels need, or null
   bool is_cpu;
   bool is_sub_device;

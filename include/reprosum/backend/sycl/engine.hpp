@@ -2,7 +2,7 @@
 #pragma once
 
 #include "../../cpu/engine.hpp"
-#include "../device_engine.hpp"
+#include "../../device/dispatch/engine.hpp"
 #include "queue.hpp"
 
 namespace reprosum::detail {
@@ -17,9 +17,9 @@ void for_each_pointer(const job<Method, T>& work, Visit visit) {
   }
 }
 
-template <class Task, class Visit>
-void for_each_pointer(Task task, Visit visit) {
-  for_each_region(task, [&](const void* pointer, const region&) { visit(pointer); });
+template <class Problem, class Visit>
+void for_each_pointer(Problem problem, Visit visit) {
+  for_each_region(problem, [&](const void* pointer, const region&) { visit(pointer); });
 }
 
 template <class Work>
@@ -50,8 +50,8 @@ auto naming_errors(Work work) {
 // Calls use(engine) with the device engine that suits the device.
 template <class Use>
 auto with_kernels(const device_facts& facts, Use use) {
-  if (facts.forward_progress) return use(backend::device_engine<queue<true>>{});
-  return use(backend::device_engine<queue<false>>{});
+  if (facts.forward_progress) return use(dispatch::device_engine<queue<true>>{});
+  return use(dispatch::device_engine<queue<false>>{});
 }
 
 // Calls by_kernels(engine), or by_cpu(executor).
@@ -64,11 +64,11 @@ auto route(const on_sycl& where, const Work& work, ByKernels by_kernels, ByCpu b
   });
 }
 
-template <class Task>
-sycl::event as_host_task(const on_sycl& where, Task task) {
+template <class Problem>
+sycl::event as_host_task(const on_sycl& where, Problem problem) {
   return sycl::queue(where.queue()).submit([&](sycl::handler& commands) {
     commands.depends_on(where.after());
-    commands.host_task(task);
+    commands.host_task(problem);
   });
 }
 
@@ -126,23 +126,23 @@ struct engine<on_sycl> {
         });
   }
 
-  template <class Task>
-  static void perform(const on_sycl& where, const Task& task) {
+  template <class Problem>
+  static void perform(const on_sycl& where, const Problem& problem) {
     sycl_backend::route(
-        where, task, [&](auto kernels) { kernels.perform(where, task); },
+        where, problem, [&](auto kernels) { kernels.perform(where, problem); },
         [&](const on_cpu& cpu) {
           wait_for_turn(where);
-          engine<on_cpu>::perform(cpu, task);
+          engine<on_cpu>::perform(cpu, problem);
         });
   }
 
-  template <class Task>
-  static sycl::event perform_async(const on_sycl& where, const Task& task) {
+  template <class Problem>
+  static sycl::event perform_async(const on_sycl& where, const Problem& problem) {
     return sycl_backend::route(
-        where, task, [&](auto kernels) { return kernels.perform_async(where, task); },
+        where, problem, [&](auto kernels) { return kernels.perform_async(where, problem); },
         [&](const on_cpu& cpu) {
-          return sycl_backend::as_host_task(where,
-                                            [cpu, task] { engine<on_cpu>::perform(cpu, task); });
+          return sycl_backend::as_host_task(
+              where, [cpu, problem] { engine<on_cpu>::perform(cpu, problem); });
         });
   }
 };

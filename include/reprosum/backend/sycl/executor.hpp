@@ -5,7 +5,7 @@
 
 #include <sycl/sycl.hpp>
 
-#include "../launch_plan.hpp"
+#include "../../device/dispatch/launch_plan.hpp"
 
 namespace reprosum {
 
@@ -22,7 +22,7 @@ class on_sycl {
   explicit on_sycl(sycl::queue queue, std::vector<sycl::event> after = {},
                    sycl_options options = {})
       : queue_(std::move(queue)), after_(std::move(after)), options_(options) {
-    detail::backend::check_tuning(options.tuning);
+    detail::dispatch::check_tuning(options.tuning);
   }
 
   [[nodiscard]] const sycl::queue& queue() const { return queue_; }

@@ -3,7 +3,7 @@
 
 #include <sycl/sycl.hpp>
 
-#include "../../kernels/group.hpp"
+#include "../../device/primitives/work_group.hpp"
 
 namespace reprosum::detail::sycl_backend {
 

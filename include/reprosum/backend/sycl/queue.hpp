@@ -5,7 +5,7 @@
 #include <memory>
 #include <vector>
 
-#include "../probe_record.hpp"
+#include "../../device/dispatch/self_test.hpp"
 #include "device_facts.hpp"
 #include "executor.hpp"
 #include "group.hpp"
@@ -55,7 +55,7 @@ class queue {
   queue& operator=(const queue&) = delete;
 
   ~queue() {
-    // After an exception the device may still be using the mailbox or the caller's memory.
+    // After an exception the device may still be using the pinned result or the caller's memory.
     if (submitted_ && !detached_) {
       try {
         wait_for(after_.back(), facts_, queue_.is_in_order());
@@ -70,7 +70,7 @@ class queue {
   }
 
   [[nodiscard]] const device_tuning& tuning() const { return tuning_; }
-  [[nodiscard]] const backend::device_limits& limits() const { return facts_.limits; }
+  [[nodiscard]] const dispatch::device_limits& limits() const { return facts_.limits; }
 
   void* view(const void* pointer, std::size_t /*bytes*/) const {
     const sycl::context context = queue_.get_context();
@@ -101,7 +101,7 @@ class queue {
   }
 
   template <class Kernel>
-  void launch(const Kernel& kernel, const backend::launch_shape& shape) {
+  void launch(const Kernel& kernel, const dispatch::launch_shape& shape) {
     submit([&](sycl::handler& commands) {
       add_launch<kernels::looks_back<Kernel>>(commands, kernels::probed<Kernel>{kernel, nullptr},
                                               range_of(shape), shape.shared_bytes);
@@ -110,7 +110,7 @@ class queue {
 
   // Throws unless the kernel's arithmetic is right on this device.
   template <class Kernel>
-  void approve(const Kernel& kernel) {
+  void self_test(const Kernel& kernel) {
     const auto run = [&] {
       return run_probe(queue_.get_context(), queue_.get_device(),
                        [&](sycl::handler& commands, kernels::probe* sheets) {
@@ -119,17 +119,17 @@ class queue {
                              0);
                        });
     };
-    if (facts_.is_sub_device) return backend::judge(run());
-    backend::vouch_for<kernel_entry<Kernel, 1, kernels::looks_back<Kernel>>>(queue_.get_device(),
-                                                                             run);
+    if (facts_.is_sub_device) return dispatch::judge(run());
+    dispatch::self_test_once<kernel_entry<Kernel, 1, kernels::looks_back<Kernel>>>(
+        queue_.get_device(), run);
   }
 
   template <class Kernel>
-  static u64 resident_groups(const Kernel& /*kernel*/, const backend::launch_shape& /*shape*/) {
+  static u64 resident_groups(const Kernel& /*kernel*/, const dispatch::launch_shape& /*shape*/) {
     return 0;
   }
 
-  backend::workspace& scratch() {
+  dispatch::workspace& scratch() {
     return set().get_space([&](std::size_t bytes) { return allocate(bytes); });
   }
 
@@ -139,7 +139,7 @@ class queue {
     return set().get_staging([&](std::size_t bytes) { return allocate(bytes); });
   }
 
-  void* temporary(backend::temporary use, std::size_t bytes) {
+  void* temporary(dispatch::temporary use, std::size_t bytes) {
     scratch_set& own = set();
     return own.temporaries.get(
         use, bytes, [&](std::size_t size) { return allocate(size); },
@@ -147,13 +147,13 @@ class queue {
   }
 
   // Without host USM, results come back by a copy.
-  backend::mailbox* mail() {
-    backend::mailbox*& mail = set().mail;
-    if (mail == nullptr && facts_.has_host_usm) {
-      mail = static_cast<backend::mailbox*>(
-          checked_allocation(sycl::malloc_host<backend::mailbox>(1, queue_)));
+  dispatch::pinned_result* pinned() {
+    dispatch::pinned_result*& pinned = set().pinned;
+    if (pinned == nullptr && facts_.has_host_usm) {
+      pinned = static_cast<dispatch::pinned_result*>(
+          checked_allocation(sycl::malloc_host<dispatch::pinned_result>(1, queue_)));
     }
-    return mail;
+    return pinned;
   }
 
   void will_block() { blocking_ = true; }
@@ -175,7 +175,7 @@ class queue {
   }
 
  private:
-  static sycl::nd_range<1> range_of(const backend::launch_shape& shape) {
+  static sycl::nd_range<1> range_of(const dispatch::launch_shape& shape) {
     const auto size = static_cast<std::size_t>(shape.group_size);
     return {static_cast<std::size_t>(shape.groups) * size, size};
   }

@@ -8,13 +8,13 @@
 
 #include <sycl/sycl.hpp>
 
-#include "../kept_scratch.hpp"
+#include "../../device/dispatch/kept_scratch.hpp"
 #include "waits.hpp"
 
 namespace reprosum::detail::sycl_backend {
 
 // It keeps its context alive, so a new context is never mistaken for it.
-struct scratch_set : backend::kept_scratch {
+struct scratch_set : dispatch::kept_scratch {
   struct use {
     sycl::queue queue;
     sycl::event end;
@@ -28,12 +28,12 @@ struct scratch_set : backend::kept_scratch {
   // The set must be idle.
   ~scratch_set() {
     become_idle(0);
-    for (void* memory : {space.memory(), staging, static_cast<void*>(mail)}) {
+    for (void* memory : {space.memory(), staging, static_cast<void*>(pinned)}) {
       if (memory != nullptr) sycl::free(memory, context);
     }
   }
 
-  void become_idle(std::size_t largest_kept = backend::temporaries::largest_kept) {
+  void become_idle(std::size_t largest_kept = dispatch::temporaries::largest_kept) {
     pending.reset();
     const auto release = [&](void* memory) { sycl::free(memory, context); };
     temporaries.keep_up_to(largest_kept, release);

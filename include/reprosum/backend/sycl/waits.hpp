@@ -18,7 +18,7 @@ inline bool has_ended(const sycl::event& event) {
 // `in_order` says that the event is known to be of an in-order queue.
 inline void wait_for(sycl::event event, const device_facts& facts, bool in_order) {
   if (facts.is_intel_cpu_runtime && !in_order)
-    backend::poll_until([&] { return has_ended(event); });
+    dispatch::poll_until([&] { return has_ended(event); });
   event.wait_and_throw();
 }
 

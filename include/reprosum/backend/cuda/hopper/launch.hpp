@@ -1,7 +1,7 @@
 // Picks and launches a matrix product's kernel on CUDA.
 #pragma once
 
-#include "../../product_launches.hpp"
+#include "../../../device/dispatch/gemm.hpp"
 #include "../queue.hpp"
 #include "pipeline.hpp"
 
@@ -16,7 +16,7 @@ bool is_usable() {
         "describe the device");
   if (major != 9) return false;
   cudaFuncAttributes kernel{};
-  check(cudaFuncGetAttributes(&kernel, product_kernel<Math>), "describe a kernel");
+  check(cudaFuncGetAttributes(&kernel, gemm_kernel<Math>), "describe a kernel");
   return kernel.ptxVersion == 90;
 }
 
@@ -27,12 +27,12 @@ inline bool lies_along_k(const matrix::factor& it, u64 lines) {
 // Returns whether the copy engine can read the factor.
 template <class Slabs, class T>
 bool describe(CUtensorMap& map, const matrix::factor& it, u64 lines,
-              const matrix::product_task<T>& task) {
+              const matrix::gemm_problem<T>& problem) {
   static const auto encode = reinterpret_cast<decltype(&cuTensorMapEncodeTiled)>(
       driver_function("cuTensorMapEncodeTiled"));
-  const cuuint64_t extents[] = {Slabs::along_k ? task.depth : lines,
-                                Slabs::along_k ? lines : task.depth,
-                                it.batch_step != 0 ? task.batches : 1};
+  const cuuint64_t extents[] = {Slabs::along_k ? problem.depth : lines,
+                                Slabs::along_k ? lines : problem.depth,
+                                it.batch_step != 0 ? problem.batches : 1};
   const i64 steps[] = {Slabs::along_k ? it.k_step : it.line_step,
                        Slabs::along_k ? it.line_step : it.k_step, it.batch_step};
   cuuint64_t pitches[2];
@@ -56,27 +56,27 @@ bool describe(CUtensorMap& map, const matrix::factor& it, u64 lines,
 }
 
 template <class T>
-bool may_write_directly(const matrix::product_task<T>& task) {
-  const matrix::result& c = task.c;
+bool may_write_directly(const matrix::gemm_problem<T>& problem) {
+  const matrix::result& c = problem.c;
   const u64 steps = static_cast<u64>(c.row_step | c.batch_step) * sizeof(T);
-  return bit_cast<bits_t<T>>(task.alpha) == bit_cast<bits_t<T>>(T{1}) &&
-         matrix::is_zero(task.beta) && task.chunks() == 1 && c.column_step == 1 &&
+  return bit_cast<bits_t<T>>(problem.alpha) == bit_cast<bits_t<T>>(T{1}) &&
+         matrix::is_zero(problem.beta) && problem.chunks() == 1 && c.column_step == 1 &&
          (reinterpret_cast<std::uintptr_t>(c.data) | steps) % 16 == 0;
 }
 
 // Returns false if the portable kernel must do it.
 template <class Math, class T>
-bool launch(queue& own, const matrix::product_task<T>& task, cluster_shape cluster) {
+bool launch(queue& own, const matrix::gemm_problem<T>& problem, cluster_shape cluster) {
   if (!is_usable<Math>()) return false;
   constexpr u32 shared_bytes = stage_ring<Math>::shared_bytes;
-  check(cudaFuncSetAttribute(product_kernel<Math>, cudaFuncAttributeMaxDynamicSharedMemorySize,
+  check(cudaFuncSetAttribute(gemm_kernel<Math>, cudaFuncAttributeMaxDynamicSharedMemorySize,
                              shared_bytes),
         "reserve shared memory");
   if (cluster.rows == 0) {
     // Pairs gain a little, and a member past the edge would lose more. Larger clusters leave
     // multiprocessors idle.
     const bool has_pairs =
-        divide_up(task.rows, u64{Math::rows}) % 2 == 0 && own.limits().compute_units % 2 == 0;
+        divide_up(problem.rows, u64{Math::rows}) % 2 == 0 && own.limits().compute_units % 2 == 0;
     cluster = {has_pairs && Math::columns >= Math::rows ? 2 : 1, 1};
   }
   const auto members = static_cast<unsigned>(cluster.rows * cluster.columns);
@@ -87,27 +87,27 @@ bool launch(queue& own, const matrix::product_task<T>& task, cluster_shape clust
                            own.stream(),  &in_clusters,        1};
   int resident = own.limits().compute_units;
   if (members > 1)
-    check(cudaOccupancyMaxActiveClusters(&resident, product_kernel<Math>, &shape),
-          "place a cluster");
+    check(cudaOccupancyMaxActiveClusters(&resident, gemm_kernel<Math>, &shape), "place a cluster");
   if (resident == 0) {
     throw std::runtime_error("reprosum: the device has no room for the cluster shape (" +
                              std::to_string(cluster.rows) + ", " + std::to_string(cluster.columns) +
                              ")");
   }
   const u64 workers =
-      max(backend::limit_groups(u64{members} * resident, own.tuning()) / members, u64{1});
-  backend::run_product(
+      max(dispatch::limit_groups(u64{members} * resident, own.tuning()) / members, u64{1});
+  dispatch::run_gemm(
       own,
-      matrix::product_plan<T>(task, {Math::rows, Math::columns}, cluster, workers,
-                              own.tuning().gemm),
-      [&](const matrix::product_plan<T>& plan) {
-        product_arguments<T> given{{}, {}, may_write_directly(task), plan};
-        given.has_map[0] = describe<typename Math::a_slabs>(given.maps[0], task.a, task.rows, task);
+      matrix::gemm_plan<T>(problem, {Math::rows, Math::columns}, cluster, workers,
+                           own.tuning().gemm),
+      [&](const matrix::gemm_plan<T>& plan) {
+        gemm_arguments<T> given{{}, {}, may_write_directly(problem), plan};
+        given.has_map[0] =
+            describe<typename Math::a_slabs>(given.maps[0], problem.a, problem.rows, problem);
         given.has_map[1] =
-            describe<typename Math::b_slabs>(given.maps[1], task.b, task.columns, task);
+            describe<typename Math::b_slabs>(given.maps[1], problem.b, problem.columns, problem);
         shape.gridDim.x = static_cast<unsigned>(plan.groups());
         void* arguments[] = {&given};
-        check(cudaLaunchKernelExC(&shape, reinterpret_cast<const void*>(product_kernel<Math>),
+        check(cudaLaunchKernelExC(&shape, reinterpret_cast<const void*>(gemm_kernel<Math>),
                                   arguments),
               "launch a kernel");
       });
@@ -120,63 +120,66 @@ using wide_math = std::conditional_t<sizeof(T) == 8, tensor_math<size, a_along_k
 
 // The elements of all the tiles that the busiest group takes a chunk of.
 template <class Math, class T>
-double longest_share(const matrix::product_task<T>& task, const gemm_tuning& tuning, u64 groups) {
-  const u64 tiles = task.batches * divide_up(task.rows, u64{Math::rows}) *
-                    divide_up(task.columns, u64{Math::columns});
-  const u64 chunks = checked_product(tiles, task.chunks(), "chunks");
+double longest_share(const matrix::gemm_problem<T>& problem, const gemm_tuning& tuning,
+                     u64 groups) {
+  const u64 tiles = problem.batches * divide_up(problem.rows, u64{Math::rows}) *
+                    divide_up(problem.columns, u64{Math::columns});
+  const u64 chunks = checked_product(tiles, problem.chunks(), "chunks");
   const u64 share = tuning.schedule == schedule::data_parallel
-                        ? divide_up(tiles, groups) * task.chunks()
+                        ? divide_up(tiles, groups) * problem.chunks()
                         : divide_up(chunks, groups);
   return static_cast<double>(share) * Math::rows * Math::columns;
 }
 
 template <class T>
-tile_size tile_size_for(const matrix::product_task<T>& task, const gemm_tuning& tuning,
+tile_size tile_size_for(const matrix::gemm_problem<T>& problem, const gemm_tuning& tuning,
                         u64 resident) {
   constexpr double speed_of_small = 0.9;
   const u64 groups = tuning.grid != 0 ? static_cast<u64>(tuning.grid) : resident;
-  return longest_share<wide_math<T, tile_size::small>>(task, tuning, groups) <
-                 longest_share<wide_math<T, tile_size::large>>(task, tuning, groups) *
+  return longest_share<wide_math<T, tile_size::small>>(problem, tuning, groups) <
+                 longest_share<wide_math<T, tile_size::large>>(problem, tuning, groups) *
                      speed_of_small
              ? tile_size::small
              : tile_size::large;
 }
 
 template <tile_size size, class T>
-bool launch_wide(queue& own, const matrix::product_task<T>& task, cluster_shape cluster) {
-  const bool b = lies_along_k(task.b, task.columns);
-  if (lies_along_k(task.a, task.rows))
-    return b ? launch<wide_math<T, size, true, true>>(own, task, cluster)
-             : launch<wide_math<T, size, true, false>>(own, task, cluster);
-  return b ? launch<wide_math<T, size, false, true>>(own, task, cluster)
-           : launch<wide_math<T, size, false, false>>(own, task, cluster);
+bool launch_wide(queue& own, const matrix::gemm_problem<T>& problem, cluster_shape cluster) {
+  const bool b = lies_along_k(problem.b, problem.columns);
+  if (lies_along_k(problem.a, problem.rows))
+    return b ? launch<wide_math<T, size, true, true>>(own, problem, cluster)
+             : launch<wide_math<T, size, true, false>>(own, problem, cluster);
+  return b ? launch<wide_math<T, size, false, true>>(own, problem, cluster)
+           : launch<wide_math<T, size, false, false>>(own, problem, cluster);
 }
 
 template <class T>
-bool launch_any(queue& own, matrix::product_task<T> task) {
+bool launch_any(queue& own, matrix::gemm_problem<T> problem) {
   constexpr u64 narrow = narrow_math<T, true>::columns;
   constexpr u64 tiny = 32;
   cluster_shape cluster = own.tuning().gemm.cluster;
-  if (max(task.rows, task.columns) <= tiny && task.chunks() == 1 && cluster.rows == 0) return false;
-  const bool is_narrow = min(task.rows, task.columns) <= narrow;
-  if (is_narrow ? task.columns > task.rows : !task.has_rows_along_memory()) {
-    task = task.transposed();
+  if (max(problem.rows, problem.columns) <= tiny && problem.chunks() == 1 && cluster.rows == 0)
+    return false;
+  const bool is_narrow = min(problem.rows, problem.columns) <= narrow;
+  if (is_narrow ? problem.columns > problem.rows : !problem.has_rows_along_memory()) {
+    problem = problem.transposed();
     std::swap(cluster.rows, cluster.columns);
   }
   if (is_narrow)
-    return lies_along_k(task.a, task.rows) ? launch<narrow_math<T, true>>(own, task, cluster)
-                                           : launch<narrow_math<T, false>>(own, task, cluster);
-  const u64 resident = backend::limit_groups(own.limits().compute_units, own.tuning());
-  return tile_size_for(task, own.tuning().gemm, resident) == tile_size::small
-             ? launch_wide<tile_size::small>(own, task, cluster)
-             : launch_wide<tile_size::large>(own, task, cluster);
+    return lies_along_k(problem.a, problem.rows)
+               ? launch<narrow_math<T, true>>(own, problem, cluster)
+               : launch<narrow_math<T, false>>(own, problem, cluster);
+  const u64 resident = dispatch::limit_groups(own.limits().compute_units, own.tuning());
+  return tile_size_for(problem, own.tuning().gemm, resident) == tile_size::small
+             ? launch_wide<tile_size::small>(own, problem, cluster)
+             : launch_wide<tile_size::large>(own, problem, cluster);
 }
 
 }  // namespace hopper
 
 template <class T>
-void launch_task(queue& own, const matrix::product_task<T>& task) {
-  if (!hopper::launch_any(own, task)) backend::launch_portable_product(own, task);
+void launch_problem(queue& own, const matrix::gemm_problem<T>& problem) {
+  if (!hopper::launch_any(own, problem)) dispatch::launch_portable_gemm(own, problem);
 }
 
 }  // namespace reprosum::detail::cuda

@@ -7,19 +7,19 @@
 
 #include <cuda.h>
 
-#include "../../../matrix/worker.hpp"
+#include "../../../problem/gemm/worker.hpp"
 #include "tile_math.hpp"
 
 namespace reprosum::detail::cuda::hopper {
 
 template <class T>
-struct product_arguments {
+struct gemm_arguments {
   CUtensorMap maps[2];
   // The copy engine needs 16-byte alignment. Without it each group copies for itself, by elements.
   bool has_map[2];
   // C is A * B, of one chunk, and its rows suit Math::store.
   bool may_write_directly;
-  matrix::product_plan<T> plan;
+  matrix::gemm_plan<T> plan;
 };
 
 template <class Math>
@@ -41,7 +41,7 @@ class pipeline {
   static constexpr u32 lead = ring::stages - 1;
 
  public:
-  REPROSUM_DEVICE_FUNCTION pipeline(const product_arguments<T>& given, char* shared, int member)
+  REPROSUM_DEVICE_FUNCTION pipeline(const gemm_arguments<T>& given, char* shared, int member)
       : given_(given), receivers_(receivers_of(given, member)) {
     const auto address = static_cast<u32>(__cvta_generic_to_shared(shared));
     memory_ = shared + (-address % ring::alignment);
@@ -75,7 +75,7 @@ class pipeline {
     if (it.rows == 0) return true;
     const bool is_final = given_.may_write_directly && it.rows == Math::rows &&
                           it.columns == Math::columns && are_results(math);
-    const matrix::result& c = given_.plan.task.c;
+    const matrix::result& c = given_.plan.problem.c;
     math.store(
         is_final ? static_cast<T*>(c.data) + c.at(it.batch, it.first_row, it.first_column) : plane,
         is_final ? c.row_step : Math::columns);
@@ -104,7 +104,7 @@ class pipeline {
 
   // Each lane has one slab of the stage, A's first. The members that share a factor take its slabs
   // in turn. This is the mask of those members, or 0 if the slab is not this member's to load.
-  REPROSUM_DEVICE_FUNCTION static u32 receivers_of(const product_arguments<T>& given, int member) {
+  REPROSUM_DEVICE_FUNCTION static u32 receivers_of(const gemm_arguments<T>& given, int member) {
     const cluster_shape cluster = given.plan.cluster;
     const bool of_a = lane() < a_slabs::count;
     if (lane() >= a_slabs::count + b_slabs::count || !given.has_map[of_a ? 0 : 1]) return 0;
@@ -158,20 +158,20 @@ class pipeline {
     const auto line = static_cast<int>(of_a ? it.first_row + slab * step
                                             : it.first_column + (slab - a_slabs::count) * step);
     const auto k = static_cast<int>(next_step_ * step);
-    const matrix::product_task<T>& task = given_.plan.task;
+    const matrix::gemm_problem<T>& problem = given_.plan.problem;
     const int batch =
-        (of_a ? task.a.batch_step : task.b.batch_step) != 0 ? static_cast<int>(it.batch) : 0;
+        (of_a ? problem.a.batch_step : problem.b.batch_step) != 0 ? static_cast<int>(it.batch) : 0;
     copy_box(address_of(writing_.stage) + slab * a_slabs::slab_bytes, &given_.maps[of_a ? 0 : 1],
              along_k ? k : line, along_k ? line : k, batch, full(writing_.stage), receivers_);
   }
 
   REPROSUM_DEVICE_FUNCTION void copy_elements(const matrix::tile& it, u32 thread) const {
-    const matrix::product_task<T>& task = given_.plan.task;
+    const matrix::gemm_problem<T>& problem = given_.plan.problem;
     const u32 to = address_of(writing_.stage);
     if (!given_.has_map[0])
-      copy_factor<a_slabs>(task.a, it.batch, it.first_row, it.rows, to, thread);
+      copy_factor<a_slabs>(problem.a, it.batch, it.first_row, it.rows, to, thread);
     if (!given_.has_map[1])
-      copy_factor<b_slabs>(task.b, it.batch, it.first_column, it.columns, to + a_slabs::bytes,
+      copy_factor<b_slabs>(problem.b, it.batch, it.first_column, it.columns, to + a_slabs::bytes,
                            thread);
     arrive_after_copies(full(writing_.stage));
   }
@@ -182,7 +182,7 @@ class pipeline {
                                             int lines, u32 to, u32 thread) const {
     constexpr int rows_at_once = 32 / step;
     const u64 first_k = u64{next_step_} * step;
-    const auto steps = static_cast<int>(min(given_.plan.task.depth - first_k, u64{step}));
+    const auto steps = static_cast<int>(min(given_.plan.problem.depth - first_k, u64{step}));
     const auto element = static_cast<int>(thread % step);
     const i64 pitch = Slabs::along_k ? from.line_step : from.k_step;
     const auto* start = static_cast<const T*>(from.data);
@@ -204,7 +204,7 @@ class pipeline {
     }
   }
 
-  const product_arguments<T>& given_;
+  const gemm_arguments<T>& given_;
   u32 receivers_;
   char* memory_;
   position reading_{0, 0};
@@ -215,14 +215,14 @@ class pipeline {
 
 template <class Math>
 __global__ void __launch_bounds__(group_threads, 1)
-    product_kernel(const __grid_constant__ product_arguments<typename Math::number> given) {
+    gemm_kernel(const __grid_constant__ gemm_arguments<typename Math::number> given) {
 #if __CUDA_ARCH__ == 900
   extern __shared__ uint4 reprosum_shared_memory[];
-  group<1> team{{reprosum_shared_memory}};
-  const int member = team.index() % given.plan.cluster_size();
+  group<1> group{{reprosum_shared_memory}};
+  const int member = group.index() % given.plan.cluster_size();
   pipeline<Math> stages(given, reinterpret_cast<char*>(reprosum_shared_memory), member);
-  const u64 worker = team.index() / given.plan.cluster_size();
-  matrix::work_through(given.plan, worker, member, worker, team, stages);
+  const u64 worker = group.index() / given.plan.cluster_size();
+  matrix::work_through(given.plan, worker, member, worker, group, stages);
   // Others may still arrive at this group's barriers.
   cluster_barrier();
 #else

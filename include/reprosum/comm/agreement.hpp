@@ -1,0 +1,96 @@
+// What the ranks of a collective call must have in common, and how they learn that they do not.
+#pragma once
+
+#include <climits>
+#include <stdexcept>
+#include <string>
+
+#include "../problem/checks.hpp"
+
+namespace reprosum {
+
+/// Another rank could not do its part of a collective call. That rank gets the error itself.
+class rank_error : public std::runtime_error {
+ public:
+  explicit rank_error(int rank)
+      : std::runtime_error("reprosum: rank " + std::to_string(rank) +
+                           " failed in this collective call; its own error names the cause"),
+        rank_(rank) {}
+
+  /// The lowest rank that failed.
+  [[nodiscard]] int rank() const { return rank_; }
+
+ private:
+  int rank_;
+};
+
+namespace detail::comm {
+
+enum class operation : std::uint8_t { accumulators = 1, sum, dot, dotc, cumsum, arrays };
+
+inline constexpr int every_rank = -1;
+
+struct claim {
+  operation what;
+  u64 count = 1;
+  number_type type = {};
+  bool is_complex = false;
+  int root = every_rank;
+  int order = 0;  // in which a matrix stores its axes, since ranks pair elements as they are stored
+};
+
+// Merging these is associative and commutative in all that check() reads.
+struct agreement {
+  static constexpr i32 nobody = INT32_MAX;
+  // A dispute is a set of these. The highest is reported, since it may explain the lower ones.
+  enum : u32 {
+    none,
+    on_order = 1,
+    on_count = 2,
+    on_root = 4,
+    on_method = 8,
+    on_type = 16,
+    on_operation = 32
+  };
+
+  // From the top: a byte each for the order, the operation, the type and the kind; then the root.
+  u64 form;
+  u64 count;
+  i32 failed_rank;
+  u32 dispute;
+
+  static agreement of(const claim& it, std::uint8_t kind_id) {
+    const u64 type = 2 * static_cast<u64>(it.type) + (it.is_complex ? 1 : 0);
+    return {static_cast<u64>(it.order % 251) << 56 | static_cast<u64>(it.what) << 48 | type << 40 |
+                u64{kind_id} << 32 | static_cast<u32>(it.root),
+            it.count, nobody, none};
+  }
+
+  [[nodiscard]] std::uint8_t kind_id() const { return static_cast<std::uint8_t>(form >> 32); }
+  [[nodiscard]] bool holds() const { return failed_rank == nobody && dispute == none; }
+  [[nodiscard]] bool sizes_differ() const { return (dispute & ~u32{on_root | on_order}) != 0; }
+
+  void merge(const agreement& other) {
+    const u64 changed = form ^ other.form;
+    dispute |= other.dispute;
+    if (count != other.count) dispute |= on_count;
+    if (static_cast<u32>(changed) != 0) dispute |= on_root;
+    if ((changed >> 32 & 0xFF) != 0) dispute |= on_method;
+    if ((changed >> 40 & 0xFF) != 0) dispute |= on_type;
+    if ((changed >> 48 & 0xFF) != 0) dispute |= on_operation;
+    if (changed >> 56 != 0) dispute |= on_order;
+    failed_rank = min(failed_rank, other.failed_rank);
+  }
+
+  void check() const {
+    if (failed_rank != nobody) throw rank_error(failed_rank);
+    constexpr const char* names[] = {
+        "",         "order in which their matrices are stored", "count", "root", "method", "type",
+        "operation"};
+    if (dispute != none)
+      refuse_argument(std::string("the ranks disagree on the ") + names[bit_length(dispute)]);
+  }
+};
+
+}  // namespace detail::comm
+}  // namespace reprosum

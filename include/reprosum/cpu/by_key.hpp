@@ -1,0 +1,172 @@
+// Sums by key. With few buckets each thread has a table of its own, and takes a slice of the terms.
+// With many, threads share a table: each reads all keys, and takes those of its own range.
+#pragma once
+
+#include <vector>
+
+#include "../core/atomics.hpp"
+#include "line_sum.hpp"
+
+namespace reprosum::detail::cpu {
+
+// One thread's buckets. Their terms gather in compact floating-point bins, and reach the states
+// only when those are full or have to move.
+template <class Method>
+class bucket_table {
+ public:
+  bucket_table(u64 first_key, u64 buckets)
+      : first_key_(first_key),
+        states_(static_cast<std::size_t>(buckets)),
+        bins_(is_exact<Method> ? 0 : static_cast<std::size_t>(buckets)) {}
+
+  // Returns the position of the first key that is `limit` or more, or n.
+  template <class Key>
+  int add(const Key* keys, i64 step, const u64* terms, int n, u64 limit, [[maybe_unused]] isa set) {
+    [[maybe_unused]] const u64 buckets = min<u64>(states_.size(), limit - min(limit, first_key_));
+    for (int i = 0; i < n; ++i) {
+      if constexpr (!is_exact<Method>) {
+        i += loop_for<scatter_loop<Method, Key>>(set).add(
+            keys + i * step, step, terms + i, n - i, {first_key_, buckets, limit}, bins_.data());
+      }
+      if (i == n) break;
+      const u64 key = load_element<Key>(keys, i * step);
+      if (key >= limit) return i;
+      if (key - first_key_ < states_.size()) add_slowly(key - first_key_, terms[i]);
+    }
+    return n;
+  }
+
+  const state<Method>& finish(u64 key) {
+    collect(key - first_key_);
+    return states_[key - first_key_];
+  }
+
+ private:
+  using binned_method = std::conditional_t<is_exact<Method>, default_method, Method>;
+
+  void collect([[maybe_unused]] u64 bucket) {
+    if constexpr (!is_exact<Method>) {
+      state<Method>& sum = states_[bucket];
+      if (bins_[bucket].limit == 0) return;
+      for (int j = 0; j < Method::folds; ++j) {
+        sum.low[j] += window<Method, double>{sum.top}.count_in(j, bins_[bucket].bins[j]);
+      }
+      sum.normalise();
+      bins_[bucket].limit = 0;
+    }
+  }
+
+  void add_slowly(u64 bucket, u64 term) {
+    state<Method>& sum = states_[bucket];
+    collect(bucket);
+    sum.template add<double>(term);
+    if constexpr (!is_exact<Method>) {
+      const window<Method, double> place{sum.top};
+      if (place.is_scaled()) return;
+      bucket_bins<Method>& own = bins_[bucket];
+      for (int j = 0; j < Method::folds; ++j) own.bins[j] = bit_cast<double>(place.empty_bits(j));
+      own.limit = exponent_limit<Method, double>(sum.top);
+      own.room = running_prefix<Method>::max_terms;
+    }
+  }
+
+  u64 first_key_;
+  std::vector<state<Method>> states_;
+  std::vector<bucket_bins<binned_method>> bins_;
+};
+
+template <class Method>
+class bucket_summer {
+ public:
+  bucket_summer(const on_cpu& where, const indexed_sums& problem)
+      : problem_(problem),
+        set_(where.instruction_set()),
+        threads_(
+            thread_count(where, problem.n + problem.results, tuned(where, {u64{1} << 16, 1}))) {
+    // A table costs about as much as this many terms for each bucket.
+    constexpr u64 terms_per_bucket = is_exact<Method> ? 64 : 16;
+    const auto threads = static_cast<u64>(threads_);
+    slices_ =
+        min(max(problem.n / terms_per_bucket / max(problem.results, u64{1}), u64{1}), threads);
+    range_ = max(divide_up(problem.results, threads / slices_), u64{1});
+    ranges_ = max(divide_up(problem.results, range_), u64{1});
+  }
+
+  // Calls use(key, state) for each bucket; or returns the first bad key's position, and calls
+  // nothing.
+  template <class Use>
+  u64 run(int part, Use use) {
+    tables_.assign(static_cast<std::size_t>(slices_ * ranges_), {0, 0});
+    u64 fault = ~no_position;
+    run_jobs(threads_, tables_.size(), 1, [&](task_queue& jobs) {
+      jobs.for_each([&](u64 job) { raise_atomically(&fault, ~fill_table(job, part)); });
+    });
+    if (~fault != no_position) return ~fault;
+    run_jobs(threads_, problem_.results, 1024, [&](task_queue& keys) {
+      keys.for_each([&](u64 key) {
+        state<Method> sum = tables_[key / range_].finish(key);
+        for (u64 i = 1; i < slices_; ++i)
+          sum.merge(tables_[i * ranges_ + key / range_].finish(key));
+        use(key, sum);
+      });
+    });
+    return no_position;
+  }
+
+ private:
+  u64 fill_table(u64 job, int part) {
+    constexpr u64 block = 512;
+    const u64 first_key = job % ranges_ * range_;
+    bucket_table<Method> table(first_key, min(range_, problem_.results - first_key));
+    const u64 slice = divide_up(problem_.n, slices_);
+    const u64 end = min(problem_.n, (job / ranges_ + 1) * slice);
+    const index_array& keys = problem_.indices;
+    // Negative keys are then out of range too.
+    const u64 limit =
+        keys.is_signed && !keys.is_wide ? min(problem_.results, u64{1} << 31) : problem_.results;
+    alignas(64) u64 terms[block];
+    for (u64 begin = job / ranges_ * slice; begin < end; begin += block) {
+      const auto n = static_cast<int>(min(block, end - begin));
+      fill(set_, plain_terms{problem_.x}, pass{},
+           {static_cast<i64>(begin) * problem_.step + part, 0, 0}, {problem_.step, 0, 0}, n, terms);
+      const i64 at = static_cast<i64>(begin) * keys.step;
+      const int taken = keys.is_wide ? table.add(static_cast<const u64*>(keys.data) + at, keys.step,
+                                                 terms, n, limit, set_)
+                                     : table.add(static_cast<const u32*>(keys.data) + at, keys.step,
+                                                 terms, n, limit, set_);
+      if (taken != n) return begin + static_cast<u64>(taken);
+    }
+    tables_[job] = std::move(table);
+    return no_position;
+  }
+
+  const indexed_sums& problem_;
+  isa set_;
+  int threads_;
+  u64 slices_;
+  u64 range_;
+  u64 ranges_;
+  std::vector<bucket_table<Method>> tables_;
+};
+
+template <class Method>
+void perform(const on_cpu& where, const by_key_problem<Method>& problem) {
+  bucket_summer<Method> summer(where, problem);
+  u64 bad_position = no_position;
+  // These wait, since the imaginary parts may yet run out of memory.
+  std::vector<u64> real_parts(problem.parts == 2 ? static_cast<std::size_t>(problem.results) : 0);
+  for (int part = 0; part < problem.parts && bad_position == no_position; ++part) {
+    bad_position = summer.run(part, [&](u64 key, const state<Method>& sum) {
+      const u64 value = value_in(problem.out.type, sum);
+      if (part + 1 < problem.parts) {
+        real_parts[key] = value;
+        return;
+      }
+      if (part == 1) problem.store(key, 0, real_parts[key]);
+      problem.store(key, part, value);
+    });
+  }
+  store_element(problem.bad_position, 0, bad_position);
+}
+
+}  // namespace reprosum::detail::cpu

@@ -1,0 +1,83 @@
+// All loops of one instruction set. loops.hpp includes this once for each, in that set's namespace,
+// with `vector_bytes`, `registers`, `has_fma` and the attribute REPROSUM_TARGET defined.
+
+#define REPROSUM_VECTOR_FUNCTION REPROSUM_TARGET inline __attribute__((always_inline))
+
+#include "vector_loops.inc"
+// These are built on it.
+#include "exact_loop.inc"
+#include "fill_loop.inc"
+#include "gemm_loop.inc"
+#include "lane_bins.inc"
+#include "scatter_loop.inc"
+// These on lane_bins.inc.
+#include "column_loop.inc"
+#include "row_loop.inc"
+// And this on those.
+#include "close_loop.inc"
+
+#undef REPROSUM_VECTOR_FUNCTION
+
+struct loops {
+  template <class Method, class T>
+  static void pick(sum_loop<Method, T>& loop) {
+    constexpr int step_terms = vector_bins<Method, T, lane_for<Method, T>>::step_terms;
+    loop = {&deposit_block<Method, T>, min(step_terms * terms_per_carry<Method>, max_block_terms)};
+  }
+
+  template <class Method, class T>
+  static void pick(scan_loop<Method, T>& loop) {
+    loop = {&scan_runs<Method, T, false>, &scan_runs<Method, T, true>, lanes<double>};
+  }
+
+  template <class T>
+  static void pick(exact_loop<T>& loop) {
+    loop = {&deposit_in_window<T>};
+  }
+
+  template <class Method, class T>
+  static void pick(column_loop<Method, T>& loop) {
+    loop = {&sum_columns<Method, T>};
+  }
+
+  template <class Method, class T>
+  static void pick(row_loop<Method, T>& loop) {
+    loop = {&sum_rows<Method, T>};
+  }
+
+  template <class Iterator, class Spill>
+  static void pick(fill_loop<Iterator, Spill>& loop) {
+    loop = {&fill_contiguous<Iterator, Spill>};
+  }
+
+  template <class T>
+  static void pick(transpose_loop<T>& loop) {
+    loop = {&transpose_short_rows<T>};
+  }
+
+  template <class Method, class T>
+  static void pick(coarse_loop<Method, T>& loop) {
+    loop = {&smallest_exponent<T>, {}, &scan_runs<Method, T, true, coarse_loop<Method, T>::folds>};
+    pick(loop.sum);
+  }
+
+  template <class T>
+  static void pick(condense_loop<T>& loop) {
+    loop = {&condense<T>};
+  }
+
+  template <class T>
+  static void pick(close_row_loop<T>& loop) {
+    loop = {&sum_close_short_rows<T>, &sum_close_rows<T>};
+  }
+
+  template <class T>
+  static void pick(gemm_loop<T>& loop) {
+    loop = {&multiply_panels<T>, &pack_panels<T>, panel_vectors * lanes<T>};
+  }
+
+  template <class Method, class Key>
+  static void pick(scatter_loop<Method, Key>& loop) {
+    loop = {&add_by_key<Method, Key>};
+  }
+};

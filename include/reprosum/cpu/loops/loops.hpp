@@ -1,0 +1,239 @@
+// Compiles the vector loops for each instruction set, and picks among them at run time.
+#pragma once
+
+#include <cstdint>
+#include <cstring>
+#include <type_traits>
+#include <utility>
+
+#include "../../problem/problems.hpp"
+#include "../isa.hpp"
+
+namespace reprosum::detail::cpu {
+
+template <class Method, class T>
+struct sum_loop {
+  u32 (*deposit_block)(const T* terms, int n, partial_state<Method>& block);
+  int block_terms;  // the most that one call takes
+};
+
+template <class Method, class T>
+struct scan_loop {
+  using scan = void(const T* in, T* out, int run_length, const running_prefix<Method>* starts);
+
+  scan* scan_runs;
+  scan* scan_joined_runs;  // quicker, if running prefix::may_join every start
+  int lanes;
+};
+
+inline constexpr int max_block_terms = 8192;
+inline constexpr int max_scan_lanes = 8;
+
+struct exact_outcome {
+  i64 counts[exact_window::folds];
+  u32 largest;  // the key of a double
+  bool has_rests;
+};
+
+inline constexpr int exact_step = 16;
+
+template <class T>
+struct exact_loop {
+  exact_outcome (*deposit)(const T* terms, int n, exact_window place, double* rests);
+};
+
+inline constexpr int column_step = 8;
+// The bins of the usual block stay in the first-level cache. A wider one reads longer stretches of
+// memory, which pays where the lines lie far apart.
+inline constexpr int usual_columns = 512;
+inline constexpr int max_columns = 2048;
+
+template <class Method>
+struct column_sums {
+  // A column's value as a double, or its top. The upper word is all ones if the column has terms
+  // that are not finite or need scaling, and then nothing else of it is right.
+  alignas(64) u64 heads[max_columns];
+  i64 counts[Method::folds][max_columns];
+  bool as_values;
+  bool has_unusual;
+};
+
+template <class Method, class T>
+struct column_loop {
+  void (*sum)(const T* terms, std::ptrdiff_t pitch, int steps, int width, bool is_cached,
+              column_sums<Method>& sums);
+};
+
+template <class Method, class T>
+struct row_loop {
+  void (*sum)(const T* terms, std::ptrdiff_t pitch, int n, int rows, column_sums<Method>& sums);
+};
+
+inline constexpr int fill_step = 16;
+
+template <class Iterator, class Spill>
+struct fill_loop {
+  void (*fill)(const Iterator& iterator, const pass& now, offsets at, int n, u64* terms,
+               const Spill& spill);
+};
+
+inline constexpr int transposed_rows = 64;
+
+template <class T>
+struct transpose_loop {
+  void (*transpose)(const T* rows, int length, double* lines);
+};
+
+// These three are for floats alone, and templates so that only their callers compile them.
+template <class Method, class T>
+struct coarse_loop {
+  static constexpr int folds = 2;
+
+  u32 (*smallest_exponent)(const T* terms, int n);
+  sum_loop<binned<double, folds>, T> sum;
+  typename scan_loop<Method, T>::scan* scan_joined_runs;
+};
+
+template <class T>
+struct condense_loop {
+  bool (*condense)(const T* terms, int n, double* sums);
+};
+
+template <class T>
+struct close_row_loop {
+  bool (*sum_short)(const T* rows, int length, u64* values);
+  int (*sum)(const T* terms, std::ptrdiff_t pitch, int n, int rows, u64* values);
+};
+
+// Zero bytes take no term.
+template <class Method>
+struct alignas(Method::folds == 3 ? 32 : 8) bucket_bins {
+  double bins[Method::folds];
+  u32 limit;  // of the keys of terms
+  int room;
+};
+
+struct key_range {
+  u64 first;
+  u64 count;
+  u64 limit;  // keys from here on are bad; others outside the range are another thread's
+};
+
+template <class Method, class Key>
+struct scatter_loop {
+  int (*add)(const Key* keys, i64 step, const u64* terms, int n, key_range own_keys,
+             bucket_bins<Method>* table);
+};
+
+inline constexpr std::size_t cache_line = 64;
+
+inline constexpr int gemm_rows = 6;
+inline constexpr int packed_depth = 256;
+template <class T>
+inline constexpr int packed_pitch = packed_depth + cache_line / sizeof(T);
+
+// Memory that a loop fetches for later, a little in each turn, so that waiting for it overlaps the
+// arithmetic.
+struct fetch_run {
+  std::uintptr_t address;
+  std::size_t step;
+
+  inline __attribute__((always_inline)) void advance() {
+    __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);
+    address += step;
+  }
+};
+
+template <class T>
+struct gemm_loop {
+  void (*multiply)(const T* rows, const T* columns, int depth, T* sums, int pitch, bool starts,
+                   fetch_run next_sums, fetch_run next_terms);
+  void (*pack)(const void* from, i64 step, int depth, int panels, T* to);
+  int panel_columns;
+};
+
+inline constexpr std::size_t prefetch_distance = 8192;
+
+// Into the second-level cache, which can wait for more lines at once than the first.
+// The address may lie past the array's end, where a pointer may not go.
+inline __attribute__((always_inline)) void prefetch(const void* base, std::size_t offset) {
+  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(base) + offset),
+                     0, 2);
+}
+
+template <class Array>
+inline __attribute__((always_inline)) void fetch_ahead(const Array& array, i64 place) {
+  const std::size_t offset = static_cast<std::size_t>(place) * array.element_bytes();
+  prefetch(array.data, offset + prefetch_distance);
+  prefetch(array.data, offset + prefetch_distance + cache_line);
+}
+
+// Device compilers parse host code too, and reject its vector types and attributes.
+#ifndef REPROSUM_DEVICE_PASS
+
+template <class Element, std::size_t bytes>
+struct vector_of {
+  // NOLINTNEXTLINE(modernize-use-using): GCC drops the attribute from a dependent alias
+  typedef Element type __attribute__((vector_size(bytes)));
+};
+
+namespace portable {
+inline constexpr std::size_t vector_bytes = 16;
+inline constexpr int registers = 16;
+inline constexpr bool has_fma = false;
+#define REPROSUM_TARGET
+#include "all_loops.inc"
+#undef REPROSUM_TARGET
+}  // namespace portable
+
+#if defined(__x86_64__)
+
+namespace avx2 {
+inline constexpr std::size_t vector_bytes = 32;
+inline constexpr int registers = 16;
+inline constexpr bool has_fma = true;
+#define REPROSUM_TARGET __attribute__((target("avx2,fma")))
+#include "all_loops.inc"
+#undef REPROSUM_TARGET
+}  // namespace avx2
+
+namespace avx512 {
+inline constexpr std::size_t vector_bytes = 64;
+inline constexpr int registers = 32;
+inline constexpr bool has_fma = true;
+#define REPROSUM_TARGET __attribute__((target("avx512f")))
+#include "all_loops.inc"
+#undef REPROSUM_TARGET
+}  // namespace avx512
+
+#elif defined(__aarch64__)
+
+namespace neon {
+inline constexpr std::size_t vector_bytes = 16;
+inline constexpr int registers = 32;
+inline constexpr bool has_fma = true;
+#define REPROSUM_TARGET
+#include "all_loops.inc"
+#undef REPROSUM_TARGET
+}  // namespace neon
+
+#endif
+#endif
+
+// The loop of this type for a supported instruction set.
+template <class Loop>
+Loop loop_for([[maybe_unused]] isa set) {
+  Loop loop{};
+#ifndef REPROSUM_DEVICE_PASS
+  portable::loops::pick(loop);
+#if defined(__x86_64__)
+  if (set == isa::avx512) avx512::loops::pick(loop);
+  if (set == isa::avx2) avx2::loops::pick(loop);
+#elif defined(__aarch64__)
+  if (set == isa::neon) neon::loops::pick(loop);
+#endif
+#endif
+  return loop;
+}
+
+}  // namespace reprosum::detail::cpu

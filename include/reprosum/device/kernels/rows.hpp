@@ -1,0 +1,136 @@
+// Statistics of the rows of strided arrays. If there are too few rows to fill the device, each is
+// split, and a second launch merges its parts.
+#pragma once
+
+#include "../primitives/row_sum.hpp"
+
+namespace reprosum::detail::kernels {
+
+// A group takes a block of rows, or one part of each row of a block.
+struct row_split {
+  row_threads threads;
+  u64 blocks;
+  u64 parts;
+  u64 part_terms;
+
+  struct job {
+    u64 first_row;
+    u64 part;
+    u64 begin;
+    u64 end;
+  };
+
+  template <class Group, class Visit>
+  REPROSUM_FUNCTION void for_each_job(const Group& group, u64 terms, Visit visit) const {
+    REPROSUM_NO_UNROLL
+    for (auto i = static_cast<u64>(group.index()); i < blocks * parts;
+         i += static_cast<u64>(group.count())) {
+      const u64 part = parts == 1 ? 0 : i / blocks;
+      visit(job{(i - part * blocks) * static_cast<u64>(threads.rows), part, part * part_terms,
+                min(terms, (part + 1) * part_terms)});
+    }
+  }
+};
+
+template <class Method>
+using partial_t = typename row_sum<Method>::partial;
+
+template <class Method>
+inline constexpr int row_resident_items = sizeof(partial_t<Method>) <= 40 || is_exact<Method> ? 768
+                                                                                              : 256;
+
+template <class Method, class Iterator>
+struct rows_kernel {
+  static constexpr int resident_items =
+      min(row_resident_items<Method>, Iterator::has_passes ? 512 : 768);
+
+  reduce_problem<Method, Iterator> problem;
+  row_split split;
+  // For split rows, of which a launch does one pass: the rows' parts, and their later passes.
+  partial_t<Method>* partials;
+  const pass* passes;
+
+  static constexpr std::size_t shared_bytes(const row_threads& threads, int most_passes) {
+    return row_sum<Method>::shared_bytes(threads) +
+           (most_passes > 1 ? static_cast<std::size_t>(threads.rows) * sizeof(pass) : 0);
+  }
+
+  template <class Group>
+  REPROSUM_FUNCTION void operator()(Group& group) const {
+    const row_layout& layout = problem.layout;
+    const thread_coordinate place = thread_coordinate::of(group.item(), split.threads);
+    auto* own_passes = reinterpret_cast<pass*>(static_cast<char*>(group.shared()) +
+                                               row_sum<Method>::shared_bytes(split.threads));
+    const int turns = !Iterator::has_passes || partials != nullptr ? 1 : problem.what.most_passes();
+
+    split.for_each_job(group, layout.terms.size, [&](const row_split::job& job) REPROSUM_LAMBDA {
+      REPROSUM_NO_UNROLL
+      for (int turn = 0; turn < turns; ++turn) {
+        const auto pass_of = [&](int row_index) REPROSUM_LAMBDA {
+          const u64 row = job.first_row + static_cast<u64>(row_index);
+          if (row >= layout.rows.size) return pass{term_rule::none, {}, {}};
+          if (!Iterator::has_passes) return pass{};
+          if (passes != nullptr) return passes[row];
+          return turn == 0 ? problem.what.first_pass() : own_passes[row_index];
+        };
+        row_sum<Method> sum(group, split.threads, place, group.shared());
+        if (const pass now = pass_of(place.row); now.rule != term_rule::none) {
+          const offsets start = layout.row_start(job.first_row + static_cast<u64>(place.row));
+          layout.terms.for_each_line(job.begin, job.end, start,
+                                     [&](offsets at, int n) REPROSUM_LAMBDA {
+                                       add_line(sum, problem.iterator, now, at, layout.along(), n,
+                                                place.lane, split.threads.lanes);
+                                     });
+        }
+        sum.finish(group, [&](const partial_t<Method>& total) REPROSUM_LAMBDA {
+          const u64 row = job.first_row + static_cast<u64>(group.item());
+          pass now = pass_of(group.item());
+          if (now.rule == term_rule::none) return;
+          if (partials != nullptr) {
+            partials[row * split.parts + job.part] = total;
+          } else {
+            problem.template advance<Iterator::has_passes>(row, now, sum.state_of(total));
+            if (turns > 1) own_passes[group.item()] = now;
+          }
+        });
+      }
+    });
+  }
+};
+
+// Merges the parts of split rows, and takes each row to its next pass or its result.
+template <class Method>
+struct merge_rows_kernel {
+  static constexpr int resident_items = 256;
+
+  row_results<Method> results;
+  row_split split;  // of this launch, with one part
+  const partial_t<Method>* partials;
+  u64 parts;
+  pass* passes;  // for more than one pass
+  bool is_first_pass;
+
+  template <class Group>
+  REPROSUM_FUNCTION void operator()(Group& group) const {
+    const thread_coordinate place = thread_coordinate::of(group.item(), split.threads);
+    split.for_each_job(group, 0, [&](const row_split::job& job) REPROSUM_LAMBDA {
+      const auto is_open = [&](u64 row) REPROSUM_LAMBDA {
+        return row < results.layout.rows.size &&
+               (is_first_pass || passes[row].rule != term_rule::none);
+      };
+      const u64 own_row = job.first_row + static_cast<u64>(place.row);
+      const bool has_parts = is_open(own_row);
+      row_sum<Method>(group, split.threads, place, group.shared())
+          .merge(group, partials + (has_parts ? own_row * parts : 0), has_parts ? parts : 0,
+                 [&](const state<Method>& total) REPROSUM_LAMBDA {
+                   const u64 row = job.first_row + static_cast<u64>(group.item());
+                   if (!is_open(row)) return;
+                   pass now = is_first_pass ? results.what.first_pass() : passes[row];
+                   results.advance(row, now, total);
+                   if (passes != nullptr) passes[row] = now;
+                 });
+    });
+  }
+};
+
+}  // namespace reprosum::detail::kernels

@@ -1,0 +1,52 @@
+// Binned sums of very short rows, one for each work-item, where any bookkeeping would dominate.
+#pragma once
+
+#include "segments.hpp"
+
+namespace reprosum::detail::kernels {
+
+template <class Method, class Iterator>
+struct short_rows_kernel {
+  static constexpr int resident_items = Method::folds <= 4 ? 1536 : 256;
+  static constexpr int max_terms = 4;
+
+  reduce_problem<Method, Iterator> problem;
+
+  template <class Group>
+  REPROSUM_FUNCTION void operator()(Group& group) const {
+    const row_layout& layout = problem.layout;
+    for_each_index(group, layout.rows.size, [&](u64 row) REPROSUM_LAMBDA {
+      const offsets at = layout.row_start(row);
+      batch own;
+      problem.iterator.load(pass{}, at, layout.along(), static_cast<int>(layout.terms.size),
+                            own.terms, no_spill{});
+      problem.out.store(at.out, narrow(problem.out.type, sum_of(own)));
+    });
+  }
+
+ private:
+  struct batch {
+    u64 terms[max_terms];
+  };
+
+  REPROSUM_FUNCTION static u64 sum_of(const batch& own) {
+    const u32 largest = thread_sum<Method, double, double>::largest_exponent(own.terms);
+    if (largest >= exponent_limit<Method, double>(window<Method, double>::highest_unscaled)) {
+      return by_integers(own);
+    }
+    auto running = running_prefix<Method>::empty_at(top_of_exponent_bits<Method, double>(largest));
+    REPROSUM_UNROLL
+    for (const u64 term : own.terms)
+      deposit(running.bins, Method::folds, bit_cast<double>(term), false);
+    return running.template value_bits<double>(false);
+  }
+
+  REPROSUM_COLD_FUNCTION static u64 by_integers(batch own) {
+    state<Method> sum{};
+    REPROSUM_NO_UNROLL
+    for (const u64 term : own.terms) sum.template add<double>(term);
+    return value_bits<double>(sum);
+  }
+};
+
+}  // namespace reprosum::detail::kernels

@@ -1,0 +1,191 @@
+// The statistics, as docs/format.md defines them. Each is one sum or a few: a pass says which
+// terms the next sum has, and that sum leads to the result or to another pass.
+#pragma once
+
+#include "../core/conversions.hpp"
+#include "../core/quotient.hpp"
+#include "../core/running_prefix.hpp"
+
+namespace reprosum::detail {
+
+enum class statistic : u32 { sum, nansum, asum, mean, norm, variance, stddev };
+
+constexpr bool is_spread(statistic kind) {
+  return kind == statistic::variance || kind == statistic::stddev;
+}
+
+constexpr bool is_real_valued(statistic kind) {
+  return is_spread(kind) || kind == statistic::asum || kind == statistic::norm;
+}
+
+// Whether a term of complex numbers depends on which part it is from, or on the other part.
+constexpr bool pairs_parts(statistic kind) { return is_spread(kind) || kind == statistic::nansum; }
+
+// What an element x adds to a pass's sum.
+enum class term_rule : u32 {
+  plain,
+  skip_nan,
+  magnitude,
+  square,
+  scaled,            // x * scale; of complex numbers, only the real parts
+  scaled_imaginary,  // likewise
+  deviation,         // the square of x * scale - centre
+  none,              // the result is known
+};
+
+struct pass {
+  struct wide_double {
+    double head;
+    double tail;
+  };
+
+  term_rule rule;
+  // For the real and the imaginary parts. Where the scales differ, one part's deviations are all 0.
+  std::int16_t scale_exponents[2];
+  wide_double centres[2];
+
+  [[nodiscard]] REPROSUM_FUNCTION int scale_exponent() const {
+    return scale_exponents[0] != 0 ? scale_exponents[0] : scale_exponents[1];
+  }
+
+  template <term_rule fixed_rule>
+  [[nodiscard]] REPROSUM_FUNCTION u64 term(u64 bits, bool is_imaginary) const {
+    constexpr ieee_format format = format_of<double>();
+    const auto x = bit_cast<double>(bits);
+    [[maybe_unused]] const auto scale =
+        power_of_two<double>(is_imaginary ? scale_exponents[1] : scale_exponents[0]);
+    if constexpr (fixed_rule == term_rule::skip_nan) {
+      return (bits & ~sign_bit(format)) > infinity_bits(format) ? 0 : bits;
+    } else if constexpr (fixed_rule == term_rule::magnitude) {
+      return bits & ~sign_bit(format);
+    } else if constexpr (fixed_rule == term_rule::square) {
+      return bit_cast<u64>(multiply_for_storing(x, x));
+    } else if constexpr (fixed_rule == term_rule::scaled) {
+      if (is_imaginary != (rule == term_rule::scaled_imaginary)) return 0;
+      return bit_cast<u64>(multiply_for_storing(x, scale));
+    } else {
+      const wide_double centre = is_imaginary ? centres[1] : centres[0];
+      const double scaled = multiply(x, scale);
+      const double deviation = subtract(subtract(scaled, centre.head), centre.tail);
+      return bit_cast<u64>(multiply(deviation, deviation));
+    }
+  }
+};
+
+// A finite or non-finite state's value in any type. The floating-point mode is the default one.
+template <class Method>
+REPROSUM_FUNCTION u64 value_in(number_type type, const state<Method>& sum) {
+  if constexpr (is_exact<Method>) {
+    return value_bits(format_of(type), sum);
+  } else {
+    return narrow(type, quick_value_bits<double>(sum));
+  }
+}
+
+struct epilogue {
+  // Squares that overflow, or that sum to less than 2^tiny, are summed again with a scale.
+  static constexpr int rescale = 600;
+  static constexpr int tiny = -800;
+  static constexpr int tiny_centre = -300;
+
+  statistic kind;
+  bool is_complex;
+  bool may_rescale;  // the squares of types narrower than double are always in range
+  u64 elements;      // of one result
+  u64 ddof;
+
+  [[nodiscard]] REPROSUM_FUNCTION bool is_one_sum() const { return kind <= statistic::asum; }
+
+  [[nodiscard]] REPROSUM_FUNCTION int most_passes() const {
+    if (kind < statistic::norm) return 1;
+    return (kind == statistic::norm ? 1 : is_complex ? 3 : 2) * (may_rescale ? 2 : 1);
+  }
+
+  [[nodiscard]] REPROSUM_FUNCTION pass first_pass() const {
+    return {kind == statistic::nansum ? term_rule::skip_nan
+            : kind == statistic::asum ? term_rule::magnitude
+            : kind == statistic::norm ? term_rule::square
+            : kind > statistic::norm  ? term_rule::scaled
+                                      : term_rule::plain,
+            {},
+            {}};
+  }
+
+  // Takes the sum of a pass and moves on to the next. If that is `none`, returns the result.
+  template <class Method>
+  REPROSUM_FUNCTION u64 advance(pass& now, const state<Method>& sum, number_type type) const {
+    if (is_one_sum()) {
+      now.rule = term_rule::none;
+      return value_in(type, sum);
+    }
+    // Copies go to the call, so that the originals can stay in registers.
+    const std::conditional_t<is_exact<Method>, const state<Method>&, state<Method>> total = sum;
+    pass next = now;
+    const u64 result = epilogue(*this).take_step(next, total, type);
+    now = next;
+    return result;
+  }
+
+ private:
+  template <class Method>
+  REPROSUM_COLD_FUNCTION u64 take_step(pass& now, const state<Method>& sum,
+                                       number_type type) const {
+    const term_rule rule = now.rule;
+    now.rule = term_rule::none;
+    const ieee_format out = format_of(type);
+    const bool of_squares = rule == term_rule::square || rule == term_rule::deviation;
+    if (of_squares && may_rescale && now.scale_exponent() == 0) {
+      const pass again{kind == statistic::norm ? term_rule::deviation : term_rule::scaled,
+                       {better_scale(now.centres[0], sum),
+                        is_complex ? better_scale(now.centres[1], sum) : std::int16_t{0}},
+                       {}};
+      if (again.scale_exponent() != 0) {
+        now = again;
+        return 0;
+      }
+    }
+    const bool of_spread = kind > statistic::norm;
+    if (kind != statistic::norm && elements <= ddof) return special_bits(out, not_a_number);
+    if (sum.special != all_finite) {
+      return special_bits(out, of_spread ? u32{not_a_number} : sum.special);
+    }
+
+    dyadic value{};
+    if (kind == statistic::norm) {
+      value = sum.value();
+    } else {
+      auto quotient = divide(sum, of_squares ? elements - ddof : elements);
+      if (of_spread && !of_squares) {
+        const pass::wide_double centre{as_double(quotient.first(53)), as_double(quotient.next(53))};
+        now.centres[rule == term_rule::scaled ? 0 : 1] = centre;
+        const bool has_more = is_complex && rule == term_rule::scaled;
+        now.rule = has_more ? term_rule::scaled_imaginary : term_rule::deviation;
+        return 0;
+      }
+      value = quotient.to_odd();
+    }
+    value.exponent -= 2 * now.scale_exponent();
+    const bool is_root = kind == statistic::norm || kind == statistic::stddev;
+    return encode(out, is_root ? square_root(value) : value);
+  }
+
+  REPROSUM_FUNCTION static double as_double(dyadic value) {
+    return bit_cast<double>(encode(format_of<double>(), value));
+  }
+
+  template <class Method>
+  REPROSUM_FUNCTION static std::int16_t better_scale(pass::wide_double centre,
+                                                     const state<Method>& squares) {
+    if (squares.special != all_finite) return squares.special == plus_infinity ? -rescale : 0;
+    const auto is_under = [](u64 bits, int exponent) {
+      return exponent_bits_of<double>(bits) <
+             exponent_bits_of<double>(bit_cast<u64>(power_of_two<double>(exponent)));
+    };
+    // Round a larger centre, deviations that small are all zero.
+    const bool is_tiny = is_under(value_in(number_type::f64, squares), tiny) &&
+                         is_under(bit_cast<u64>(centre.head), tiny_centre);
+    return is_tiny ? rescale : 0;
+  }
+};
+
+}  // namespace reprosum::detail

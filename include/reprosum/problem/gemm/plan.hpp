@@ -1,0 +1,120 @@
+// A product cut into tiles, with its schedule and its workspace. Nothing here can change a bit.
+#pragma once
+
+#include "../../core/state.hpp"
+#include "problem.hpp"
+#include "schedule.hpp"
+
+namespace reprosum::detail::matrix {
+
+struct tile_shape {
+  int rows;
+  int columns;
+};
+
+// The part of a tile that lies inside C, which for a cluster's member may be nothing.
+struct tile {
+  u64 batch;
+  u64 first_row;
+  u64 first_column;
+  int rows;
+  int columns;
+};
+
+// A segment's partials so far. The newest are planes, each a row-major tile. Older ones have been
+// folded into a partial state for each element, which is four times as large.
+template <class T>
+struct slot {
+  static constexpr int most_planes = 4;
+
+  partial_state<default_method>* partial_states;
+  T* planes;
+
+  REPROSUM_FUNCTION static int planes_after(u64 chunks) {
+    return static_cast<int>((chunks - 1) % most_planes) + 1;
+  }
+  REPROSUM_FUNCTION static bool has_states_after(u64 chunks) { return chunks > most_planes; }
+};
+
+template <class T>
+struct gemm_plan {
+  gemm_problem<T> problem;
+  tile_shape shape;
+  cluster_shape cluster;
+  u64 row_blocks;
+  u64 column_blocks;
+  work_schedule work;
+  u64 partial_bytes;
+  u64 slot_bytes;
+  u64 slots_each;
+  char* workspace = nullptr;
+
+  // `resident` is how many workers run at once.
+  gemm_plan(const gemm_problem<T>& given, tile_shape tiles, cluster_shape members, u64 resident,
+            const gemm_tuning& tuning)
+      : problem(given),
+        shape(tiles),
+        cluster(members),
+        row_blocks(divide_up(problem.rows, static_cast<u64>(i64{shape.rows} * cluster.rows))),
+        column_blocks(
+            divide_up(problem.columns, static_cast<u64>(i64{shape.columns} * cluster.columns))) {
+    const u64 blocks = problem.batches * row_blocks * column_blocks;
+    const u64 units = tuning.schedule == schedule::data_parallel
+                          ? blocks
+                          : checked_product(blocks, problem.chunks(), "chunks");
+    const u64 workers = tuning.grid != 0 ? static_cast<u64>(divide_up(tuning.grid, cluster_size()))
+                                         : min(resident, units);
+    work = work_schedule(blocks, problem.chunks(), workers, tuning.schedule);
+
+    const u64 longest = work.longest_segment();
+    const auto elements = static_cast<u64>(tile_elements());
+    partial_bytes =
+        slot<T>::has_states_after(longest) ? elements * sizeof(partial_state<default_method>) : 0;
+    slot_bytes = partial_bytes + min(longest, u64{slot<T>::most_planes}) * elements * sizeof(T);
+    slots_each = work.may_split() ? 2 : 1;
+  }
+
+  [[nodiscard]] REPROSUM_FUNCTION int cluster_size() const {
+    return cluster.rows * cluster.columns;
+  }
+  [[nodiscard]] REPROSUM_FUNCTION int tile_elements() const { return shape.rows * shape.columns; }
+  [[nodiscard]] u64 groups() const { return work.workers * static_cast<u64>(cluster_size()); }
+  [[nodiscard]] u64 workspace_bytes() const { return groups() * slots_each * slot_bytes; }
+
+  [[nodiscard]] REPROSUM_FUNCTION u64 slot_offset(u64 worker, int member, int which) const {
+    const u64 group = worker * static_cast<u64>(cluster_size()) + static_cast<u64>(member);
+    return (group * slots_each + min(static_cast<u64>(which), slots_each - 1)) * slot_bytes;
+  }
+
+  [[nodiscard]] REPROSUM_FUNCTION slot<T> slot_of(u64 worker, int member, int which) const {
+    char* start = workspace + slot_offset(worker, member, which);
+    return {reinterpret_cast<partial_state<default_method>*>(start),
+            reinterpret_cast<T*>(start + partial_bytes)};
+  }
+
+  // Blocks go down bands of a few rows, so that those in flight share their lines in the cache.
+  // Members count along a cluster's rows first.
+  [[nodiscard]] REPROSUM_FUNCTION tile tile_of(u64 block, int member) const {
+    const auto band_rows = static_cast<u64>(16 / cluster.rows);
+    const u64 within_batch = block % (row_blocks * column_blocks);
+    const u64 band_start = within_batch / (band_rows * column_blocks) * band_rows;
+    const u64 within_band = within_batch - band_start * column_blocks;
+    const u64 height = min(band_rows, row_blocks - band_start);
+    const auto first = [](u64 index, int side, int own, int lines) {
+      return (index * static_cast<u64>(side) + static_cast<u64>(own)) * static_cast<u64>(lines);
+    };
+    const u64 row =
+        first(band_start + within_band % height, cluster.rows, member % cluster.rows, shape.rows);
+    const u64 column =
+        first(within_band / height, cluster.columns, member / cluster.rows, shape.columns);
+    tile found{block / (row_blocks * column_blocks), row, column, 0, 0};
+    if (row < problem.rows && column < problem.columns) {
+      found.rows = static_cast<int>(min(problem.rows - row, static_cast<u64>(shape.rows)));
+      found.columns =
+          static_cast<int>(min(problem.columns - column, static_cast<u64>(shape.columns)));
+    }
+    return found;
+  }
+};
+
+}  // namespace reprosum::detail::matrix

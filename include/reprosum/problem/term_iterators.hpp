@@ -1,0 +1,205 @@
+// Sources of terms. Every sum over strided arrays reads one, and a new sum-like operation is a new
+// iterator. An iterator is trivially copyable, and has
+//
+//   batch                how many elements a work-item should load at once
+//   inputs               1 for the array x, 2 for x and y
+//   terms_per_element
+//   has_passes           whether it serves any statistic, or only their sum
+//   load(pass, at, step, count, terms, spill)
+//                        sets `terms` to those of `count` elements, and then to zeros. They are bit
+//                        patterns of doubles. An exact iterator may pass a part to spill(dyadic)
+#pragma once
+
+#include "../core/exact_window.hpp"
+#include "epilogue.hpp"
+#include "input_arrays.hpp"
+#include "layout.hpp"
+
+namespace reprosum::detail {
+
+// The elements as they are.
+struct plain_terms {
+  static constexpr int batch = 16;
+  static constexpr int inputs = 1;
+  static constexpr int terms_per_element = 1;
+  static constexpr bool has_passes = false;
+
+  input_array x;
+
+  template <int size, class Spill>
+  REPROSUM_FUNCTION void load(const pass& /*now*/, offsets at, offsets step, int count,
+                              u64 (&terms)[size], Spill /*spill*/) const {
+    x.load(at.x, step.x, count, terms);
+  }
+};
+
+// The terms of the statistics. Imaginary parts are at odd places.
+template <bool is_complex>
+struct array_terms {
+  static constexpr int batch = is_complex ? 4 : 16;
+  static constexpr int inputs = 1;
+  static constexpr int terms_per_element = 1;
+  static constexpr bool has_passes = true;
+
+  input_array x;
+
+  template <int size, class Spill>
+  REPROSUM_FUNCTION void load(const pass& now, offsets at, offsets step, int count,
+                              u64 (&terms)[size], Spill /*spill*/) const {
+    x.load(at.x, step.x, count, terms);
+    if (now.rule == term_rule::plain) return;
+    if (now.rule == term_rule::square) {
+      apply<term_rule::square>(now, at.x, step.x, size, terms);
+    } else if (now.rule == term_rule::magnitude) {
+      apply<term_rule::magnitude>(now, at.x, step.x, size, terms);
+    } else if (now.rule == term_rule::skip_nan) {
+      apply<term_rule::skip_nan>(now, at.x, step.x, is_complex ? count : size, terms);
+    } else if (now.rule == term_rule::deviation) {
+      apply<term_rule::deviation>(now, at.x, step.x, count, terms);
+    } else {
+      apply<term_rule::scaled>(now, at.x, step.x, size, terms);
+    }
+  }
+
+ private:
+  template <term_rule rule, int size>
+  REPROSUM_FUNCTION void apply(const pass& now, i64 at, i64 step, int count,
+                               u64 (&terms)[size]) const {
+    REPROSUM_UNROLL_BATCH
+    for (int k = 0; k < size; ++k) {
+      const i64 place = at + k * step;
+      terms[k] = k < count ? now.term<rule>(terms[k], is_complex && (place & 1) != 0) : 0;
+      if constexpr (is_complex && rule == term_rule::skip_nan) {
+        if (k < count && special_of(format_of<double>(), x.part(place ^ 1)) == not_a_number) {
+          terms[k] = 0;
+        }
+      }
+    }
+  }
+};
+
+// The terms of a dot product. For complex numbers, odd places are imaginary parts.
+template <class Method, bool is_complex>
+struct dot_terms {
+  static constexpr bool is_split = std::is_same_v<Method, exact_products>;
+  static constexpr int batch = is_complex || is_split ? 4 : 8;
+  static constexpr int inputs = 2;
+  static constexpr int terms_per_element = is_split ? 2 : 1;
+  static constexpr bool has_passes = false;
+
+  input_array x;
+  input_array y;
+  bool conjugate;
+
+  template <int all, class Spill>
+  REPROSUM_FUNCTION void load(const pass& /*now*/, offsets at, offsets step, int count,
+                              u64 (&terms)[all], Spill spill) const {
+    constexpr int size = all / terms_per_element;
+    u64 xs[size];
+    u64 ys[size];
+    if constexpr (is_complex) {
+      REPROSUM_UNROLL_BATCH
+      for (int k = 0; k < size; ++k) {
+        const offsets place = at.plus(step, k);
+        const bool negate = (place.x & 1) != 0 && ((place.out & 1) != 0) == conjugate;
+        xs[k] = k < count ? x.part(place.x) ^ (negate ? sign_bit(format_of<double>()) : 0) : 0;
+        ys[k] = k < count ? y.part(place.y ^ (place.out & 1)) : 0;
+      }
+    } else if (!is_device_pass && x.type != y.type) {
+      x.load(at.x, step.x, count, xs);
+      y.load(at.y, step.y, count, ys);
+    } else {
+      // One test of the type, so that the loads of both arrays overlap.
+      with_type(x.type, [&](auto tag) REPROSUM_LAMBDA {
+        constexpr number_type type = type_of<typename decltype(tag)::type>;
+        input_array{x.data, type, x.is_swapped}.load(at.x, step.x, count, xs);
+        input_array{y.data, type, y.is_swapped}.load(at.y, step.y, count, ys);
+      });
+    }
+    REPROSUM_UNROLL_BATCH
+    for (int k = 0; k < size; ++k)
+      multiply_into(xs[k], ys[k], terms + k * terms_per_element, spill);
+  }
+
+ private:
+  template <class Spill>
+  REPROSUM_FUNCTION static void multiply_into(u64 x_bits, u64 y_bits, u64* terms, Spill spill) {
+    const auto a = bit_cast<double>(x_bits);
+    const auto b = bit_cast<double>(y_bits);
+    const double product = multiply_for_storing(a, b);
+    terms[0] = bit_cast<u64>(product);
+    if constexpr (is_split) {
+      // Between these limits, what the rounding lost is a double too.
+      const u32 exponent_bits = exponent_bits_of<double>(terms[0]);
+      const bool splits =
+          exponent_bits >= u32{1023 - 960} << 20 && is_finite_exponent<double>(exponent_bits);
+      terms[1] = splits ? bit_cast<u64>(multiply_add(a, b, -product)) : 0;
+      if (!splits && x_bits << 1 != 0 && y_bits << 1 != 0 &&
+          is_finite_exponent<double>(
+              max(exponent_bits_of<double>(x_bits), exponent_bits_of<double>(y_bits)))) {
+        terms[0] = 0;
+        for_each_partial_product(x_bits, y_bits, spill);
+      }
+    } else if constexpr (has_float_bins<Method>) {
+      terms[0] = bit_cast<u64>(convert<double>(convert<float>(product)));
+    }
+  }
+};
+
+// What a user's function makes of the elements of one array, or of two if Y is not void.
+template <class Method, class Function, class X, class Y>
+struct function_terms {
+  static constexpr int batch = 8;
+  static constexpr int inputs = std::is_void_v<Y> ? 1 : 2;
+  static constexpr int terms_per_element = 1;
+  static constexpr bool has_passes = false;
+
+  element_array<X> x;
+  element_array<std::conditional_t<std::is_void_v<Y>, char, Y>> y;
+  Function function;
+
+  // A function may be for the host or for the device alone, and nvcc checks each call as if it ran
+  // on both. So this text exists twice.
+#define REPROSUM_LOAD_BY_FUNCTION                                                                \
+  REPROSUM_UNROLL_BATCH                                                                          \
+  for (int k = 0; k < size; ++k) {                                                               \
+    terms[k] = 0;                                                                                \
+    if (k >= count) continue;                                                                    \
+    const offsets place = at.plus(step, k);                                                      \
+    if constexpr (std::is_void_v<Y>) {                                                           \
+      terms[k] = as_term(function(load_element<X>(x.data, place.x)));                            \
+    } else {                                                                                     \
+      terms[k] =                                                                                 \
+          as_term(function(load_element<X>(x.data, place.x), load_element<Y>(y.data, place.y))); \
+    }                                                                                            \
+  }
+
+  template <int size, class Spill>
+  REPROSUM_FUNCTION void load(const pass& /*now*/, offsets at, offsets step, int count,
+                              u64 (&terms)[size], Spill /*spill*/) const {
+    REPROSUM_LOAD_BY_FUNCTION
+  }
+
+  template <int size>
+  void load_on_host(offsets at, offsets step, int count, u64 (&terms)[size]) const {
+    REPROSUM_LOAD_BY_FUNCTION
+  }
+#undef REPROSUM_LOAD_BY_FUNCTION
+
+ private:
+  template <class T>
+  static constexpr bool term_is_legal = check_term_type<Method, T>();
+
+  template <class T>
+  REPROSUM_FUNCTION static u64 as_term(T value) {
+    static_assert(term_is_legal<T>);
+    return widen<T>(bit_cast<bits_t<T>>(value));
+  }
+};
+
+// For iterators that are known not to spill.
+struct no_spill {
+  REPROSUM_FUNCTION void operator()(dyadic /*part*/) const {}
+};
+
+}  // namespace reprosum::detail

@@ -1,0 +1,15 @@
+#include <reprosum/cuda.hpp>
+
+#include "method_tables.hpp"
+
+namespace reprosum::runtime::cuda {
+
+void multiply(const place& at, const detail::matrix::gemm_problem<double>& problem) {
+  detail::engine<on_cuda>::perform_async(on_cuda(static_cast<cudaStream_t>(at.stream)), problem);
+}
+
+void multiply(const place& at, const detail::matrix::gemm_problem<float>& problem) {
+  detail::engine<on_cuda>::perform_async(on_cuda(static_cast<cudaStream_t>(at.stream)), problem);
+}
+
+}  // namespace reprosum::runtime::cuda
