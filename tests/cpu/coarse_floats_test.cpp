@@ -116,7 +116,7 @@ TEST_F(CoarseFloats, TheBinsRiseBetweenThePasses) {
   detail::cpu::piece_scanner<reprosum::binned<double>, float> scanner(isa::portable);
   std::vector<float> out(values.size());
   const auto n = static_cast<int>(values.size());
-  scanner.survey(values.data(), n, {});
+  scanner.pre_pass(values.data(), n, {});
   scanner.scan(before, values.data(), out.data(), n);
   EXPECT_TRUE(same_bits(array_of(out), prefixes(reference({f32, f64, 3}, large), x)));
 }

@@ -31,15 +31,17 @@ using has_pointer = std::enable_if_t<std::is_pointer_v<data_t<Range>>>;
 template <class Range>
 using iterator_t = decltype(std::begin(std::declval<Range&>()));
 
+template <class Iterator, class Vector>
+using is_iterator_of = std::disjunction<std::is_same<Iterator, typename Vector::iterator>,
+                                        std::is_same<Iterator, typename Vector::const_iterator>>;
+
 template <class Iterator, class Element = std::decay_t<decltype(*std::declval<Iterator&>())>>
 inline constexpr bool is_contiguous_iterator =
 #if __cplusplus >= 202002L
     std::contiguous_iterator<Iterator> ||
 #endif
     std::is_pointer_v<Iterator> ||
-    (!std::is_same_v<Element, bool> &&
-     (std::is_same_v<Iterator, typename std::vector<Element>::iterator> ||
-      std::is_same_v<Iterator, typename std::vector<Element>::const_iterator>));
+    (!std::is_same_v<Element, bool> && is_iterator_of<Iterator, std::vector<Element>>::value);
 
 template <class Range>
 using has_contiguous_iterators = std::enable_if_t<is_contiguous_iterator<iterator_t<Range>>>;
