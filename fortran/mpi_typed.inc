@@ -8,7 +8,7 @@
     character(*), intent(inout), optional :: errmsg
     NUMBER :: total
     total = transfer([-1_c_int64_t, -1_c_int64_t], total)
-    call report(c_mpi_total(comm, operation_sum, TAG, x, x, total, chosen(method)), stat, errmsg)
+    call report(c_mpi_total(comm, operations%sum, TAG, x, x, total, chosen(method)), stat, errmsg)
   end function
 
   function MPI_DOT_NAME(comm, x, y, method, stat, errmsg) result(total)
@@ -19,7 +19,7 @@
     character(*), intent(inout), optional :: errmsg
     NUMBER :: total
     total = transfer([-1_c_int64_t, -1_c_int64_t], total)
-    call report(c_mpi_total(comm, operation_dot, TAG, x, y, total, chosen(method)), stat, errmsg)
+    call report(c_mpi_total(comm, operations%dot, TAG, x, y, total, chosen(method)), stat, errmsg)
   end function
 
   function MPI_DOTC_NAME(comm, x, y, method, stat, errmsg) result(total)
@@ -30,7 +30,7 @@
     character(*), intent(inout), optional :: errmsg
     NUMBER :: total
     total = transfer([-1_c_int64_t, -1_c_int64_t], total)
-    call report(c_mpi_total(comm, operation_dotc, TAG, x, y, total, chosen(method)), stat, errmsg)
+    call report(c_mpi_total(comm, operations%dotc, TAG, x, y, total, chosen(method)), stat, errmsg)
   end function
 
   subroutine MPI_ARRAY_NAME(comm, x, method, stat, errmsg)

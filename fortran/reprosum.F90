@@ -15,8 +15,16 @@ module reprosum
 
   type(reprosum_method), parameter :: reprosum_default = reprosum_method(0)
   type(reprosum_method), parameter :: reprosum_exact = reprosum_method(1)
-  integer(c_int), parameter :: operation_sum = 0, operation_dot = 7, operation_dotc = 8
-  integer(c_int), parameter :: float64 = 1, float32 = 2, complex128 = 5, complex64 = 6
+
+  ! The numbers of the C interface, from its own tables.
+  type :: operation_numbers
+#define REPROSUM_OPERATION(c_name, name, number, terms, result) integer(c_int) :: name = number
+#include "reprosum/operations.def"
+  end type
+  type(operation_numbers), parameter :: operations = operation_numbers()
+#define REPROSUM_TYPE(c_name, name, number, kind, bytes, part) integer(c_int), parameter :: name = number
+#include "reprosum/types.def"
+
   integer(c_int), parameter :: invalid_argument = 1, fractional_strides = -1, bad_dim = -2
   integer(c_int), parameter :: unknown_size = -3, sizes_differ = -4, bad_fields = -5
 

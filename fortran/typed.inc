@@ -7,7 +7,7 @@
     character(*), intent(inout), optional :: errmsg
     NUMBER :: total
     total = transfer([-1_c_int64_t, -1_c_int64_t], total)  ! all bits set: a NaN in each part
-    call report(c_reduce(operation_sum, TAG, x, x, total, chosen(method)), stat, errmsg)
+    call report(c_reduce(operations%sum, TAG, x, x, total, chosen(method)), stat, errmsg)
   end function
 
   function DOT_NAME(x, y, method, stat, errmsg) result(total)
@@ -17,7 +17,7 @@
     character(*), intent(inout), optional :: errmsg
     NUMBER :: total
     total = transfer([-1_c_int64_t, -1_c_int64_t], total)  ! all bits set: a NaN in each part
-    call report(c_reduce(operation_dot, TAG, x, y, total, chosen(method)), stat, errmsg)
+    call report(c_reduce(operations%dot, TAG, x, y, total, chosen(method)), stat, errmsg)
   end function
 
   function DOTC_NAME(x, y, method, stat, errmsg) result(total)
@@ -27,7 +27,7 @@
     character(*), intent(inout), optional :: errmsg
     NUMBER :: total
     total = transfer([-1_c_int64_t, -1_c_int64_t], total)  ! all bits set: a NaN in each part
-    call report(c_reduce(operation_dotc, TAG, x, y, total, chosen(method)), stat, errmsg)
+    call report(c_reduce(operations%dotc, TAG, x, y, total, chosen(method)), stat, errmsg)
   end function
 
   subroutine CUMSUM_NAME(x, out, dim, method, stat, errmsg)

@@ -53,7 +53,11 @@ template <int K = 3, int WG_SIZE = 256, typename T>
 T sum(sycl::queue& queue, const T* x, std::size_t n, const std::vector<sycl::event>& after) {
   using method = reprosum::binned<T, K>;
   if (n == 0) return T{};
-  reprosum::detail::check_input<method>(x, n);
+  // The arguments are checked before the device is.
+  T result{};
+  const reprosum::detail::range_view terms(x, n);
+  using form = reprosum::detail::reduction<reprosum::detail::operation::sum, T, method>;
+  check(form(method{}).of_ranges(terms, terms, form::output(&result)));
   return reprosum::sum(
       detail::checked_executor<WG_SIZE>(queue, after, detail::dispatch::plan_sum<method, T>), x, n,
       method{});
@@ -70,7 +74,7 @@ void cumsum(sycl::queue& queue, const T* in, T* out, std::size_t n,
             const std::vector<sycl::event>& after) {
   using method = reprosum::binned<T, K>;
   if (n == 0) return;
-  reprosum::detail::check_scan<method>(in, out, n);
+  check(reprosum::detail::scan_of_array(in, out, n, method{}));
   reprosum::cumsum(
       detail::checked_executor<WG_SIZE>(queue, after, detail::dispatch::plan_scan<method, T>), in,
       out, n, method{});

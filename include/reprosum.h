@@ -32,19 +32,12 @@ const char* reprosum_message(void);
 /* 10000 * major + 100 * minor + patch */
 int reprosum_version(void);
 
+/* REPROSUM_FLOAT64, REPROSUM_FLOAT32, REPROSUM_COMPLEX128, REPROSUM_INT32 and the like. */
 typedef int reprosum_type;
 enum {
-  REPROSUM_FLOAT64 = 1,
-  REPROSUM_FLOAT32 = 2,
-  REPROSUM_FLOAT16 = 3,
-  REPROSUM_BFLOAT16 = 4,
-  REPROSUM_COMPLEX128 = 5,
-  REPROSUM_COMPLEX64 = 6,
-  /* For offsets and keys. */
-  REPROSUM_INT32 = 7,
-  REPROSUM_INT64 = 8,
-  REPROSUM_UINT32 = 9,
-  REPROSUM_UINT64 = 10
+#define REPROSUM_TYPE(c_name, name, number, kind, bytes, part) c_name = (number),
+#include "reprosum/types.def"
+#undef REPROSUM_TYPE
 };
 
 /* The default is REPROSUM_DOUBLE_BINS(3). The folds may be 2, 3, 4 or 6. */
@@ -53,11 +46,11 @@ enum { REPROSUM_DEFAULT = 0, REPROSUM_EXACT = 1 };
 #define REPROSUM_DOUBLE_BINS(folds) (256 + (folds))
 #define REPROSUM_FLOAT_BINS(folds) (512 + (folds))
 
-/* A null executor is the CPU, with all cores. Many threads may share one. Every call waits for its
- * result. */
+/* A null executor is the CPU, with the default threads. Many threads may share one. Every call
+ * waits for its result. */
 typedef struct reprosum_executor reprosum_executor;
 
-/* At most that many threads; 0 for all cores. */
+/* At most that many threads; 0 for the default. */
 reprosum_status reprosum_on_cpu(int threads, reprosum_executor** made);
 /* The stream is a cudaStream_t of that device, or null. */
 reprosum_status reprosum_on_cuda(int device, void* stream, reprosum_executor** made);
@@ -81,17 +74,12 @@ typedef struct reprosum_array {
   const int64_t* strides;
 } reprosum_array;
 
+/* REPROSUM_SUM, REPROSUM_MEAN, REPROSUM_DOT and the like. */
 typedef int reprosum_operation;
 enum {
-  REPROSUM_SUM = 0,
-  REPROSUM_NANSUM = 1,
-  REPROSUM_ASUM = 2,
-  REPROSUM_MEAN = 3,
-  REPROSUM_NORM = 4,
-  REPROSUM_VARIANCE = 5,
-  REPROSUM_STDDEV = 6,
-  REPROSUM_DOT = 7,
-  REPROSUM_DOTC = 8
+#define REPROSUM_OPERATION(c_name, name, number, terms, result) c_name = (number),
+#include "reprosum/operations.def"
+#undef REPROSUM_OPERATION
 };
 
 enum { REPROSUM_ALL_AXES = -1 };
@@ -110,7 +98,7 @@ reprosum_status reprosum_cumsum_axis(const reprosum_executor* where, const repro
                                      int axis, const reprosum_array* out, int flags,
                                      reprosum_method how);
 
-/* All arrays have rank 1, and `out` has no gaps. There is one more offset than there are results.
+/* All arrays have rank 1, and `out` may have gaps. There is one more offset than there are results.
  */
 reprosum_status reprosum_segment_sum(const reprosum_executor* where, const reprosum_array* x,
                                      const reprosum_array* offsets, const reprosum_array* out,

@@ -92,9 +92,9 @@ void bind_operations(nb::module_& module) {
       "reduce",
       [](const runtime::place& at, int what, const operand& x, const std::optional<operand>& y,
          const integers& axes, const operand& out, int how, std::uint64_t ddof) {
-        const runtime::array second = array_of(y.value_or(x));
-        runtime::reduce(at, what, array_of(x), y ? &second : nullptr, axes, array_of(out), how,
-                        ddof);
+        const runtime::array second = array_of(y ? *y : x);
+        runtime::reduce(at, what, array_of(x), y ? &second : nullptr, axes_of(axes), array_of(out),
+                        how, ddof);
       },
       nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg(), nb::arg(), nb::arg(),
       without_gil());
@@ -139,7 +139,7 @@ void bind_accumulator(nb::module_& module) {
       .def("merge", &state::merge)
       .def("write_value",
            [](const state& sum, const operand& out) {
-             sum.write_value(array_of(out).type, view_of(out).data());
+             sum.write_value(array_of(out).type, data_of(out));
            })
       .def("count", &state::count)
       .def("method", &state::method);
@@ -151,7 +151,9 @@ void bind_states(nb::module_& module) {
   module.def(
       "row_states",
       [](const runtime::place& at, const operand& x, const integers& axes, const operand& out,
-         int how) { states::of_rows(at.cpu, array_of(x), axes, view_of(out), how); },
+         int how) {
+        states::of_rows(at.cpu, array_of(x), axes_of(axes), data_of(out), shape_of(out), how);
+      },
       without_gil());
   module.def(
       "group_states",
@@ -177,7 +179,8 @@ void bind_states(nb::module_& module) {
       "scan_from",
       [](const runtime::place& at, const operand& x, int axis, const operand& starts,
          const operand& out, int how) {
-        states::scan_from(at.cpu, array_of(x), axis, view_of(starts), array_of(out), how);
+        states::scan_from(at.cpu, array_of(x), axis, data_of(starts), shape_of(starts),
+                          array_of(out), how);
       },
       without_gil());
 }

@@ -5,7 +5,7 @@
 #include <reprosum/comm/integer_protocol.hpp>
 
 #include "operands.hpp"
-#include "runtime/requests.hpp"
+#include "runtime/problems.hpp"
 #include "runtime/shares.hpp"
 
 namespace reprosum::python {
@@ -34,7 +34,7 @@ void merge_buffers(std::uint8_t id, std::uintptr_t into, std::uintptr_t other, s
 
 void pack_total(message& own, const runtime::place& at, int what, const operand& x,
                 const std::optional<operand>& y, const operand& out, int how) {
-  const runtime::array second = array_of(y.value_or(x));
+  const runtime::array second = array_of(y ? *y : x);
   shares::pack_total(own, at, what, array_of(x), y ? &second : nullptr, array_of(out), how);
 }
 
@@ -56,7 +56,7 @@ void bind_ranks(nb::module_& module) {
       .def("pack_array",
            [](message& own, const operand& x, const operand& out, int how) {
              return comm::pack_array(own, shares::claim_of_array(array_of(x), how),
-                                     shares::kind_of(how), view_of(x).data(), view_of(out).data());
+                                     shares::kind_of(how), data_of(x), data_of(out));
            })
       .def("mark_failed", &message::mark_failed)
       .def("envelope",
@@ -75,7 +75,7 @@ void bind_ranks(nb::module_& module) {
            })
       .def("write_values", [](message& all, const operand& out) {
         const runtime::array values = array_of(out);
-        all.write_values({values.view.data(), runtime::number_type_of(values.type, "output")});
+        all.write_values(runtime::output_of(values, runtime::is_complex(values.type)));
       });
   module.def("state_buffer", [](runtime::any_accumulator& sum) {
     return buffer_of(sum.words(), 1, shares::kind_of(sum.method()));

@@ -2,35 +2,27 @@
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CUDA_VISIBILITY_PRESET hidden)
 
-add_library(reprosum_runtime STATIC runtime/operations.cpp runtime/gemm.cpp runtime/requests.cpp
+# The slowest to compile come first.
+add_library(reprosum_runtime STATIC runtime/cpu_three_folds.cpp runtime/cpu_other_methods.cpp
+  runtime/gemm.cpp runtime/methods.cpp runtime/operations.cpp runtime/problems.cpp
   runtime/shares.cpp runtime/states.cpp)
 target_link_libraries(reprosum_runtime PRIVATE reprosum_strict)
-target_include_directories(reprosum_runtime INTERFACE .)
+target_include_directories(reprosum_runtime PUBLIC .)
 set_target_properties(reprosum_runtime PROPERTIES CXX_VISIBILITY_PRESET hidden)
 
-# One file for each method lets them compile side by side. runtime/method_tables.hpp has the same list.
-set(methods REPROSUM_EXACT)
-foreach(folds 2 3 4 6)
-  list(APPEND methods "REPROSUM_DOUBLE_BINS(${folds})" "REPROSUM_FLOAT_BINS(${folds})")
-endforeach()
-
-function(add_for_each_method source)
-  foreach(method ${methods})
-    string(MAKE_C_IDENTIFIER ${method} name)
-    file(CONFIGURE OUTPUT ${name}${source} CONTENT
-      "#define REPROSUM_METHOD ${method}\n#include \"${CMAKE_CURRENT_SOURCE_DIR}/runtime/${source}\"\n")
-    target_sources(reprosum_runtime PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/${name}${source})
-  endforeach()
-endfunction()
-
 if(REPROSUM_HAS_CUDA)
-  add_for_each_method(cuda_method.cu)
+  foreach(method exact binned<double> binned<float> detail::any_folds<double> detail::any_folds<float>)
+    string(MAKE_C_IDENTIFIER ${method} name)
+    set(source ${CMAKE_CURRENT_BINARY_DIR}/${name}.cu)
+    file(CONFIGURE OUTPUT ${source} CONTENT
+      "#define REPROSUM_METHOD @method@\n#include \"runtime/cuda_method.cu\"\n" @ONLY)
+    target_sources(reprosum_runtime PRIVATE ${source})
+  endforeach()
   target_sources(reprosum_runtime PRIVATE runtime/cuda_captures.cu runtime/cuda_devices.cu runtime/cuda_gemm.cu)
   target_compile_definitions(reprosum_runtime PRIVATE REPROSUM_WITH_CUDA)
 else()
   target_sources(reprosum_runtime PRIVATE runtime/no_cuda.cpp)
 endif()
-add_for_each_method(cpu_method.cpp)
 
 if(REPROSUM_C)
   add_library(reprosum_c SHARED c_interface.cpp)

@@ -26,11 +26,24 @@ reprosum_status sum_parts(const reprosum_executor* where, runtime::indices_are k
   });
 }
 
-runtime::array column_of(const reprosum_array* vector, const char* name) {
-  const runtime::array it = array_of(vector, name);
-  const auto column = reprosum::detail::matrix::strided_matrix::column_of(it.view, name);
-  return {{it.view.data(), {column.rows, 1}, {column.row_step, 0}}, it.type};
-}
+// A vector as a matrix of one column.
+class column {
+ public:
+  column(const reprosum_array* vector, const char* name) : vector_(array_of(vector, name)) {
+    const auto it = reprosum::detail::matrix::strided_matrix::column_of(vector_.shape, name);
+    extents_[0] = static_cast<int64_t>(it.rows);
+    strides_[0] = it.row_step;
+  }
+
+  [[nodiscard]] runtime::array matrix() const {
+    return {vector_.data, vector_.type, {2, extents_, strides_}};
+  }
+
+ private:
+  runtime::array vector_;
+  int64_t extents_[2] = {0, 1};
+  int64_t strides_[2] = {};
+};
 
 }  // namespace
 
@@ -71,8 +84,8 @@ void reprosum_executor_free(reprosum_executor* executor) { delete executor; }
 reprosum_status reprosum_sum(const reprosum_executor* where, reprosum_type type, const void* x,
                              uint64_t n, void* result, reprosum_method how) {
   return guarded([&] {
-    runtime::reduce(place_of(where), REPROSUM_SUM, vector_of(x, type, n), nullptr, 0,
-                    {{result, {}}, type}, how, 0);
+    runtime::reduce(place_of(where), REPROSUM_SUM, vector_of(x, type, n), nullptr, {},
+                    {result, type}, how, 0);
   });
 }
 
@@ -87,8 +100,8 @@ reprosum_status reprosum_dot(const reprosum_executor* where, reprosum_type type,
                              const void* y, uint64_t n, void* result, reprosum_method how) {
   return guarded([&] {
     const runtime::array second = vector_of(y, type, n);
-    runtime::reduce(place_of(where), REPROSUM_DOT, vector_of(x, type, n), &second, 0,
-                    {{result, {}}, type}, how, 0);
+    runtime::reduce(place_of(where), REPROSUM_DOT, vector_of(x, type, n), &second, {},
+                    {result, type}, how, 0);
   });
 }
 
@@ -99,9 +112,13 @@ reprosum_status reprosum_reduce_axes(const reprosum_executor* where, reprosum_op
   return guarded([&] {
     const runtime::array first = array_of(x, "input");
     const runtime::array second = y != nullptr ? array_of(y, "second input") : first;
-    const reprosum::dims summed = axis_count == REPROSUM_ALL_AXES
-                                      ? runtime::all_axes(first)
-                                      : list_of(axes, axis_count, "axes");
+    std::vector<int64_t> listed;
+    if (axis_count != REPROSUM_ALL_AXES) {
+      check_list(axes, axis_count, "axes");
+      listed.assign(axes, axes + axis_count);
+    }
+    static_assert(runtime::axis_list::all == REPROSUM_ALL_AXES);
+    const runtime::axis_list summed{axis_count, listed.data()};
     runtime::reduce(place_of(where), what, first, y != nullptr ? &second : nullptr, summed,
                     array_of(out, "output"), how, ddof);
   });
@@ -110,14 +127,14 @@ reprosum_status reprosum_reduce_axes(const reprosum_executor* where, reprosum_op
 reprosum_status reprosum_cumsum_axis(const reprosum_executor* where, const reprosum_array* x,
                                      int axis, const reprosum_array* out, int flags,
                                      reprosum_method how) {
-  static_assert(static_cast<int>(reprosum::prefix::exclusive) == REPROSUM_EXCLUSIVE &&
-                static_cast<int>(reprosum::prefix::reversed) == REPROSUM_REVERSED);
   return guarded([&] {
     if ((flags & ~(REPROSUM_EXCLUSIVE | REPROSUM_REVERSED)) != 0) {
       refuse_argument("the flags " + std::to_string(flags) + " are unknown");
     }
     runtime::scan(place_of(where), array_of(x, "input"), axis, array_of(out, "output"),
-                  static_cast<reprosum::prefix>(flags), how);
+                  reprosum::detail::prefix_of((flags & REPROSUM_EXCLUSIVE) != 0,
+                                              (flags & REPROSUM_REVERSED) != 0),
+                  how);
   });
 }
 
@@ -144,8 +161,8 @@ reprosum_status reprosum_gemm(const reprosum_executor* where, double alpha, cons
 reprosum_status reprosum_gemv(const reprosum_executor* where, double alpha, const reprosum_array* a,
                               const reprosum_array* x, double beta, const reprosum_array* y) {
   return guarded([&] {
-    runtime::multiply(place_of(where), alpha, array_of(a, "matrix A"), column_of(x, "x"), beta,
-                      column_of(y, "y"));
+    runtime::multiply(place_of(where), alpha, array_of(a, "matrix A"), column(x, "x").matrix(),
+                      beta, column(y, "y").matrix());
   });
 }
 

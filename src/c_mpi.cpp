@@ -97,7 +97,7 @@ reprosum_status reprosum_mpi_sum(MPI_Comm ranks, const reprosum_executor* where,
                                  const void* x, uint64_t n, void* result, reprosum_method how) {
   return total(ranks, [&](message& own) {
     return shares::pack_total(own, place_of(where), REPROSUM_SUM, vector_of(x, type, n), nullptr,
-                              {{result, {}}, type}, how);
+                              {result, type}, how);
   });
 }
 
@@ -107,7 +107,7 @@ reprosum_status reprosum_mpi_dot(MPI_Comm ranks, const reprosum_executor* where,
   return total(ranks, [&](message& own) {
     const runtime::array second = vector_of(y, type, n);
     return shares::pack_total(own, place_of(where), REPROSUM_DOT, vector_of(x, type, n), &second,
-                              {{result, {}}, type}, how);
+                              {result, type}, how);
   });
 }
 
@@ -144,8 +144,10 @@ reprosum_status reprosum_mpi_allreduce_array(MPI_Comm ranks, reprosum_type type,
           x, out, shares::claim_of_array(vector_of(x, type, n), how), shares::kind_of(how),
           [=](void* block, u64 lines, u64 width, void* sums) {
             const reprosum_type part = shares::part_of(type);
-            runtime::reduce({reprosum::on_cpu(1)}, REPROSUM_SUM, {{block, {lines, width}}, part},
-                            nullptr, 0, {{sums, width}, part}, how, 0);
+            const int64_t shape[] = {static_cast<int64_t>(lines), static_cast<int64_t>(width)};
+            const int64_t axis = 0;
+            runtime::reduce({reprosum::on_cpu(1)}, REPROSUM_SUM, {block, part, {2, shape, nullptr}},
+                            nullptr, {1, &axis}, vector_of(sums, part, width), how, 0);
           }};
     });
   });

@@ -51,23 +51,22 @@ inline runtime::place place_of(const reprosum_executor* where) {
   return where != nullptr ? where->place : runtime::place{on_cpu()};
 }
 
-template <class Integer>
-std::vector<Integer> list_of(const Integer* values, int count, const char* name) {
+inline void check_list(const void* values, int count, const char* name) {
   if (count < 0) detail::refuse_argument(std::string("the length of the ") + name + " is negative");
   if (count != 0) detail::check_not_null(values, name);
-  return {values, values + count};
 }
 
 inline runtime::array array_of(const reprosum_array* pointer, const char* name) {
   const reprosum_array& it = given(pointer, name);
-  void* data = const_cast<void*>(it.data);
-  const dims shape = list_of(it.shape, it.rank, "shape");
-  if (it.strides == nullptr) return {{data, shape}, it.type};
-  return {{data, shape, list_of(it.strides, it.rank, "strides")}, it.type};
+  check_list(it.shape, it.rank, "shape");
+  const runtime::strided_shape shape(it.rank, it.shape, it.strides);
+  shape.check();
+  return {const_cast<void*>(it.data), it.type, shape};
 }
 
 inline runtime::array vector_of(const void* data, reprosum_type type, std::uint64_t n) {
-  return {{const_cast<void*>(data), detail::checked_product(n, 1, "elements")}, type};
+  const auto extent = static_cast<std::int64_t>(detail::checked_product(n, 1, "elements"));
+  return {const_cast<void*>(data), type, runtime::strided_shape::line(extent)};
 }
 
 }  // namespace reprosum::c

@@ -46,7 +46,7 @@ void cumsum(MPI_Comm comm, const Executor& where, const In& x, Out&& out) {
   std::optional<range_scan<Executor, In, std::remove_reference_t<Out>>> scan;
   const std::vector<u64> lower = mpi_ranks(comm).merge_lower_ranks(sizeof start, [&](message& own) {
     void* state = own.open(claim_of<range_element_t<In>>(operation::cumsum), kind_of<Method>(), 1);
-    scan.emplace(x, out).template check<Method>();
+    check(scan.emplace(x, out).problem(Method{}));
     accumulate_range(where, *static_cast<accumulator<Method>*>(state), input_range(x));
   });
   std::memcpy(static_cast<void*>(&start), lower.data(), sizeof start);

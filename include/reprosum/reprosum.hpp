@@ -4,7 +4,6 @@
 #include "api/accumulate.hpp"
 #include "api/accumulator.hpp"
 #include "api/cumsum.hpp"
-#include "api/dot.hpp"
 #include "api/gemm.hpp"
 #include "api/indexed.hpp"
 #include "api/scatter_sums.hpp"

@@ -54,11 +54,11 @@ double fastest_seconds(Work work) {
 
 }  // namespace
 
-void run(const place& at, const std::function<void()>& work) {
+void run(const place& at, const void* work, void (*call)(const void*)) {
   const device_scope scope(at.device);
   const auto stream = static_cast<cudaStream_t>(at.stream);
   if (at.waits) detail::cuda::queue(on_cuda(stream)).will_block();
-  work();
+  call(work);
   if (at.waits) check(cudaStreamSynchronize(stream), "finish the work");
 }
 

@@ -5,11 +5,11 @@
 namespace reprosum::runtime::cuda {
 
 void multiply(const place& at, const detail::matrix::gemm_problem<double>& problem) {
-  detail::engine<on_cuda>::perform_async(on_cuda(static_cast<cudaStream_t>(at.stream)), problem);
+  detail::submit(detail::async_call{}, on_cuda(static_cast<cudaStream_t>(at.stream)), problem);
 }
 
 void multiply(const place& at, const detail::matrix::gemm_problem<float>& problem) {
-  detail::engine<on_cuda>::perform_async(on_cuda(static_cast<cudaStream_t>(at.stream)), problem);
+  detail::submit(detail::async_call{}, on_cuda(static_cast<cudaStream_t>(at.stream)), problem);
 }
 
 }  // namespace reprosum::runtime::cuda

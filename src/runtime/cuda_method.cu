@@ -1,21 +1,22 @@
-// Compiled once for each method, whose number is REPROSUM_METHOD.
+// Compiled once for each method, which REPROSUM_METHOD names, so that they compile side by side.
 #include <reprosum/cuda.hpp>
 
 #include "dispatch.hpp"
 
 namespace reprosum::runtime {
-namespace cuda {
 
-struct target {
-  using call = detail::async_call;
-  static on_cuda executor(const place& at) { return on_cuda(static_cast<cudaStream_t>(at.stream)); }
+struct cuda_target {
+  template <class Problem>
+  static void submit(const place& at, const Problem& problem) {
+    detail::submit(detail::async_call{}, on_cuda(static_cast<cudaStream_t>(at.stream)), problem);
+  }
 };
 
-}  // namespace cuda
-
-template <>
-const operation_table& cuda_operations<REPROSUM_METHOD>() {
-  return dispatch<cuda::target, method_numbered<REPROSUM_METHOD>::type>::table();
+template <class Method>
+const engine_table& cuda_engine() {
+  return dispatch<cuda_target, Method>::table();
 }
+
+template const engine_table& cuda_engine<REPROSUM_METHOD>();
 
 }  // namespace reprosum::runtime

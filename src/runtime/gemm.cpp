@@ -1,4 +1,5 @@
-#include <reprosum/api/gemm.hpp>
+#include <reprosum/cpu/gemm.hpp>
+#include <reprosum/problem/gemm/checks.hpp>
 
 #include "method_tables.hpp"
 
@@ -17,12 +18,12 @@ template <class T>
 void multiply_as(const place& at, double alpha, const array& a, const array& b, double beta,
                  const array& c) {
   using matrix = detail::matrix::strided_matrix;
-  const auto data = [](const array& it) { return static_cast<T*>(it.view.data()); };
+  const auto data = [](const array& it) { return static_cast<T*>(it.data); };
   const auto problem = detail::matrix::checked_gemm(
-      rounded<T>(alpha), data(a), matrix::of(a.view, "A"), data(b), matrix::of(b.view, "B"),
-      rounded<T>(beta), data(c), matrix::of(c.view, "C"));
-  if (at.device < 0) return detail::engine<on_cpu>::perform(at.cpu, problem);
-  cuda::run(at, [&] { cuda::multiply(at, problem); });
+      rounded<T>(alpha), data(a), matrix::of(a.shape, "A"), data(b), matrix::of(b.shape, "B"),
+      rounded<T>(beta), data(c), matrix::of(c.shape, "C"));
+  if (at.device >= 0) return cuda::run(at, [&] { cuda::multiply(at, problem); });
+  if (has_results(problem)) detail::cpu::solve(at.cpu, problem);
 }
 
 }  // namespace
@@ -32,7 +33,8 @@ void multiply(const place& at, double alpha, const array& a, const array& b, dou
   if (a.type != c.type || b.type != c.type ||
       (c.type != REPROSUM_FLOAT64 && c.type != REPROSUM_FLOAT32)) {
     throw unsupported(std::string("matrices must be all float64 or all float32, not ") +
-                      name_of(a.type) + ", " + name_of(b.type) + " and " + name_of(c.type));
+                      type_numbered(a.type).name + ", " + type_numbered(b.type).name + " and " +
+                      type_numbered(c.type).name);
   }
   if (a.is_swapped || b.is_swapped) throw unsupported("matrices must be in native byte order");
   (c.type == REPROSUM_FLOAT64 ? multiply_as<double> : multiply_as<float>)(at, alpha, a, b, beta, c);

@@ -1,87 +1,61 @@
-// What is compiled once for each method. Its arguments have been checked.
+// What is compiled for each method, behind function pointers. Problems have been checked.
 #pragma once
-
-#include <functional>
 
 #include <reprosum/comm/state_kind.hpp>
 #include <reprosum/problem/gemm/problem.hpp>
-#include <reprosum/problem/problems.hpp>
+#include <reprosum/problem/problem_checks.hpp>
 
 #include "runtime.hpp"
 
-// Each with its number. src/CMakeLists.txt compiles the same list.
-// clang-format off
-#define REPROSUM_FOR_EACH_METHOD(X)                                                          \
-  X(REPROSUM_EXACT)                                                                          \
-  X(REPROSUM_DOUBLE_BINS(2)) X(REPROSUM_DOUBLE_BINS(3)) X(REPROSUM_DOUBLE_BINS(4))           \
-  X(REPROSUM_DOUBLE_BINS(6))                                                                 \
-  X(REPROSUM_FLOAT_BINS(2)) X(REPROSUM_FLOAT_BINS(3)) X(REPROSUM_FLOAT_BINS(4))              \
-  X(REPROSUM_FLOAT_BINS(6))
-// clang-format on
-
 namespace reprosum::runtime {
 
-inline constexpr const char* offered_folds = "2, 3, 4 or 6";
-
-constexpr bool has_float_bins(reprosum_method how) { return how >= REPROSUM_FLOAT_BINS(0); }
-constexpr int folds_of(reprosum_method how) { return how % REPROSUM_DOUBLE_BINS(0); }
-
-template <reprosum_method how>
-struct method_numbered
-    : detail::stands_for<
-          binned<std::conditional_t<has_float_bins(how), float, double>, folds_of(how)>> {};
-template <>
-struct method_numbered<REPROSUM_EXACT> : detail::stands_for<exact> {};
-
-struct reduction {
-  reprosum_operation what;
-  bool is_complex;
-  detail::input_array x;
-  detail::input_array y;
-  detail::row_layout layout;
-  detail::output_array out;
-  u64 ddof;
-  void* running;  // in place of the output, for a sum or a dot product of one row
-};
-
-struct prefixes {
-  detail::input_array x;
-  detail::row_layout layout;
-  detail::output_array out;
-  bool exclusive;
-  void* running = nullptr;  // where the prefixes of one contiguous row start
-};
-
 // On CUDA these only start the work, on the current device.
-struct operation_table {
-  void (*reduce)(const place&, const reduction&);
-  void (*scan)(const place&, const prefixes&);
-  void (*sum_parts)(const place&, indices_are, const detail::indexed_sums&);
+struct engine_table {
+  void (*reduce)(const place&, const detail::reduce_problem&);
+  void (*scan)(const place&, const detail::scan_problem&);
+  void (*segmented)(const place&, const detail::segmented_problem&);
+  void (*by_key)(const place&, const detail::by_key_problem&);
 };
 
-// A state is a counted_state. Layouts reach arrays of them by their `out`, or for starts by `y`.
-struct state_table {
-  const detail::comm::state_kind& kind;
+// These leave an array of counted_states in place of the output, and take the CPU's threads.
+struct partial_table {
+  void (*of_rows)(const on_cpu&, const detail::reduce_problem&, void* states);
+  u64 (*of_buckets)(const on_cpu&, const detail::by_key_problem&, void* states);
+  u64 (*mean)(const detail::method_facts&, const void* state, detail::number_type type);
+};
+
+// Only for exact, the three-fold methods and any_folds.
+template <class Method>
+const engine_table& cpu_engine();
+template <class Method>
+const engine_table& cuda_engine();
+template <class Method>
+const partial_table& cpu_partials();
+
+// One for each method that the library offers. A state is that method's counted_state.
+struct method_entry {
+  reprosum_method number;
+  detail::method_facts facts;
+  const detail::comm::state_kind& (*kind)();
   void (*merge)(void* into, const void* other);
-  u64 (*value)(const void* state, bool as_mean, detail::number_type type);
   std::vector<unsigned char> (*to_bytes)(const void* state);
   void (*from_bytes)(const void* data, std::size_t size, void* state);
-  void (*of_rows)(const on_cpu&, detail::input_array, const detail::row_layout&, void* states);
-  u64 (*of_groups)(const on_cpu&, const detail::indexed_sums&, void* states);
-  void (*scan_from)(const on_cpu&, const prefixes&, const void* starts);
+  const engine_table& (*on_cpu)();
+  const engine_table& (*on_cuda)();
+  const partial_table& (*partials)();
 };
 
-template <reprosum_method how>
-const operation_table& cpu_operations();
-template <reprosum_method how>
-const operation_table& cuda_operations();
-template <reprosum_method how>
-const state_table& state_operations();
+const method_entry& entry_of(reprosum_method how);
 
 namespace cuda {
 
-// Calls work() with the place's device current, and waits for its stream if the place says so.
-void run(const place& at, const std::function<void()>& work);
+// Calls call(work) with the place's device current, and waits for its stream if the place says so.
+void run(const place& at, const void* work, void (*call)(const void*));
+
+template <class Work>
+void run(const place& at, const Work& work) {
+  run(at, &work, [](const void* it) { (*static_cast<const Work*>(it))(); });
+}
 
 // Only starts the work, on the current device.
 void multiply(const place& at, const detail::matrix::gemm_problem<double>& problem);

@@ -7,7 +7,7 @@ std::string why_missing() { return "this build has no CUDA, which needs nvcc 12 
 
 std::vector<std::string> device_names() { return {}; }
 
-void run(const place& /*at*/, const std::function<void()>& /*work*/) {
+void run(const place& /*at*/, const void* /*work*/, void (* /*call*/)(const void*)) {
   throw unsupported(why_missing());
 }
 

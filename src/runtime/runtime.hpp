@@ -7,12 +7,15 @@
 #include <vector>
 
 #include <reprosum.h>
-#include <reprosum/api/arguments.hpp>
-#include <reprosum/api/array_view.hpp>
 #include <reprosum/cpu/executor.hpp>
+#include <reprosum/problem/layout_builder.hpp>
+#include <reprosum/problem/prefix.hpp>
+#include <reprosum/problem/tables.hpp>
 
 namespace reprosum::runtime {
 
+using detail::axis_list;
+using detail::strided_shape;
 using detail::u64;
 
 // A combination of types and methods that no operation takes.
@@ -21,9 +24,11 @@ class unsupported : public std::invalid_argument {
   explicit unsupported(const std::string& cause) : std::invalid_argument("reprosum: " + cause) {}
 };
 
+// It owns nothing. Its shape must be one that strided_shape::check() passes.
 struct array {
-  array_view<void> view;
+  void* data;
   reprosum_type type;
+  strided_shape shape = {};
   bool is_swapped = false;  // only for inputs on the CPU
 };
 
@@ -34,9 +39,9 @@ struct place {
   bool waits = true;
 };
 
-const char* name_of(reprosum_type type);
-
-dims all_axes(const array& x);
+// The rows of the tables. They throw for a number that has none.
+const detail::type_facts& type_numbered(reprosum_type type);
+const detail::operation_facts& operation_numbered(reprosum_operation what);
 
 // Throws unless the method is among those compiled in. Gives the default its usual number.
 reprosum_method checked_method(reprosum_method how);
@@ -48,7 +53,7 @@ double quick_sum(const void* x, u64 n, bool of_doubles);
 
 // `y` is for the dot products.
 void reduce(const place& at, reprosum_operation what, const array& x, const array* y,
-            const dims& axes, const array& out, reprosum_method how, u64 ddof);
+            axis_list axes, const array& out, reprosum_method how, u64 ddof);
 
 void scan(const place& at, const array& x, int axis, const array& out, prefix kind,
           reprosum_method how);
@@ -89,8 +94,8 @@ class any_accumulator {
 namespace states {
 
 std::size_t state_bytes(reprosum_method how);
-void of_rows(const on_cpu& cpu, const array& x, const dims& axes, const array_view<void>& out,
-             reprosum_method how);
+void of_rows(const on_cpu& cpu, const array& x, axis_list axes, void* out,
+             const strided_shape& out_shape, reprosum_method how);
 // `first_position` is that of the first key, for the error message.
 void of_groups(const on_cpu& cpu, const array& x, const array& keys, u64 first_position, void* out,
                u64 groups, reprosum_method how);
@@ -98,8 +103,8 @@ void of_groups(const on_cpu& cpu, const array& x, const array& keys, u64 first_p
 void accumulate(void* all, u64 rows, u64 length, reprosum_method how);
 void write_values(const void* all, bool as_means, const array& out, reprosum_method how);
 // `starts` has the shape of x, with 1 along the axis.
-void scan_from(const on_cpu& cpu, const array& x, int axis, const array_view<void>& starts,
-               const array& out, reprosum_method how);
+void scan_from(const on_cpu& cpu, const array& x, int axis, const void* starts,
+               const strided_shape& starts_shape, const array& out, reprosum_method how);
 
 }  // namespace states
 

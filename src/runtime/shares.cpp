@@ -4,23 +4,18 @@
 
 #include <reprosum/comm/parts.hpp>
 
-#include "requests.hpp"
+#include "problems.hpp"
 
 namespace reprosum::runtime::shares {
 namespace {
 
 using detail::comm::operation;
 
-place waiting(place at) {
-  at.waits = true;
-  return at;
-}
-
-u64 length_of(const array& x) { return static_cast<u64>(x.view.shape().at(0)); }
+u64 length_of(const array& x) { return static_cast<u64>(x.shape.extent(0)); }
 
 }  // namespace
 
-const detail::comm::state_kind& kind_of(reprosum_method how) { return states_of(how).kind; }
+const detail::comm::state_kind& kind_of(reprosum_method how) { return entry_of(how).kind(); }
 
 reprosum_type part_of(reprosum_type type) {
   if (!is_complex(type)) return type;
@@ -51,24 +46,26 @@ detail::output_array pack_total(message& own, const place& at, reprosum_operatio
   if (what != REPROSUM_SUM && what != REPROSUM_DOT && what != REPROSUM_DOTC) {
     throw unsupported("only a sum or a dot product can span the ranks");
   }
-  const reduction whole = request_for(at, what, x, y, all_axes(x), result, how, 0);
+  const detail::reduce_problem whole = reduction_of(at, what, x, y, {}, result, how, 0);
+  detail::check_not_null(result.data, "output");
   const bool is_dot = what != REPROSUM_SUM;
   // The wider of two types stands for both.
-  const auto type = is_dot ? std::min(whole.x.type, whole.y.type) : whole.x.type;
+  const auto type =
+      is_dot ? (size_of(whole.y.type) > size_of(whole.x.type) ? whole.y.type : whole.x.type)
+             : whole.x.type;
   const bool is_wide = is_dot && how == REPROSUM_EXACT && type == detail::number_type::f64;
   const operation claimed = !is_dot                ? operation::sum
                             : what == REPROSUM_DOT ? operation::dot
                                                    : operation::dotc;
-  own.open({claimed, 1, type, whole.is_complex},
+  own.open({claimed, 1, type, whole.what.is_complex},
            is_wide ? detail::comm::kind_of<detail::exact_products>() : kind_of(how),
            whole.layout.rows.size);
   detail::comm::for_each_part(whole.layout, [&](const detail::row_layout& layout, u64 row) {
-    reduction part = whole;
+    detail::reduce_problem part = whole;
     part.layout = layout;
     part.out = {};
-    part.running = own.state(row);
-    with_operations(waiting(at), how,
-                    [&](const operation_table& table) { table.reduce(at, part); });
+    part.go_on_from(own.state(row), false);
+    submit(waiting(at), how, &engine_table::reduce, part);
   });
   return whole.out;
 }
@@ -81,16 +78,16 @@ void pack_cumsum(message& own, const place& at, const array& x, const array& out
   void* state = own.open({operation::cumsum, 1, type}, kind_of(how), 1);
   sum.add(at, x);
   if (length_of(x) != 0) {
-    detail::check_same_or_apart(x.view.data(), out.view.data(), length_of(x) * size_of(type));
+    detail::check_same_or_apart(x.data, out.data, length_of(x) * size_of(type));
   }
   std::memcpy(state, sum.words(), own.kind().bytes);
 }
 
 void finish_cumsum(const place& at, const array& x, const array& out, void* lower,
                    reprosum_method how) {
-  const prefixes request{input_of(x, how), detail::row_layout::one_row(length_of(x)),
-                         output_of(out, false), false, lower};
-  with_operations(waiting(at), how, [&](const operation_table& table) { table.scan(at, request); });
+  detail::scan_problem problem = scan_of(x, 0, out, prefix::inclusive, how);
+  problem.go_on_from(lower, false);
+  submit(waiting(at), how, &engine_table::scan, problem);
 }
 
 detail::comm::claim claim_of_array(const array& x, reprosum_method how) {

@@ -1,15 +1,28 @@
 // Accumulators, and arrays of states.
-#include <reprosum/api/indexed.hpp>
-
-#include "requests.hpp"
+#include "problems.hpp"
 
 namespace reprosum::runtime {
 namespace {
 
-detail::input_array real_input_of(const array& x, reprosum_method how) {
+const array& real_terms(const array& x) {
   if (is_complex(x.type))
     throw unsupported("an accumulator takes real numbers; give each part its own");
-  return input_of(x, how);
+  return x;
+}
+
+// The sums of real terms, whose states will take the place of an output with that shape.
+detail::reduce_problem sums_of(const array& x, axis_list axes, const strided_shape& shape,
+                               reprosum_method how) {
+  return reduction_of(place{on_cpu()}, REPROSUM_SUM, real_terms(x), nullptr, axes,
+                      {nullptr, x.type, shape}, how, 0);
+}
+
+u64 value_of(const method_entry& method, const void* state, bool as_mean,
+             detail::number_type type) {
+  const u64 terms = *static_cast<const u64*>(state);
+  if (terms > method.facts.capacity) detail::refuse_count(terms, 0, method.facts.capacity);
+  return as_mean ? method.partials().mean(method.facts, state, type)
+                 : method.kind().value(state, type);
 }
 
 // Damaged bytes get the default method, whose reader names the cause.
@@ -24,7 +37,7 @@ reprosum_method method_in(const unsigned char* bytes, std::size_t size) {
 }  // namespace
 
 any_accumulator::any_accumulator(reprosum_method how)
-    : how_(checked_method(how)), words_(states_of(how).kind.bytes / sizeof(u64)) {}
+    : how_(checked_method(how)), words_(entry_of(how).facts.state_bytes / sizeof(u64)) {}
 
 any_accumulator any_accumulator::from_bytes(const void* data, std::size_t size) {
   reprosum_method how = REPROSUM_DEFAULT;
@@ -34,86 +47,74 @@ any_accumulator any_accumulator::from_bytes(const void* data, std::size_t size) 
     // The reader then says that the bytes are damaged, or which method they have.
   }
   any_accumulator result(how);
-  states_of(how).from_bytes(data, size, result.words_.data());
+  entry_of(how).from_bytes(data, size, result.words_.data());
   return result;
 }
 
 void any_accumulator::add(const place& at, const array& x) {
   any_accumulator added(how_);
-  const reduction request{
-      REPROSUM_SUM,
-      false,
-      real_input_of(x, how_),
-      {},
-      detail::axes_layout(x.view, nullptr, all_axes(x), array_view<void>(nullptr, {}), {}),
-      {},
-      0,
-      added.words_.data()};
-  place own = at;
-  own.waits = true;
-  with_operations(own, how_, [&](const operation_table& table) { table.reduce(own, request); });
+  detail::reduce_problem problem = sums_of(x, {}, {}, how_);
+  problem.go_on_from(added.words(), false);
+  submit(waiting(at), how_, &engine_table::reduce, problem);
   merge(added);
 }
 
 void any_accumulator::merge(const any_accumulator& other) {
   if (other.how_ != how_) detail::refuse_argument("the accumulators have different methods");
   const std::vector<u64> words = other.words_;
-  states_of(how_).merge(words_.data(), words.data());
+  entry_of(how_).merge(words_.data(), words.data());
 }
 
 void any_accumulator::write_value(reprosum_type type, void* result) const {
   detail::check_not_null(result, "result");
-  const detail::output_array out = output_of({{result, {}}, type}, false);
-  out.store(0, states_of(how_).value(words_.data(), false, out.type));
+  const detail::output_array out = output_of({result, type}, false);
+  out.store(0, value_of(entry_of(how_), words_.data(), false, out.type));
 }
 
 std::vector<unsigned char> any_accumulator::to_bytes() const {
-  return states_of(how_).to_bytes(words_.data());
+  return entry_of(how_).to_bytes(words_.data());
 }
 
 namespace states {
 
-std::size_t state_bytes(reprosum_method how) { return states_of(how).kind.bytes; }
+std::size_t state_bytes(reprosum_method how) { return entry_of(how).facts.state_bytes; }
 
-void of_rows(const on_cpu& cpu, const array& x, const dims& axes, const array_view<void>& out,
-             reprosum_method how) {
-  states_of(how).of_rows(cpu, real_input_of(x, how),
-                         detail::axes_layout(x.view, nullptr, axes, out, {}), out.data());
+void of_rows(const on_cpu& cpu, const array& x, axis_list axes, void* out,
+             const strided_shape& out_shape, reprosum_method how) {
+  entry_of(how).partials().of_rows(cpu, sums_of(x, axes, out_shape, how), out);
 }
 
 void of_groups(const on_cpu& cpu, const array& x, const array& keys, u64 first_position, void* out,
                u64 groups, reprosum_method how) {
-  real_input_of(x, how);
-  detail::indexed_sums problem = indexed_sums_of(x, keys, how);
-  detail::check_shape("array of keys", keys.view.shape(), x.view.shape());
-  problem.results = groups;
-  const u64 found = states_of(how).of_groups(cpu, problem, out);
-  detail::check_keys(found == no_position ? found : first_position + found, groups);
+  const detail::by_key_problem problem{
+      indexed_of(indices_are::keys, real_terms(x), keys, groups, how)};
+  const u64 found = entry_of(how).partials().of_buckets(cpu, problem, out);
+  check_indices(problem, found == detail::no_position ? found : first_position + found);
 }
 
 void accumulate(void* all, u64 rows, u64 length, reprosum_method how) {
-  const state_table& table = states_of(how);
+  const method_entry& method = entry_of(how);
   auto* state = static_cast<char*>(all);
-  for (u64 i = 0; i < rows * length; ++i, state += table.kind.bytes) {
-    if (i % length != 0) table.merge(state, state - table.kind.bytes);
+  for (u64 i = 0; i < rows * length; ++i, state += method.facts.state_bytes) {
+    if (i % length != 0) method.merge(state, state - method.facts.state_bytes);
   }
 }
 
 void write_values(const void* all, bool as_means, const array& out, reprosum_method how) {
-  const state_table& table = states_of(how);
+  const method_entry& method = entry_of(how);
   const detail::output_array values = output_of(out, false);
   const auto* state = static_cast<const char*>(all);
-  for (detail::i64 i = 0; i < out.view.shape().at(0); ++i, state += table.kind.bytes) {
-    values.store(i * out.view.strides()[0], table.value(state, as_means, values.type));
+  for (detail::i64 i = 0; i < out.shape.extent(0); ++i, state += method.facts.state_bytes) {
+    values.store(i * out.shape.stride(0), value_of(method, state, as_means, values.type));
   }
 }
 
-void scan_from(const on_cpu& cpu, const array& x, int axis, const array_view<void>& starts,
-               const array& out, reprosum_method how) {
-  const prefixes request{real_input_of(x, how),
-                         detail::scan_layout(x.view, axis, out.view, {}, false, &starts),
-                         output_of(out, false), false};
-  states_of(how).scan_from(cpu, request, starts.data());
+void scan_from(const on_cpu& cpu, const array& x, int axis, const void* starts,
+               const strided_shape& starts_shape, const array& out, reprosum_method how) {
+  detail::scan_problem problem =
+      scan_of(real_terms(x), axis, out, prefix::inclusive, how, &starts_shape);
+  problem.start = starts;
+  submit(place{cpu}, how, &engine_table::scan, problem);
 }
 
 }  // namespace states

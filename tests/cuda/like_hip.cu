@@ -18,10 +18,10 @@ void check_three_passes(const array& terms) {
   const device_array<T> x(values_of<T>(terms));
   reference wanted(method_of<T, Method>(), terms.slice(0, 5));
   auto running = reprosum::accumulator<Method>::from_bytes(wanted.to_bytes());
-  detail::dispatch::device_engine<three_pass_queue>::scan(
-      reprosum::on_cuda(),
-      detail::job<Method, T>{
-          x.data(), x.size(), x.data(), {}, detail::accumulator_access::state_at(&running)});
+  detail::dispatch::device_engine<three_pass_queue>::submit(
+      detail::blocking_call{}, reprosum::on_cuda(),
+      detail::going_on(detail::scan_of_array(x.data(), x.data(), x.size(), Method{}), &running,
+                       true));
   EXPECT_TRUE(same_bits(array_of(x.read()), wanted.scan(terms)));
   EXPECT_EQ(running.to_bytes(), wanted.to_bytes());
 }

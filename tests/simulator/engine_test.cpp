@@ -105,9 +105,8 @@ TEST(DeviceEngine, AnAsyncCallPastTheCapacityMarksTheAccumulator) {
   }
 }
 
-// Only the C and Python interfaces make such tasks. The elements between the terms are zeros.
+// The elements between the terms are zeros.
 TEST(DeviceEngine, SumsByKeyFindTheTopsOfStridedTerms) {
-  namespace detail = reprosum::detail;
   const on_simulator where = make_executor({8, false});
   constexpr int n = 700;
   constexpr int step = 3;
@@ -118,25 +117,14 @@ TEST(DeviceEngine, SumsByKeyFindTheTopsOfStridedTerms) {
     std::fill_n(x, n * step, 0.0);
     x[place * step] = 0x1p60;
     for (const bool is_reversed : {false, true}) {
-      double sum = 0;
-      u64 bad = 0;
+      double sum[1] = {};
       const double* first = is_reversed ? x + std::ptrdiff_t{n - 1} * step : x;
-      const detail::by_key_problem<reprosum::binned<double>> task{
-          {{first, detail::number_type::f64},
-           n,
-           1,
-           is_reversed ? -step : step,
-           {keys.data(), false, true},
-           1,
-           {&sum, detail::number_type::f64},
-           &bad}};
-      detail::dispatch::device_engine<simulator::queue<true>>::perform(where, task);
-      EXPECT_EQ(sum, 0x1p60) << "at " << place;
+      reprosum::group_sum(where, make_strided(first, n, is_reversed ? -step : step), keys, sum);
+      EXPECT_EQ(sum[0], 0x1p60) << "at " << place;
     }
   }
 }
 
-// The host stands in for a device whose arithmetic is wrong.
 TEST(DeviceEngine, RangesKeepTheirStrides) {
   const on_simulator where = make_executor({8, false});
   const memory own{[&](std::size_t bytes) { return where.target->allocate(bytes); },
@@ -156,6 +144,7 @@ TEST(DeviceEngine, AMatrixWithGapsIsNotCopiedByTheHost) {
   }));
 }
 
+// The host stands in for a device whose arithmetic is wrong.
 TEST(Probe, PassesIeeeArithmeticAndNamesEachFault) {
   namespace detail = reprosum::detail;
   const auto judge_under = [](auto set_mode) {

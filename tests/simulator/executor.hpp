@@ -50,7 +50,6 @@ class device {
   std::vector<std::uint64_t> scratch_memory =
       std::vector<std::uint64_t>(dispatch::workspace::bytes / 8, 3);
   dispatch::workspace scratch{scratch_memory.data()};
-  std::vector<char> staging = std::vector<char>(staging_bytes);
   dispatch::pinned_result pinned{};
   int launches = 0;
 
@@ -106,7 +105,6 @@ class queue {
     block = std::make_unique<char[]>(bytes);
     return std::memset(block.get(), 0x5A, bytes);
   }
-  void* staging() { return device_.staging.data(); }
   static std::size_t staging_bytes() { return device::staging_bytes; }
   // The devices without forward progress also stand for those that cannot write to the host.
   dispatch::pinned_result* pinned() { return forward_progress ? &device_.pinned : nullptr; }
@@ -131,23 +129,13 @@ inline constexpr bool is_executor<simulator::on_simulator> = true;
 
 template <>
 struct engine<simulator::on_simulator> {
-  static void wait_for_turn(const simulator::on_simulator& /*where*/) {}
-
-#define SIMULATOR_ROUTE(operation)                                                    \
-  template <class Job>                                                                \
-  static void operation(const simulator::on_simulator& where, const Job& work) {      \
-    if (where.target->processor.shape().forward_progress) {                           \
-      return dispatch::device_engine<simulator::queue<true>>::operation(where, work); \
-    }                                                                                 \
-    dispatch::device_engine<simulator::queue<false>>::operation(where, work);         \
+  template <class Call, class Problem>
+  static void submit(Call call, const simulator::on_simulator& where, const Problem& problem) {
+    if (where.target->processor.shape().forward_progress) {
+      return dispatch::device_engine<simulator::queue<true>>::submit(call, where, problem);
+    }
+    dispatch::device_engine<simulator::queue<false>>::submit(call, where, problem);
   }
-  SIMULATOR_ROUTE(reduce)
-  SIMULATOR_ROUTE(scan)
-  SIMULATOR_ROUTE(reduce_async)
-  SIMULATOR_ROUTE(scan_async)
-  SIMULATOR_ROUTE(perform)
-  SIMULATOR_ROUTE(perform_async)
-#undef SIMULATOR_ROUTE
 };
 
 }  // namespace reprosum::detail

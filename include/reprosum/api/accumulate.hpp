@@ -3,44 +3,31 @@
 
 #include <cstdint>
 
-#include "../cpu/engine.hpp"
-#include "../problem/submit.hpp"
 #include "accumulator.hpp"
-#include "arguments.hpp"
+#include "reduction.hpp"
 
 namespace reprosum {
 
 namespace detail {
 
-template <class Method, class T>
-job<Method, stored_t<T>> running_job(const T* x, T* out, u64 n, accumulator<Method>* running) {
-  return {reinterpret_cast<const stored_t<T>*>(x),
-          n,
-          reinterpret_cast<stored_t<T>*>(out),
-          {},
-          accumulator_access::state_at(running)};
+// Makes a problem go on from an accumulator, and checks it.
+template <class Problem, class Method>
+Problem going_on(Problem problem, accumulator<Method>* running, bool is_on_host) {
+  check_not_null(running, "accumulator");
+  problem.go_on_from(accumulator_access::state_at(running), is_on_host);
+  check(problem);
+  return problem;
 }
 
-template <class Executor, class Method, class T, bool has_strides>
-void accumulate_range(const Executor& where, accumulator<Method>& running,
-                      range_view<const T, has_strides> x) {
-  check_input<Method>(x.data, x.size);
-  if (x.size == 0) return;
-  // Earlier work of the executor may still be adding to the accumulator.
-  engine<Executor>::wait_for_turn(where);
-  check_room(accumulator_access::state_of(running), x.size);
-  if constexpr (has_strides) {
-    line_up(x);
-    if (!x.is_contiguous()) {
-      accumulator<Method> total = running;
-      submit_reduction<Method>(blocking_call{}, where, plain_terms{input_of<Method>(x.data)},
-                               range_layout(x, nullptr, complex_parts::none), {}, {},
-                               accumulator_access::state_at(&total));
-      running = total;
-      return;
-    }
-  }
-  engine<Executor>::reduce(where, running_job<Method, T>(x.data, nullptr, x.size, &running));
+template <class Method, class View>
+auto adding(const View& x) {
+  static_assert(check_term_type<Method, typename View::element>());
+  return reduction<operation::sum, typename View::element, Method>(Method{}).of_ranges(x, x, {});
+}
+
+template <class Executor, class Method, class View>
+void accumulate_range(const Executor& where, accumulator<Method>& running, const View& x) {
+  if (x.size != 0) submit(blocking_call{}, where, going_on(adding<Method>(x), &running, true));
 }
 
 }  // namespace detail
@@ -66,10 +53,9 @@ void accumulate(accumulator<Method>& running, const Range& x) {
 template <class Executor, class Method, class T, detail::if_executor<Executor> = 0>
 auto accumulate_async(const Executor& where, accumulator<Method>* running, const T* x,
                       std::uint64_t n) {
-  detail::check_input<Method>(x, n);
-  detail::check_target(running, "accumulator", x, n);
-  return detail::engine<Executor>::reduce_async(
-      where, detail::running_job<Method, T>(x, nullptr, n, running));
+  return detail::submit(
+      detail::async_call{}, where,
+      detail::going_on(detail::adding<Method>(detail::range_view(x, n)), running, false));
 }
 
 }  // namespace reprosum

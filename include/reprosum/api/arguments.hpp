@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "../problem/checks.hpp"
+#include "../problem/prefix.hpp"
 #include "ranges.hpp"
 
 // <complex> would be a fifth of the time to compile a file that calls sum.
@@ -25,14 +26,6 @@ namespace reprosum {
 /// An option of variance and stddev: they divide by n - ddof.
 struct ddof {
   std::uint64_t value;
-};
-
-/// An option of cumsum: which terms element i sums.
-enum class prefix {
-  inclusive,           ///< 0 to i
-  exclusive,           ///< 0 to i - 1
-  reversed,            ///< i to the last
-  reversed_exclusive,  ///< i + 1 to the last
 };
 
 namespace detail {

@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "../problem/checks.hpp"
+#include "../problem/shape.hpp"
 
 namespace reprosum {
 
@@ -22,77 +22,43 @@ class dims {
     for (const Integer value : values) values_.push_back(static_cast<std::int64_t>(value));
   }
 
-  [[nodiscard]] const std::vector<std::int64_t>& values() const { return values_; }
+  [[nodiscard]] int size() const { return static_cast<int>(values_.size()); }
+  [[nodiscard]] const std::int64_t* data() const { return values_.data(); }
 
  private:
   std::vector<std::int64_t> values_;
 };
 
-namespace detail {
-
-inline std::string text_of(const std::vector<i64>& values) {
-  std::string text;
-  for (const i64 value : values) text += (text.empty() ? "" : ", ") + std::to_string(value);
-  return "(" + text + ")";
-}
-
-namespace exposed {
-
-class array_shape {
- public:
-  [[nodiscard]] const std::vector<std::int64_t>& shape() const { return shape_; }
-  [[nodiscard]] const std::vector<std::int64_t>& strides() const { return strides_; }
-
- protected:
-  REPROSUM_OUT_OF_LINE explicit array_shape(const dims& shape) : array_shape(shape, shape) {
-    u64 stride = 1;
-    for (std::size_t i = shape_.size(); i-- > 0; stride *= static_cast<u64>(shape_[i])) {
-      strides_[i] = static_cast<i64>(stride);
-    }
-  }
-
-  REPROSUM_OUT_OF_LINE array_shape(const dims& shape, const dims& strides)
-      : shape_(shape.values()), strides_(strides.values()) {
-    if (shape_.size() != strides_.size()) {
-      refuse_argument("the shape " + text_of(shape_) + " and the strides " + text_of(strides_) +
-                      " differ in rank");
-    }
-    u64 size = 1;
-    for (std::size_t i = 0; i < shape_.size(); ++i) {
-      if (shape_[i] < 0) {
-        refuse_argument("axis " + std::to_string(i) + " of the shape " + text_of(shape_) +
-                        " is negative");
-      }
-      size = checked_product(size, max(static_cast<u64>(shape_[i]), u64{1}), "elements");
-    }
-  }
-
- private:
-  std::vector<std::int64_t> shape_;
-  std::vector<std::int64_t> strides_;
-};
-
-}  // namespace exposed
-
-using exposed::array_shape;
-
-}  // namespace detail
-
 /// Memory of any executor, seen as an array. `data` points to the element whose indices are all 0.
 template <class T>
-class array_view : public detail::array_shape {
+class array_view {
  public:
   /// With no gaps, and the last index counting fastest.
-  array_view(T* data, const dims& shape) : array_shape(shape), data_(data) {}
+  array_view(T* data, dims shape) : data_(data), extents_(std::move(shape)) {
+    this->shape().check();
+  }
 
   /// Strides count elements, and may be negative or, in an input, zero.
-  array_view(T* data, const dims& shape, const dims& strides)
-      : array_shape(shape, strides), data_(data) {}
+  array_view(T* data, dims shape, dims strides) : array_view(data, std::move(shape)) {
+    if (strides.size() != extents_.size()) {
+      detail::refuse_argument(
+          "the shape " + this->shape().text() + " and the strides " +
+          detail::strided_shape(strides.size(), strides.data(), nullptr).text() +
+          " differ in rank");
+    }
+    strides_ = std::move(strides);
+  }
 
   [[nodiscard]] T* data() const { return data_; }
 
+  [[nodiscard]] detail::strided_shape shape() const {
+    return {extents_.size(), extents_.data(), strides_.size() != 0 ? strides_.data() : nullptr};
+  }
+
  private:
   T* data_;
+  dims extents_;
+  dims strides_;
 };
 
 }  // namespace reprosum

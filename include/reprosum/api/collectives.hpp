@@ -5,7 +5,6 @@
 #include "../comm/message.hpp"
 #include "../comm/parts.hpp"
 #include "accumulate.hpp"
-#include "dot.hpp"
 
 namespace reprosum::detail::comm {
 
@@ -44,12 +43,15 @@ claim claim_of(operation what, u64 count = 1, int order = 0) {
   return {what, count, type_of<part_t<T>>, is_complex<T>, every_rank, order};
 }
 
-template <class Method, class Executor, class Source>
-void add_parts(const Executor& where, const Source& source, const row_layout& layout,
-               void* states) {
-  for_each_part(layout, [&](const row_layout& part, u64 row) {
-    submit_reduction<Method>(blocking_call{}, where, source, part, {}, {},
-                             static_cast<counted_state<Method>*>(states) + row);
+// Adds each part of a complex result, or the one of a real result, to its own state.
+template <class Executor, class Problem>
+void add_parts(const Executor& where, const Problem& whole, message& own) {
+  for_each_part(whole.layout, [&](const row_layout& layout, u64 row) {
+    Problem part = whole;
+    part.layout = layout;
+    part.go_on_from(own.state(row), true);
+    check(part);
+    if (layout.terms.size != 0) submit(blocking_call{}, where, part);
   });
 }
 
@@ -67,37 +69,21 @@ void allreduce(const Engine& engine, std::size_t room, Fields&& fields) {
   unpack_accumulators(all, view_of_fields(fields));
 }
 
-template <class Chosen, class Method, class Engine, class Executor, class Range>
-auto sum(const Engine& engine, const Executor& where, const Range& x) {
-  using T = range_element_t<Range>;
-  const auto pack = [&](message& own) {
-    void* states = own.open(claim_of<T>(operation::sum), kind_of<Method>(), parts_of<T>);
-    if constexpr (is_complex<T>) {
-      const auto terms = input_range(x);
-      add_parts<Method>(where, plain_terms{input_of<Method>(terms.data)},
-                        range_layout(terms, nullptr, complex_parts::apart), states);
-    } else {
-      accumulate_range(where, *static_cast<accumulator<Method>*>(states), input_range(x));
-    }
-  };
-  return value_of<result_t<Chosen, T>, is_complex<T>>(
-      engine.merge(parts_of<T> * sizeof(counted_state<Method>), pack));
-}
-
-template <class Chosen, class Given, class Engine, class Executor, class X, class Y>
-auto dot(const Engine& engine, operation what, const Executor& where, const X& x, const Y& y) {
+// The sum or a dot product of all ranks' shares. For a sum, `y` stands for nothing.
+template <detail::operation what, class Chosen, class Method, class Engine, class Executor, class X,
+          class Y>
+auto total(const Engine& engine, const Executor& where, const X& x, const Y& y) {
   using T = range_element_t<X>;
-  using method = dot_method<Given, T>;
+  using form = reduction<what, T, Method>;
+  constexpr operation claimed = what == detail::operation::sum   ? operation::sum
+                                : what == detail::operation::dot ? operation::dot
+                                                                 : operation::dotc;
   const auto pack = [&](message& own) {
-    void* states = own.open(claim_of<T>(what), kind_of<method>(), parts_of<T>);
-    const auto xs = input_range(x);
-    const auto ys = input_range(y);
-    const dot_terms<method, is_complex<T>> source{
-        input_of<Given>(xs.data), input_of<Given>(ys.data), what == operation::dotc};
-    add_parts<method>(where, source, pair_layout(xs, ys), states);
+    own.open(claim_of<T>(claimed), kind_of<typename form::method>(), parts_of<T>);
+    add_parts(where, form(Method{}).of_ranges(input_range(x), input_range(y), {}), own);
   };
   return value_of<result_t<Chosen, T>, is_complex<T>>(
-      engine.merge(parts_of<T> * sizeof(counted_state<method>), pack));
+      engine.merge(parts_of<T> * sizeof(counted_state<typename form::method>), pack));
 }
 
 }  // namespace reprosum::detail::comm

@@ -6,7 +6,7 @@
 
 #include "../cpu/engine.hpp"
 #include "../problem/gemm/checks.hpp"
-#include "../problem/submit.hpp"
+#include "array_view.hpp"
 
 namespace reprosum {
 
@@ -75,60 +75,94 @@ gemm_problem<T> blas_gemv(layout order, transpose turn, u64 m, u64 n, T alpha, c
   return checked_gemm(alpha, a, blas_matrix(order, turn, m, n, lda, "lda"), x, xs, beta, y, ys);
 }
 
+template <class T, class A, class B>
+gemm_problem<T> view_gemm(T alpha, const array_view<A>& a, const array_view<B>& b, T beta,
+                          const array_view<T>& c) {
+  return checked_gemm<T>(alpha, a.data(), strided_matrix::of(a.shape(), "A"), b.data(),
+                         strided_matrix::of(b.shape(), "B"), beta, c.data(),
+                         strided_matrix::of(c.shape(), "C"));
+}
+
+template <class T, class A, class X>
+gemm_problem<T> view_gemv(T alpha, const array_view<A>& a, const array_view<X>& x, T beta,
+                          const array_view<T>& y) {
+  return checked_gemm<T>(alpha, a.data(), strided_matrix::of(a.shape(), "A"), x.data(),
+                         strided_matrix::column_of(x.shape(), "x"), beta, y.data(),
+                         strided_matrix::column_of(y.shape(), "y"));
+}
+
 }  // namespace detail::matrix
 
-#define REPROSUM_GEMM(suffix, call)                                                                \
-  /** Views of rank 2, or of rank 3 for a batch, in which one matrix of A or B may serve all. */   \
-  template <class Executor, class A, class B, class T, detail::if_executor<Executor> = 0>          \
-  auto gemm##suffix(const Executor& where, detail::matrix::given<T> alpha, const array_view<A>& a, \
-                    const array_view<B>& b, detail::matrix::given<T> beta,                         \
-                    const array_view<T>& c) {                                                      \
-    using matrix = detail::matrix::strided_matrix;                                                 \
-    return detail::submit(                                                                         \
-        detail::call{}, where,                                                                     \
-        detail::matrix::checked_gemm<T>(alpha, a.data(), matrix::of(a, "A"), b.data(),             \
-                                        matrix::of(b, "B"), beta, c.data(), matrix::of(c, "C")));  \
-  }                                                                                                \
-                                                                                                   \
-  template <class Executor, class T, detail::if_executor<Executor> = 0>                            \
-  auto gemm##suffix(const Executor& where, layout order, transpose turn_a, transpose turn_b,       \
-                    std::uint64_t m, std::uint64_t n, std::uint64_t k,                             \
-                    detail::matrix::given<T> alpha, const detail::matrix::given<T>* a,             \
-                    std::int64_t lda, const detail::matrix::given<T>* b, std::int64_t ldb,         \
-                    detail::matrix::given<T> beta, T* c, std::int64_t ldc,                         \
-                    const strided_batch& batch = {}) {                                             \
-    return detail::submit(detail::call{}, where,                                                   \
-                          detail::matrix::blas_gemm(order, turn_a, turn_b, m, n, k, alpha, a, lda, \
-                                                    b, ldb, beta, c, ldc, batch));                 \
-  }                                                                                                \
-                                                                                                   \
-  template <class Executor, class A, class X, class T, detail::if_executor<Executor> = 0>          \
-  auto gemv##suffix(const Executor& where, detail::matrix::given<T> alpha, const array_view<A>& a, \
-                    const array_view<X>& x, detail::matrix::given<T> beta,                         \
-                    const array_view<T>& y) {                                                      \
-    using matrix = detail::matrix::strided_matrix;                                                 \
-    return detail::submit(                                                                         \
-        detail::call{}, where,                                                                     \
-        detail::matrix::checked_gemm<T>(alpha, a.data(), matrix::of(a, "A"), x.data(),             \
-                                        matrix::column_of(x, "x"), beta, y.data(),                 \
-                                        matrix::column_of(y, "y")));                               \
-  }                                                                                                \
-                                                                                                   \
-  /** A is m x n before its transposition. */                                                      \
-  template <class Executor, class T, detail::if_executor<Executor> = 0>                            \
-  auto gemv##suffix(const Executor& where, layout order, transpose turn, std::uint64_t m,          \
-                    std::uint64_t n, detail::matrix::given<T> alpha,                               \
-                    const detail::matrix::given<T>* a, std::int64_t lda,                           \
-                    const detail::matrix::given<T>* x, std::int64_t incx,                          \
-                    detail::matrix::given<T> beta, T* y, std::int64_t incy) {                      \
-    return detail::submit(                                                                         \
-        detail::call{}, where,                                                                     \
-        detail::matrix::blas_gemv(order, turn, m, n, alpha, a, lda, x, incx, beta, y, incy));      \
-  }
+/// Views of rank 2, or of rank 3 for a batch, in which one matrix of A or B may serve all.
+template <class Executor, class A, class B, class T, detail::if_executor<Executor> = 0>
+auto gemm(const Executor& where, detail::matrix::given<T> alpha, const array_view<A>& a,
+          const array_view<B>& b, detail::matrix::given<T> beta, const array_view<T>& c) {
+  return detail::submit(detail::blocking_call{}, where,
+                        detail::matrix::view_gemm(alpha, a, b, beta, c));
+}
 
-REPROSUM_GEMM(, blocking_call)
-REPROSUM_GEMM(_async, async_call)
+template <class Executor, class A, class B, class T, detail::if_executor<Executor> = 0>
+auto gemm_async(const Executor& where, detail::matrix::given<T> alpha, const array_view<A>& a,
+                const array_view<B>& b, detail::matrix::given<T> beta, const array_view<T>& c) {
+  return detail::submit(detail::async_call{}, where,
+                        detail::matrix::view_gemm(alpha, a, b, beta, c));
+}
 
-#undef REPROSUM_GEMM
+template <class Executor, class T, detail::if_executor<Executor> = 0>
+auto gemm(const Executor& where, layout order, transpose turn_a, transpose turn_b, std::uint64_t m,
+          std::uint64_t n, std::uint64_t k, detail::matrix::given<T> alpha,
+          const detail::matrix::given<T>* a, std::int64_t lda, const detail::matrix::given<T>* b,
+          std::int64_t ldb, detail::matrix::given<T> beta, T* c, std::int64_t ldc,
+          const strided_batch& batch = {}) {
+  return detail::submit(detail::blocking_call{}, where,
+                        detail::matrix::blas_gemm(order, turn_a, turn_b, m, n, k, alpha, a, lda, b,
+                                                  ldb, beta, c, ldc, batch));
+}
+
+template <class Executor, class T, detail::if_executor<Executor> = 0>
+auto gemm_async(const Executor& where, layout order, transpose turn_a, transpose turn_b,
+                std::uint64_t m, std::uint64_t n, std::uint64_t k, detail::matrix::given<T> alpha,
+                const detail::matrix::given<T>* a, std::int64_t lda,
+                const detail::matrix::given<T>* b, std::int64_t ldb, detail::matrix::given<T> beta,
+                T* c, std::int64_t ldc, const strided_batch& batch = {}) {
+  return detail::submit(detail::async_call{}, where,
+                        detail::matrix::blas_gemm(order, turn_a, turn_b, m, n, k, alpha, a, lda, b,
+                                                  ldb, beta, c, ldc, batch));
+}
+
+template <class Executor, class A, class X, class T, detail::if_executor<Executor> = 0>
+auto gemv(const Executor& where, detail::matrix::given<T> alpha, const array_view<A>& a,
+          const array_view<X>& x, detail::matrix::given<T> beta, const array_view<T>& y) {
+  return detail::submit(detail::blocking_call{}, where,
+                        detail::matrix::view_gemv(alpha, a, x, beta, y));
+}
+
+template <class Executor, class A, class X, class T, detail::if_executor<Executor> = 0>
+auto gemv_async(const Executor& where, detail::matrix::given<T> alpha, const array_view<A>& a,
+                const array_view<X>& x, detail::matrix::given<T> beta, const array_view<T>& y) {
+  return detail::submit(detail::async_call{}, where,
+                        detail::matrix::view_gemv(alpha, a, x, beta, y));
+}
+
+/// A is m x n before its transposition.
+template <class Executor, class T, detail::if_executor<Executor> = 0>
+auto gemv(const Executor& where, layout order, transpose turn, std::uint64_t m, std::uint64_t n,
+          detail::matrix::given<T> alpha, const detail::matrix::given<T>* a, std::int64_t lda,
+          const detail::matrix::given<T>* x, std::int64_t incx, detail::matrix::given<T> beta, T* y,
+          std::int64_t incy) {
+  return detail::submit(
+      detail::blocking_call{}, where,
+      detail::matrix::blas_gemv(order, turn, m, n, alpha, a, lda, x, incx, beta, y, incy));
+}
+
+template <class Executor, class T, detail::if_executor<Executor> = 0>
+auto gemv_async(const Executor& where, layout order, transpose turn, std::uint64_t m,
+                std::uint64_t n, detail::matrix::given<T> alpha, const detail::matrix::given<T>* a,
+                std::int64_t lda, const detail::matrix::given<T>* x, std::int64_t incx,
+                detail::matrix::given<T> beta, T* y, std::int64_t incy) {
+  return detail::submit(
+      detail::async_call{}, where,
+      detail::matrix::blas_gemv(order, turn, m, n, alpha, a, lda, x, incx, beta, y, incy));
+}
 
 }  // namespace reprosum

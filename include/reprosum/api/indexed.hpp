@@ -5,7 +5,6 @@
 #pragma once
 
 #include "../cpu/engine.hpp"
-#include "../problem/submit.hpp"
 #include "arguments.hpp"
 
 namespace reprosum {
@@ -14,62 +13,42 @@ inline constexpr std::uint64_t no_position = detail::no_position;
 
 namespace detail {
 
-inline void check_offsets(u64 bad_position, u64 n) {
-  if (bad_position == no_position) return;
-  refuse_argument("the offset at position " + std::to_string(bad_position) +
-                  (bad_position != 0 ? " goes backwards, or is" : " is") +
-                  " outside the input of " + std::to_string(n) + " elements");
-}
-
-inline void check_keys(u64 bad_position, u64 groups) {
-  if (bad_position == no_position) return;
-  refuse_argument("the key at position " + std::to_string(bad_position) + " is out of range for " +
-                  std::to_string(groups) + " groups");
-}
-
-template <template <class> class Problem, class Method, class Call, class Executor>
-REPROSUM_OUT_OF_LINE auto submit_indexed(Call call, const Executor& where,
-                                         const Problem<Method>& problem) {
-  check_capacity<Method>(problem.n);
-  checked_product(max(problem.n, problem.results), 32, "bytes");
-  check_regions(problem);
-  return submit(call, where, problem);
-}
-
-// Of the input, the indices and the output, in elements.
-struct indexed_steps {
-  i64 x = 1;
-  i64 indices = 1;
-  i64 out = 1;
-};
-
-template <template <class> class Problem, class Method, class Call, class Executor, class T,
-          class Index, class Out>
-auto submit_indexed(Call call, const Executor& where, const T* x, u64 n, const Index* indices,
-                    u64 results, Out* out, u64* bad_position, indexed_steps steps = {}) {
+// Each array is a pointer and a step. The problem has yet to be checked.
+template <class Problem, class Method, class T, class Index, class Out>
+auto indexed(const T* x, u64 n, const Index* indices, u64 results, Out* out, u64* bad_position,
+             offsets step = {1, 1, 1}) {
   static_assert(std::is_integral_v<Index> && (sizeof(Index) == 4 || sizeof(Index) == 8),
                 "reprosum: offsets and keys must be integers of 32 or 64 bits");
   constexpr int parts = is_complex<T> ? 2 : 1;
-  const index_array picks{indices, sizeof(Index) == 8, std::is_signed_v<Index>, steps.indices};
-  return submit_indexed(
-      call, where,
-      Problem<Method>{{input_of<Method>(x), n, parts, steps.x * parts, picks, results,
-                       output_of<is_complex<T>>(out), bad_position, steps.out}});
+  return typed<Problem, Method>({{{{}, input_of<Method>(x), output_of<is_complex<T>>(out)},
+                                  n,
+                                  parts,
+                                  step.x * parts,
+                                  {indices, sizeof(Index) == 8, std::is_signed_v<Index>, step.y},
+                                  results,
+                                  step.out,
+                                  bad_position}});
 }
 
-// For views that are lined up. Returns the position of the first bad index, or no_position.
-template <template <class> class Problem, class Method, class Executor, class In, class Indices,
-          class Out>
-u64 sum_indexed_ranges(const Executor& where, const In& x, const Indices& indices, const Out& out) {
+template <class Executor, class Problem>
+void sum_indexed(const Executor& where, Problem problem) {
+  u64 bad = no_position;
+  problem.bad_position = &bad;
+  submit(blocking_call{}, where, checked(problem));
+  check_indices(problem, bad);
+}
+
+// For views that are lined up.
+template <class Problem, class Method, class Executor, class In, class Indices, class Out>
+void sum_indexed_ranges(const Executor& where, const In& x, const Indices& indices,
+                        const Out& out) {
   const range_line terms(x, spacing_for<Executor>, "input");
   const range_line picks(indices, spacing_for<Executor>, "offsets or keys");
   const range_line sums(out, spacing_for<Executor>, "output");
-  u64 bad = no_position;
-  submit_indexed<Problem, Method>(blocking_call{}, where, terms.data(), x.size, picks.data(),
-                                  out.size, sums.data(), &bad,
-                                  {terms.step(), picks.step(), sums.step()});
-  if (bad == no_position) sums.write_back();
-  return bad;
+  sum_indexed(where,
+              indexed<Problem, Method>(terms.data(), x.size, picks.data(), out.size, sums.data(),
+                                       nullptr, {terms.step(), picks.step(), sums.step()}));
+  sums.write_back();
 }
 
 }  // namespace detail
@@ -80,10 +59,9 @@ template <class Executor, class T, class Offset, class Out, class... Options,
           detail::if_executor<Executor> = 0, detail::if_options<Options...> = 0>
 void segment_sum(const Executor& where, const T* x, std::uint64_t n, const Offset* offsets,
                  std::uint64_t segments, Out* out, Options... /*options*/) {
-  std::uint64_t bad = no_position;
-  detail::submit_indexed<detail::segmented_problem, detail::method_t<void, Options...>>(
-      detail::blocking_call{}, where, x, n, offsets, segments, out, &bad);
-  detail::check_offsets(bad, n);
+  detail::sum_indexed(
+      where, detail::indexed<detail::segmented_problem, detail::method_t<void, Options...>>(
+                 x, n, offsets, segments, out, nullptr));
 }
 
 template <class Executor, class T, class Offset, class Out, class... Options,
@@ -91,8 +69,11 @@ template <class Executor, class T, class Offset, class Out, class... Options,
 auto segment_sum_async(const Executor& where, const T* x, std::uint64_t n, const Offset* offsets,
                        std::uint64_t segments, Out* out, std::uint64_t* bad_position,
                        Options... /*options*/) {
-  return detail::submit_indexed<detail::segmented_problem, detail::method_t<void, Options...>>(
-      detail::async_call{}, where, x, n, offsets, segments, out, bad_position);
+  return detail::submit(
+      detail::async_call{}, where,
+      detail::checked(
+          detail::indexed<detail::segmented_problem, detail::method_t<void, Options...>>(
+              x, n, offsets, segments, out, bad_position)));
 }
 
 template <class Executor, class In, class Offsets, class Out, class... Options,
@@ -112,10 +93,8 @@ void segment_sum(const Executor& where, const In& x, const Offsets& offsets, Out
   detail::line_up(terms);
   detail::line_up(bounds);
   detail::line_up(sums);
-  detail::check_offsets(
-      detail::sum_indexed_ranges<detail::segmented_problem, detail::method_t<void, Options...>>(
-          where, terms, bounds, sums),
-      terms.size);
+  detail::sum_indexed_ranges<detail::segmented_problem, detail::method_t<void, Options...>>(
+      where, terms, bounds, sums);
 }
 
 template <class In, class Offsets, class Out, class... Options, detail::if_range<const In> = 0,
@@ -129,10 +108,9 @@ template <class Executor, class T, class Key, class Out, class... Options,
           detail::if_executor<Executor> = 0, detail::if_options<Options...> = 0>
 void group_sum(const Executor& where, const T* x, std::uint64_t n, const Key* keys,
                std::uint64_t groups, Out* out, Options... /*options*/) {
-  std::uint64_t bad = no_position;
-  detail::submit_indexed<detail::by_key_problem, detail::method_t<void, Options...>>(
-      detail::blocking_call{}, where, x, n, keys, groups, out, &bad);
-  detail::check_keys(bad, groups);
+  detail::sum_indexed(where,
+                      detail::indexed<detail::by_key_problem, detail::method_t<void, Options...>>(
+                          x, n, keys, groups, out, nullptr));
 }
 
 template <class Executor, class T, class Key, class Out, class... Options,
@@ -140,8 +118,10 @@ template <class Executor, class T, class Key, class Out, class... Options,
 auto group_sum_async(const Executor& where, const T* x, std::uint64_t n, const Key* keys,
                      std::uint64_t groups, Out* out, std::uint64_t* bad_position,
                      Options... /*options*/) {
-  return detail::submit_indexed<detail::by_key_problem, detail::method_t<void, Options...>>(
-      detail::async_call{}, where, x, n, keys, groups, out, bad_position);
+  return detail::submit(
+      detail::async_call{}, where,
+      detail::checked(detail::indexed<detail::by_key_problem, detail::method_t<void, Options...>>(
+          x, n, keys, groups, out, bad_position)));
 }
 
 template <class Executor, class In, class Keys, class Out, class... Options,
@@ -155,10 +135,8 @@ void group_sum(const Executor& where, const In& x, const Keys& keys, Out&& out,
   auto sums = detail::output_range(out);
   detail::line_up(terms, picks, "array of keys");
   detail::line_up(sums);
-  detail::check_keys(
-      detail::sum_indexed_ranges<detail::by_key_problem, detail::method_t<void, Options...>>(
-          where, terms, picks, sums),
-      sums.size);
+  detail::sum_indexed_ranges<detail::by_key_problem, detail::method_t<void, Options...>>(
+      where, terms, picks, sums);
 }
 
 template <class In, class Keys, class Out, class... Options, detail::if_range<const In> = 0,

@@ -3,7 +3,7 @@
 
 #include "../backend/opencl/driver.hpp"
 #include "../backend/opencl/expression.hpp"
-#include "dot.hpp"
+#include "reduction.hpp"
 
 namespace reprosum {
 namespace detail::opencl {
@@ -139,7 +139,7 @@ template <class Executor, class Method, class X, detail::if_executor<Executor> =
 void accumulate(const Executor& where, accumulator<Method>& running, const X& x, std::uint64_t n) {
   using namespace detail::opencl;
   request it = terms_of<Method>(x, n);
-  detail::engine<Executor>::wait_for_turn(where);
+  runtime<Executor>::with_session(where, [](auto& session) { session.wait(); });
   detail::check_room(detail::accumulator_access::state_of(running), n);
   perform(detail::blocking_call{}, where, going_on<X>(std::move(it), &running));
 }

@@ -26,8 +26,8 @@ template <class Out = void, class Executor, class T, class... Options,
           detail::if_executor<Executor> = 0, detail::if_options<Options...> = 0>
 [[nodiscard]] auto sum(const communicator& ranks, const Executor& where, const T* x,
                        std::uint64_t n, Options... /*options*/) {
-  return detail::comm::sum<Out, detail::method_t<void, Options...>>(
-      detail::comm::engine_of(ranks), where, detail::range_view(x, n));
+  return detail::comm::total<detail::operation::sum, Out, detail::method_t<void, Options...>>(
+      detail::comm::engine_of(ranks), where, detail::range_view(x, n), detail::range_view(x, n));
 }
 
 template <class Out = void, class Executor, class Range, class... Options,
@@ -35,27 +35,27 @@ template <class Out = void, class Executor, class Range, class... Options,
           detail::if_options<Options...> = 0>
 [[nodiscard]] auto sum(const communicator& ranks, const Executor& where, const Range& x,
                        Options... /*options*/) {
-  return detail::comm::sum<Out, detail::method_t<void, Options...>>(detail::comm::engine_of(ranks),
-                                                                    where, x);
+  return detail::comm::total<detail::operation::sum, Out, detail::method_t<void, Options...>>(
+      detail::comm::engine_of(ranks), where, x, x);
 }
 
-#define REPROSUM_RANKS_DOT(name)                                                        \
-  template <class Out = void, class Executor, class T, class... Options,                \
-            detail::if_executor<Executor> = 0, detail::if_options<Options...> = 0>      \
-  [[nodiscard]] auto name(const communicator& ranks, const Executor& where, const T* x, \
-                          const T* y, std::uint64_t n, Options... /*options*/) {        \
-    return detail::comm::dot<Out, detail::method_t<void, Options...>>(                  \
-        detail::comm::engine_of(ranks), detail::comm::operation::name, where,           \
-        detail::range_view(x, n), detail::range_view(y, n));                            \
-  }                                                                                     \
-                                                                                        \
-  template <class Out = void, class Executor, class X, class Y, class... Options,       \
-            detail::if_executor<Executor> = 0, detail::if_range<const X> = 0,           \
-            detail::if_range<const Y> = 0, detail::if_options<Options...> = 0>          \
-  [[nodiscard]] auto name(const communicator& ranks, const Executor& where, const X& x, \
-                          const Y& y, Options... /*options*/) {                         \
-    return detail::comm::dot<Out, detail::method_t<void, Options...>>(                  \
-        detail::comm::engine_of(ranks), detail::comm::operation::name, where, x, y);    \
+#define REPROSUM_RANKS_DOT(name)                                                                  \
+  template <class Out = void, class Executor, class T, class... Options,                          \
+            detail::if_executor<Executor> = 0, detail::if_options<Options...> = 0>                \
+  [[nodiscard]] auto name(const communicator& ranks, const Executor& where, const T* x,           \
+                          const T* y, std::uint64_t n, Options... /*options*/) {                  \
+    return detail::comm::total<detail::operation::name, Out, detail::method_t<void, Options...>>( \
+        detail::comm::engine_of(ranks), where, detail::range_view(x, n),                          \
+        detail::range_view(y, n));                                                                \
+  }                                                                                               \
+                                                                                                  \
+  template <class Out = void, class Executor, class X, class Y, class... Options,                 \
+            detail::if_executor<Executor> = 0, detail::if_range<const X> = 0,                     \
+            detail::if_range<const Y> = 0, detail::if_options<Options...> = 0>                    \
+  [[nodiscard]] auto name(const communicator& ranks, const Executor& where, const X& x,           \
+                          const Y& y, Options... /*options*/) {                                   \
+    return detail::comm::total<detail::operation::name, Out, detail::method_t<void, Options...>>( \
+        detail::comm::engine_of(ranks), where, x, y);                                             \
   }
 
 REPROSUM_RANKS_DOT(dot)

@@ -98,7 +98,8 @@ REPROSUM_OUT_OF_LINE inline void line_up(range_shape& x, range_shape& other, con
       }
       return extents;
     };
-    check_shape(name, extents_of(other), extents_of(x));
+    check_shape(name, {other.rank, extents_of(other).data(), nullptr},
+                {x.rank, extents_of(x).data(), nullptr});
     return sort_axes(x, &other);
   }
   range_shape& matrix = other.rank > 1 ? other : x;
@@ -171,7 +172,7 @@ class range_line {
 
  private:
   void check_elements_apart() const {
-    region all = region::of_array(role::out, false, sizeof(T), 1);
+    region all(role::out, "output", false, sizeof(T));
     for (int i = 0; i < shape_.rank; ++i) all.add_axis(shape_.axes[i].extent, shape_.axes[i].step);
     all.check_one_to_one();
   }

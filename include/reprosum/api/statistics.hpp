@@ -1,157 +1,252 @@
-// sum, nansum, asum, mean, norm, variance and stddev. Each has the same forms:
+// The reductions of operations.def. Each has the same forms:
 //
 //   op<Out>(where, x, n, options...)          returns the result; <Out> may be left out
 //   op<Out>([where,] range, options...)       the same
 //   op_async(where, x, n, Out* result, options...)
 //   op(where, view, axes, out_view, options...), and op_async with the same arguments
 //
+// dot and dotc have y after x. The forms with views are written out because axes may be in braces.
 // Each checks its arguments before it reads or writes anything. What an async call points to must
 // stay alive until its work is done.
 #pragma once
 
-#include "../cpu/engine.hpp"
-#include "../problem/layout_builder.hpp"
-#include "../problem/submit.hpp"
-#include "arguments.hpp"
+#include "reduction.hpp"
 
 namespace reprosum {
-namespace detail {
 
-constexpr complex_parts parts_for(statistic kind) {
-  return is_real_valued(kind) ? complex_parts::together : complex_parts::apart;
+/// The sum, with the same bits in any order.
+template <class Out = void, class... Arguments,
+          detail::if_reduces<detail::operation::sum, Out, Arguments...> = 0>
+[[nodiscard]] auto sum(const Arguments&... arguments) {
+  return detail::reduce<detail::operation::sum, Out>(arguments...);
 }
 
-template <statistic kind, class T, class... Options>
-struct statistic_of {
-  static constexpr complex_parts parts = is_complex<T> ? parts_for(kind) : complex_parts::none;
+template <class... Arguments, detail::if_reduces_async<detail::operation::sum, Arguments...> = 0>
+auto sum_async(Arguments&&... arguments) {
+  return detail::reduce_async<detail::operation::sum>(arguments...);
+}
 
-  using method = method_t<std::conditional_t<is_spread(kind), ddof, void>, Options...>;
-  using usual_result = std::conditional_t<is_real_valued(kind), part_t<T>, T>;
+template <class Executor, class X, class Out, class... Options>
+auto sum(const Executor& where, const array_view<X>& x, const dims& axes,
+         const array_view<Out>& out, Options... options) {
+  return detail::reduce_axes<detail::operation::sum>(detail::blocking_call{}, where, x, x, axes,
+                                                     out, options...);
+}
 
-  template <class Call, class Executor, class Out>
-  static auto of_rows(Call call, const Executor& where, const T* x, const row_layout& layout,
-                      Out* out, const Options&... options) {
-    static_assert(!has_float_bins<method> || !(is_spread(kind) || kind == statistic::norm),
-                  "reprosum: norm, variance and stddev need exact or double bins");
-    static_assert(!is_spread(kind) || !std::is_same_v<method, binned<double, 2>>,
-                  "reprosum: variance and stddev need 3 bins or more, to hold a whole double");
-    const epilogue what = epilogue_for(kind, is_complex<T>, type_of<part_t<T>>, layout,
-                                       option_in<ddof>(options...).value);
-    using iterator = std::conditional_t<kind == statistic::sum, plain_terms,
-                                        array_terms<is_complex<T> && pairs_parts(kind)>>;
-    return submit_reduction<method>(call, where, iterator{input_of<method>(x)}, layout, what,
-                                    output_of<parts == complex_parts::apart>(out));
-  }
+template <class Executor, class X, class Out, class... Options>
+auto sum_async(const Executor& where, const array_view<X>& x, const dims& axes,
+               const array_view<Out>& out, Options... options) {
+  return detail::reduce_axes<detail::operation::sum>(detail::async_call{}, where, x, x, axes, out,
+                                                     options...);
+}
 
-  template <class Call, class Executor, class Out>
-  static auto of_array(Call call, const Executor& where, const T* x, u64 n, Out* result,
-                       [[maybe_unused]] const Options&... options) {
-    if constexpr (kind == statistic::sum && !is_complex<T>) {
-      check_input<method>(x, n);
-      const job<method, stored_t<T>> work{reinterpret_cast<const stored_t<T>*>(x), n, nullptr,
-                                          output_of<false>(result), nullptr};
-      if constexpr (std::is_same_v<Call, async_call>) {
-        check_target(result, "result", x, n);
-        return engine<Executor>::reduce_async(where, work);
-      } else if (n != 0) {
-        engine<Executor>::reduce(where, work);
-      }
-    } else {
-      return of_rows(call, where, x, whole_array_layout(n, false, parts), result, options...);
-    }
-  }
-
-  template <class Chosen, class Executor>
-  static auto value(const Executor& where, const T* x, u64 n, const Options&... options) {
-    result_t<Chosen, usual_result> result{};
-    of_array(blocking_call{}, where, x, n, &result, options...);
-    return result;
-  }
-
-  template <class Chosen, class Executor, bool has_strides>
-  static auto value(const Executor& where, range_view<const T, has_strides> x,
-                    const Options&... options) {
-    if constexpr (has_strides) {
-      line_up(x);
-      if (!x.is_contiguous()) {
-        result_t<Chosen, usual_result> result{};
-        of_rows(blocking_call{}, where, x.data, range_layout(x, nullptr, parts), &result,
-                options...);
-        return result;
-      }
-    }
-    return value<Chosen>(where, x.data, x.size, options...);
-  }
-
-  template <class Call, class Executor, class In, class Out>
-  static auto along(Call call, const Executor& where, const array_view<In>& x, const dims& axes,
-                    const array_view<Out>& out, const Options&... options) {
-    return of_rows(call, where, x.data(), axes_layout(x, nullptr, axes, out, parts), out.data(),
-                   options...);
-  }
-};
-
-}  // namespace detail
-
-#define REPROSUM_STATISTIC_OF(name, T) \
-  detail::statistic_of<detail::statistic::name, std::remove_cv_t<T>, Options...>
-
-#define REPROSUM_STATISTIC(name)                                                                \
-  template <class Out = void, class Executor, class T, class... Options,                        \
-            detail::if_executor<Executor> = 0, detail::if_options<Options...> = 0>              \
-  [[nodiscard]] auto name(const Executor& where, const T* x, std::uint64_t n,                   \
-                          Options... options) {                                                 \
-    return REPROSUM_STATISTIC_OF(name, T)::template value<Out>(where, x, n, options...);        \
-  }                                                                                             \
-                                                                                                \
-  template <class Out = void, class Executor, class Range, class... Options,                    \
-            detail::if_executor<Executor> = 0, detail::if_range<const Range> = 0,               \
-            detail::if_options<Options...> = 0>                                                 \
-  [[nodiscard]] auto name(const Executor& where, const Range& x, Options... options) {          \
-    return REPROSUM_STATISTIC_OF(name, detail::range_element_t<Range>)::template value<Out>(    \
-        where, detail::input_range(x), options...);                                             \
-  }                                                                                             \
-                                                                                                \
-  template <class Out = void, class Range, class... Options, detail::if_range<const Range> = 0, \
-            detail::if_options<Options...> = 0>                                                 \
-  [[nodiscard]] auto name(const Range& x, Options... options) {                                 \
-    return reprosum::name<Out>(on_cpu(), x, options...);                                        \
-  }                                                                                             \
-                                                                                                \
-  template <class Executor, class T, class Out, class... Options,                               \
-            detail::if_executor<Executor> = 0, detail::if_options<Options...> = 0>              \
-  auto name##_async(const Executor& where, const T* x, std::uint64_t n, Out* result,            \
-                    Options... options) {                                                       \
-    return REPROSUM_STATISTIC_OF(name, T)::of_array(detail::async_call{}, where, x, n, result,  \
-                                                    options...);                                \
-  }                                                                                             \
-                                                                                                \
-  REPROSUM_STATISTIC_ALONG(name, name, blocking_call)                                           \
-  REPROSUM_STATISTIC_ALONG(name##_async, name, async_call)
-
-#define REPROSUM_STATISTIC_ALONG(function, name, call)                                             \
-  template <class Executor, class T, class Out, class... Options,                                  \
-            detail::if_executor<Executor> = 0, detail::if_options<Options...> = 0>                 \
-  auto function(const Executor& where, const array_view<T>& x, const dims& axes,                   \
-                const array_view<Out>& out, Options... options) {                                  \
-    return REPROSUM_STATISTIC_OF(name, T)::along(detail::call{}, where, x, axes, out, options...); \
-  }
-
-REPROSUM_STATISTIC(sum)
 /// The sum of the elements that are not NaN.
-REPROSUM_STATISTIC(nansum)
-/// The sum of the magnitudes; for complex numbers, of both parts' magnitudes, as in BLAS.
-REPROSUM_STATISTIC(asum)
-/// Finite even where the sum overflows, and NaN if there is no element.
-REPROSUM_STATISTIC(mean)
-/// The Euclidean norm, with no overflow or underflow on the way.
-REPROSUM_STATISTIC(norm)
-/// The squared deviations from the mean, divided by n - ddof; NaN unless that is positive.
-REPROSUM_STATISTIC(variance)
-REPROSUM_STATISTIC(stddev)
+template <class Out = void, class... Arguments,
+          detail::if_reduces<detail::operation::nansum, Out, Arguments...> = 0>
+[[nodiscard]] auto nansum(const Arguments&... arguments) {
+  return detail::reduce<detail::operation::nansum, Out>(arguments...);
+}
 
-#undef REPROSUM_STATISTIC
-#undef REPROSUM_STATISTIC_ALONG
-#undef REPROSUM_STATISTIC_OF
+template <class... Arguments, detail::if_reduces_async<detail::operation::nansum, Arguments...> = 0>
+auto nansum_async(Arguments&&... arguments) {
+  return detail::reduce_async<detail::operation::nansum>(arguments...);
+}
+
+template <class Executor, class X, class Out, class... Options>
+auto nansum(const Executor& where, const array_view<X>& x, const dims& axes,
+            const array_view<Out>& out, Options... options) {
+  return detail::reduce_axes<detail::operation::nansum>(detail::blocking_call{}, where, x, x, axes,
+                                                        out, options...);
+}
+
+template <class Executor, class X, class Out, class... Options>
+auto nansum_async(const Executor& where, const array_view<X>& x, const dims& axes,
+                  const array_view<Out>& out, Options... options) {
+  return detail::reduce_axes<detail::operation::nansum>(detail::async_call{}, where, x, x, axes,
+                                                        out, options...);
+}
+
+/// The sum of the magnitudes; for complex numbers, of both parts' magnitudes, as in BLAS.
+template <class Out = void, class... Arguments,
+          detail::if_reduces<detail::operation::asum, Out, Arguments...> = 0>
+[[nodiscard]] auto asum(const Arguments&... arguments) {
+  return detail::reduce<detail::operation::asum, Out>(arguments...);
+}
+
+template <class... Arguments, detail::if_reduces_async<detail::operation::asum, Arguments...> = 0>
+auto asum_async(Arguments&&... arguments) {
+  return detail::reduce_async<detail::operation::asum>(arguments...);
+}
+
+template <class Executor, class X, class Out, class... Options>
+auto asum(const Executor& where, const array_view<X>& x, const dims& axes,
+          const array_view<Out>& out, Options... options) {
+  return detail::reduce_axes<detail::operation::asum>(detail::blocking_call{}, where, x, x, axes,
+                                                      out, options...);
+}
+
+template <class Executor, class X, class Out, class... Options>
+auto asum_async(const Executor& where, const array_view<X>& x, const dims& axes,
+                const array_view<Out>& out, Options... options) {
+  return detail::reduce_axes<detail::operation::asum>(detail::async_call{}, where, x, x, axes, out,
+                                                      options...);
+}
+
+/// Finite even where the sum overflows, and NaN if there is no element.
+template <class Out = void, class... Arguments,
+          detail::if_reduces<detail::operation::mean, Out, Arguments...> = 0>
+[[nodiscard]] auto mean(const Arguments&... arguments) {
+  return detail::reduce<detail::operation::mean, Out>(arguments...);
+}
+
+template <class... Arguments, detail::if_reduces_async<detail::operation::mean, Arguments...> = 0>
+auto mean_async(Arguments&&... arguments) {
+  return detail::reduce_async<detail::operation::mean>(arguments...);
+}
+
+template <class Executor, class X, class Out, class... Options>
+auto mean(const Executor& where, const array_view<X>& x, const dims& axes,
+          const array_view<Out>& out, Options... options) {
+  return detail::reduce_axes<detail::operation::mean>(detail::blocking_call{}, where, x, x, axes,
+                                                      out, options...);
+}
+
+template <class Executor, class X, class Out, class... Options>
+auto mean_async(const Executor& where, const array_view<X>& x, const dims& axes,
+                const array_view<Out>& out, Options... options) {
+  return detail::reduce_axes<detail::operation::mean>(detail::async_call{}, where, x, x, axes, out,
+                                                      options...);
+}
+
+/// The Euclidean norm, with no overflow or underflow on the way.
+template <class Out = void, class... Arguments,
+          detail::if_reduces<detail::operation::norm, Out, Arguments...> = 0>
+[[nodiscard]] auto norm(const Arguments&... arguments) {
+  return detail::reduce<detail::operation::norm, Out>(arguments...);
+}
+
+template <class... Arguments, detail::if_reduces_async<detail::operation::norm, Arguments...> = 0>
+auto norm_async(Arguments&&... arguments) {
+  return detail::reduce_async<detail::operation::norm>(arguments...);
+}
+
+template <class Executor, class X, class Out, class... Options>
+auto norm(const Executor& where, const array_view<X>& x, const dims& axes,
+          const array_view<Out>& out, Options... options) {
+  return detail::reduce_axes<detail::operation::norm>(detail::blocking_call{}, where, x, x, axes,
+                                                      out, options...);
+}
+
+template <class Executor, class X, class Out, class... Options>
+auto norm_async(const Executor& where, const array_view<X>& x, const dims& axes,
+                const array_view<Out>& out, Options... options) {
+  return detail::reduce_axes<detail::operation::norm>(detail::async_call{}, where, x, x, axes, out,
+                                                      options...);
+}
+
+/// The squared deviations from the mean, divided by n - ddof; NaN unless that is positive.
+template <class Out = void, class... Arguments,
+          detail::if_reduces<detail::operation::variance, Out, Arguments...> = 0>
+[[nodiscard]] auto variance(const Arguments&... arguments) {
+  return detail::reduce<detail::operation::variance, Out>(arguments...);
+}
+
+template <class... Arguments,
+          detail::if_reduces_async<detail::operation::variance, Arguments...> = 0>
+auto variance_async(Arguments&&... arguments) {
+  return detail::reduce_async<detail::operation::variance>(arguments...);
+}
+
+template <class Executor, class X, class Out, class... Options>
+auto variance(const Executor& where, const array_view<X>& x, const dims& axes,
+              const array_view<Out>& out, Options... options) {
+  return detail::reduce_axes<detail::operation::variance>(detail::blocking_call{}, where, x, x,
+                                                          axes, out, options...);
+}
+
+template <class Executor, class X, class Out, class... Options>
+auto variance_async(const Executor& where, const array_view<X>& x, const dims& axes,
+                    const array_view<Out>& out, Options... options) {
+  return detail::reduce_axes<detail::operation::variance>(detail::async_call{}, where, x, x, axes,
+                                                          out, options...);
+}
+
+/// The square root of the variance.
+template <class Out = void, class... Arguments,
+          detail::if_reduces<detail::operation::stddev, Out, Arguments...> = 0>
+[[nodiscard]] auto stddev(const Arguments&... arguments) {
+  return detail::reduce<detail::operation::stddev, Out>(arguments...);
+}
+
+template <class... Arguments, detail::if_reduces_async<detail::operation::stddev, Arguments...> = 0>
+auto stddev_async(Arguments&&... arguments) {
+  return detail::reduce_async<detail::operation::stddev>(arguments...);
+}
+
+template <class Executor, class X, class Out, class... Options>
+auto stddev(const Executor& where, const array_view<X>& x, const dims& axes,
+            const array_view<Out>& out, Options... options) {
+  return detail::reduce_axes<detail::operation::stddev>(detail::blocking_call{}, where, x, x, axes,
+                                                        out, options...);
+}
+
+template <class Executor, class X, class Out, class... Options>
+auto stddev_async(const Executor& where, const array_view<X>& x, const dims& axes,
+                  const array_view<Out>& out, Options... options) {
+  return detail::reduce_axes<detail::operation::stddev>(detail::async_call{}, where, x, x, axes,
+                                                        out, options...);
+}
+
+/// The sum of the products.
+template <class Out = void, class... Arguments,
+          detail::if_reduces<detail::operation::dot, Out, Arguments...> = 0>
+[[nodiscard]] auto dot(const Arguments&... arguments) {
+  return detail::reduce<detail::operation::dot, Out>(arguments...);
+}
+
+template <class... Arguments, detail::if_reduces_async<detail::operation::dot, Arguments...> = 0>
+auto dot_async(Arguments&&... arguments) {
+  return detail::reduce_async<detail::operation::dot>(arguments...);
+}
+
+template <class Executor, class X, class Y, class Out, class... Options>
+auto dot(const Executor& where, const array_view<X>& x, const array_view<Y>& y, const dims& axes,
+         const array_view<Out>& out, Options... options) {
+  return detail::reduce_axes<detail::operation::dot>(detail::blocking_call{}, where, x, y, axes,
+                                                     out, options...);
+}
+
+template <class Executor, class X, class Y, class Out, class... Options>
+auto dot_async(const Executor& where, const array_view<X>& x, const array_view<Y>& y,
+               const dims& axes, const array_view<Out>& out, Options... options) {
+  return detail::reduce_axes<detail::operation::dot>(detail::async_call{}, where, x, y, axes, out,
+                                                     options...);
+}
+
+/// The same with x conjugated.
+template <class Out = void, class... Arguments,
+          detail::if_reduces<detail::operation::dotc, Out, Arguments...> = 0>
+[[nodiscard]] auto dotc(const Arguments&... arguments) {
+  return detail::reduce<detail::operation::dotc, Out>(arguments...);
+}
+
+template <class... Arguments, detail::if_reduces_async<detail::operation::dotc, Arguments...> = 0>
+auto dotc_async(Arguments&&... arguments) {
+  return detail::reduce_async<detail::operation::dotc>(arguments...);
+}
+
+template <class Executor, class X, class Y, class Out, class... Options>
+auto dotc(const Executor& where, const array_view<X>& x, const array_view<Y>& y, const dims& axes,
+          const array_view<Out>& out, Options... options) {
+  return detail::reduce_axes<detail::operation::dotc>(detail::blocking_call{}, where, x, y, axes,
+                                                      out, options...);
+}
+
+template <class Executor, class X, class Y, class Out, class... Options>
+auto dotc_async(const Executor& where, const array_view<X>& x, const array_view<Y>& y,
+                const dims& axes, const array_view<Out>& out, Options... options) {
+  return detail::reduce_axes<detail::operation::dotc>(detail::async_call{}, where, x, y, axes, out,
+                                                      options...);
+}
 
 }  // namespace reprosum

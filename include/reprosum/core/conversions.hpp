@@ -31,9 +31,9 @@ REPROSUM_FUNCTION u32 to_float_bits(std::uint16_t bits) {
 // Any T as a double.
 template <class T>
 REPROSUM_FUNCTION u64 widen(bits_t<T> bits) {
-  if constexpr (sizeof(T) == 8) {
+  if constexpr (type_of<T> == number_type::f64) {
     return bits;
-  } else if constexpr (sizeof(T) == 4) {
+  } else if constexpr (type_of<T> == number_type::f32) {
     return bit_cast<u64>(convert<double>(bit_cast<float>(bits)));
   } else {
     return widen<float>(to_float_bits<T>(bits));

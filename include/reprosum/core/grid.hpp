@@ -12,8 +12,7 @@ namespace reprosum::detail {
 
 template <class Method>
 REPROSUM_FUNCTION constexpr bin_grid grid_of() {
-  return sizeof(typename Method::bins_type) == 8 ? bin_grid REPROSUM_DOUBLE_GRID
-                                                 : bin_grid REPROSUM_FLOAT_GRID;
+  return has_float_bins<Method> ? bin_grid REPROSUM_FLOAT_GRID : bin_grid REPROSUM_DOUBLE_GRID;
 }
 
 // How many terms fit between two carries: 2^low_bits over the largest count of one term.

@@ -48,17 +48,42 @@ struct exact_products : exact {};
 template <class Method>
 inline constexpr bool is_exact = std::is_base_of_v<exact, Method>;
 
+// The compiled library serves binned<Bins, K> for each seldom-used K with this one method, which
+// sums in six bins and keeps as many as the problem says. It has none of the fast paths.
+template <class Bins>
+struct any_folds : binned<Bins, 6> {};
+
 template <class Method>
-inline constexpr bool has_float_bins = false;
+inline constexpr bool has_any_folds = false;
+template <class Bins>
+inline constexpr bool has_any_folds<any_folds<Bins>> = true;
+
+template <class Method>
+inline constexpr bool has_fixed_bins = !is_exact<Method> && !has_any_folds<Method>;
+
+template <class Method>
+inline constexpr bool has_float_bins = std::is_same_v<Method, any_folds<float>>;
 template <int K>
 inline constexpr bool has_float_bins<binned<float, K>> = true;
+
+template <class Method>
+constexpr int folds_of() {
+  if constexpr (is_exact<Method>) {
+    return 0;
+  } else {
+    return Method::folds;
+  }
+}
+
+template <class Method, class T>
+inline constexpr bool takes_terms = !has_float_bins<Method> || !std::is_same_v<T, double>;
 
 // True, or a static_assert that says why Method cannot sum terms of type T.
 template <class Method, class T>
 constexpr bool check_term_type() {
   static_assert(is_method<Method>, "reprosum: the method must be exact or a binned<Bins, K>");
   static_assert(is_real<T>, "reprosum: terms must be float, double, half or bfloat16");
-  static_assert(!is_real<T> || !has_float_bins<Method> || sizeof(T) <= sizeof(float),
+  static_assert(takes_terms<Method, T>,
                 "reprosum: float bins would narrow double terms; use binned<double, K>");
   return true;
 }

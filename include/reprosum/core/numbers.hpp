@@ -87,10 +87,14 @@ template <class T>
 inline constexpr bool is_real = !std::is_void_v<real_t<T>>;
 
 template <class T>
-inline constexpr number_type type_of = sizeof(T) == 8                       ? number_type::f64
-                                       : sizeof(T) == 4                     ? number_type::f32
-                                       : std::is_same_v<real_t<T>, float16> ? number_type::f16
-                                                                            : number_type::bf16;
+inline constexpr number_type type_of = std::is_same_v<real_t<T>, float>      ? number_type::f32
+                                       : std::is_same_v<real_t<T>, float16>  ? number_type::f16
+                                       : std::is_same_v<real_t<T>, bfloat16> ? number_type::bf16
+                                                                             : number_type::f64;
+
+// Of either kind.
+template <class T>
+inline constexpr bool is_half = type_of<T> == number_type::f16 || type_of<T> == number_type::bf16;
 
 template <class T>
 REPROSUM_FUNCTION constexpr ieee_format format_of() {

@@ -58,19 +58,19 @@ struct running_prefix {
   }
 
   template <class Out>
-  [[nodiscard]] REPROSUM_FUNCTION bits_t<Out> value_bits(bool scaled) const {
-    const double value = running_value(bins, carry_bases, folds, grid_of<Method>().low_bits, false);
+  [[nodiscard]] REPROSUM_FUNCTION bits_t<Out> value_bits(bool scaled, int kept = folds) const {
+    const double value = running_value(bins, carry_bases, kept, grid_of<Method>().low_bits, false);
     return bit_cast<bits_t<Out>>(
         convert<Out>(scaled ? multiply(value, window_type::scale_up()) : value));
   }
 
   // Adds a finite term that reaches no higher than the state does, and returns the new value.
   template <class T>
-  REPROSUM_FUNCTION bits_t<T> advance(bits_t<T> bits, bool scaled) {
+  REPROSUM_FUNCTION bits_t<T> advance(bits_t<T> bits, bool scaled, int kept = folds) {
     const auto term = convert<double>(bit_cast<T>(bits));
     deposit(bins, folds, scaled ? multiply(term, window_type::scale_down()) : term,
             sizeof(T) < sizeof(double));
-    return value_bits<T>(scaled);
+    return value_bits<T>(scaled, kept);
   }
 };
 
@@ -85,9 +85,11 @@ REPROSUM_FUNCTION bits_t<Out> quick_value_bits(const state<Method>& sum) {
   return running_prefix<Method>::at(sum).template value_bits<Out>(place.is_scaled());
 }
 
-// The cumulative sum of any terms of type T, one at a time. `out` may be `in`.
+// The cumulative sum of any terms of type T, one at a time. `out` may be `in`. For any_folds,
+// the values are those of the first `kept` bins.
 template <class T, class Method, class Stored>
-REPROSUM_FUNCTION void scan_serially(state<Method>& sum, const Stored* in, Stored* out, int n) {
+REPROSUM_FUNCTION void scan_serially(state<Method>& sum, const Stored* in, Stored* out, int n,
+                                     int kept = Method::folds) {
   for (int i = 0; i < n;) {
     bits_t<T> term = load_bits(in + i);
     sum.template admit<T>(term);
@@ -102,7 +104,9 @@ REPROSUM_FUNCTION void scan_serially(state<Method>& sum, const Stored* in, Store
       const int end = i + min(n - i, int{running_prefix<Method>::max_terms});
       auto running = running_prefix<Method>::at(sum);
       do {
-        store_bits(out + i++, running.template advance<T>(term, place.is_scaled()));
+        store_bits(out + i++,
+                   running.template advance<T>(term, place.is_scaled(),
+                                               has_any_folds<Method> ? kept : Method::folds));
         if (i == end) break;
         term = load_bits(in + i);
       } while (exponent_bits_of<T>(term) < limit);

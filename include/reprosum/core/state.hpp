@@ -156,8 +156,12 @@ struct counted_state {
   u64 terms;
   state<Method> bins;
 
+  REPROSUM_FUNCTION static bool has_room(u64 held, u64 more) {
+    return held <= Method::capacity && more <= Method::capacity - held;
+  }
+
   [[nodiscard]] REPROSUM_FUNCTION bool has_room_for(u64 more) const {
-    return terms <= Method::capacity && more <= Method::capacity - terms;
+    return has_room(terms, more);
   }
 
   // Call this after `more` terms have gone into the bins.

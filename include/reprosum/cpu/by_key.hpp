@@ -17,14 +17,14 @@ class bucket_table {
   bucket_table(u64 first_key, u64 buckets)
       : first_key_(first_key),
         states_(static_cast<std::size_t>(buckets)),
-        bins_(is_exact<Method> ? 0 : static_cast<std::size_t>(buckets)) {}
+        bins_(has_fixed_bins<Method> ? static_cast<std::size_t>(buckets) : 0) {}
 
   // Returns the position of the first key that is `limit` or more, or n.
   template <class Key>
   int add(const Key* keys, i64 step, const u64* terms, int n, u64 limit, [[maybe_unused]] isa set) {
     [[maybe_unused]] const u64 buckets = min<u64>(states_.size(), limit - min(limit, first_key_));
     for (int i = 0; i < n; ++i) {
-      if constexpr (!is_exact<Method>) {
+      if constexpr (has_fixed_bins<Method>) {
         i += loop_for<scatter_loop<Method, Key>>(set).add(
             keys + i * step, step, terms + i, n - i, {first_key_, buckets, limit}, bins_.data());
       }
@@ -42,10 +42,10 @@ class bucket_table {
   }
 
  private:
-  using binned_method = std::conditional_t<is_exact<Method>, default_method, Method>;
+  using binned_method = std::conditional_t<has_fixed_bins<Method>, Method, default_method>;
 
   void collect([[maybe_unused]] u64 bucket) {
-    if constexpr (!is_exact<Method>) {
+    if constexpr (has_fixed_bins<Method>) {
       state<Method>& sum = states_[bucket];
       if (bins_[bucket].limit == 0) return;
       for (int j = 0; j < Method::folds; ++j) {
@@ -60,7 +60,7 @@ class bucket_table {
     state<Method>& sum = states_[bucket];
     collect(bucket);
     sum.template add<double>(term);
-    if constexpr (!is_exact<Method>) {
+    if constexpr (has_fixed_bins<Method>) {
       const window<Method, double> place{sum.top};
       if (place.is_scaled()) return;
       bucket_bins<Method>& own = bins_[bucket];
@@ -78,7 +78,7 @@ class bucket_table {
 template <class Method>
 class bucket_summer {
  public:
-  bucket_summer(const on_cpu& where, const indexed_sums& problem)
+  bucket_summer(const on_cpu& where, const indexed_problem& problem)
       : problem_(problem),
         set_(where.instruction_set()),
         threads_(
@@ -140,7 +140,7 @@ class bucket_summer {
     return no_position;
   }
 
-  const indexed_sums& problem_;
+  const indexed_problem& problem_;
   isa set_;
   int threads_;
   u64 slices_;
@@ -150,14 +150,14 @@ class bucket_summer {
 };
 
 template <class Method>
-void perform(const on_cpu& where, const by_key_problem<Method>& problem) {
+void solve(const on_cpu& where, const typed<by_key_problem, Method>& problem) {
   bucket_summer<Method> summer(where, problem);
   u64 bad_position = no_position;
   // These wait, since the imaginary parts may yet run out of memory.
   std::vector<u64> real_parts(problem.parts == 2 ? static_cast<std::size_t>(problem.results) : 0);
   for (int part = 0; part < problem.parts && bad_position == no_position; ++part) {
     bad_position = summer.run(part, [&](u64 key, const state<Method>& sum) {
-      const u64 value = value_in(problem.out.type, sum);
+      const u64 value = problem.value_of(sum);
       if (part + 1 < problem.parts) {
         real_parts[key] = value;
         return;

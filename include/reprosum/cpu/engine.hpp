@@ -4,7 +4,7 @@
 #include <future>
 #include <memory>
 
-#include "../problem/engine.hpp"
+#include "../problem/problem_checks.hpp"
 #include "by_key.hpp"
 #include "executor.hpp"
 #include "gemm.hpp"
@@ -16,6 +16,34 @@
 namespace reprosum::detail {
 
 namespace cpu {
+
+template <class Method, class Iterator>
+void solve(const on_cpu& where, const typed<reduce_problem, Method, Iterator>& problem) {
+  const auto whole_array = [&](auto type) {
+    using T = typename decltype(type)::type;
+    const u64 n = problem.layout.terms.size;
+    const auto total = cpu::sum<Method>(where, first_term<T>(problem), n);
+    if (problem.finish != nullptr) return problem.template running<Method>().add(total, n);
+    // In integers, since this thread is back in the caller's floating-point mode.
+    first_result(problem).store(0, value_bits(format_of(problem.out.type), total));
+  };
+  choose_path<has_binned_loops>(problem, whole_array, [&](const auto& rows) {
+    reduce_rows<Method>(where, rows, rows.iterator());
+  });
+}
+
+template <class Method, class Iterator>
+void solve(const on_cpu& where, const typed<scan_problem, Method, Iterator>& problem) {
+  const auto whole_array = [&](auto type) {
+    using T = typename decltype(type)::type;
+    const u64 n = problem.layout.terms.size;
+    const auto running = problem.template running<Method>();
+    auto* out = static_cast<T*>(first_result(problem).data);
+    running.leave(cpu::scan(where, running.before(n), first_term<T>(problem), out, n), n);
+  };
+  choose_path<has_binned_loops>(problem, whole_array,
+                                [&](const auto& rows) { scan_rows<Method>(where, rows); });
+}
 
 // std::async is slow to compile, so all work reaches it as one type, and only where it is used.
 template <class Erased>
@@ -40,52 +68,22 @@ inline constexpr bool has_host_memory_only<on_cpu> = true;
 
 template <>
 struct engine<on_cpu> {
-  static void wait_for_turn(const on_cpu& /*where*/) {}
-
-  template <class Method, class T>
-  static void reduce(const on_cpu& where, const job<Method, T>& work) {
-    if constexpr (has_own_loops<Method, T>) {
-      const state<Method> sum = cpu::sum<Method>(where, work.in, work.n);
-      if (work.result.data != nullptr)
-        work.result.store(0, value_bits(format_of(work.result.type), sum));
-      if (work.running == nullptr) return;
-      work.running->bins.merge(sum);
-      work.running->count(work.n);
-    } else {
-      perform(where, as_reduction(work));
-    }
-  }
-
-  template <class Method, class T>
-  static void scan(const on_cpu& where, const job<Method, T>& work) {
-    if constexpr (has_own_loops<Method, T>) {
-      const running_states<Method> running{work.running, work.running};
-      running.leave(cpu::scan(where, running.before(work.n), work.in, work.out, work.n), work.n);
-    } else {
-      perform(where, as_scan(work));
-    }
+  template <class Problem>
+  static void submit(blocking_call /*how*/, const on_cpu& where, const Problem& problem) {
+    check_room(problem);
+    solve(where, problem);
   }
 
   template <class Problem>
-  static void perform(const on_cpu& where, const Problem& problem) {
-    if (has_results(problem)) cpu::perform(where, problem);
+  static auto submit(async_call /*how*/, const on_cpu& where, const Problem& problem) {
+    check_room(problem);
+    return cpu::start_thread([where, problem] { solve(where, problem); });
   }
 
+  // A state that passes its capacity here is marked, as on a device.
   template <class Problem>
-  static auto perform_async(const on_cpu& where, const Problem& problem) {
-    return cpu::start_thread([where, problem] { perform(where, problem); });
-  }
-
-  template <class Method, class T>
-  static auto reduce_async(const on_cpu& where, const job<Method, T>& work) {
-    if (work.running != nullptr) check_room(*work.running, work.n);
-    return cpu::start_thread([where, work] { reduce(where, work); });
-  }
-
-  template <class Method, class T>
-  static auto scan_async(const on_cpu& where, const job<Method, T>& work) {
-    if (work.running != nullptr) check_room(*work.running, work.n);
-    return cpu::start_thread([where, work] { scan(where, work); });
+  static void solve(const on_cpu& where, const Problem& problem) {
+    if (has_results(problem)) cpu::solve(where, problem);
   }
 };
 

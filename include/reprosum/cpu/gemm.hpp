@@ -190,7 +190,7 @@ matrix::tile_shape tile_shape_for(const matrix::gemm_problem<T>& problem, u64 th
 }
 
 template <class T>
-void perform(const on_cpu& where, matrix::gemm_problem<T> problem) {
+void solve(const on_cpu& where, matrix::gemm_problem<T> problem) {
   // The plan's estimates are in floating point too.
   const default_float_mode mode;
   const auto loop = loop_for<gemm_loop<T>>(where.instruction_set());

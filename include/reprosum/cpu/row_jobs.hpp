@@ -101,7 +101,7 @@ class block_adder {
  public:
   // Whether a row in each vector lane is the faster way.
   static bool suits_lanes(const row_layout& layout) {
-    if constexpr (is_exact<Method>) {
+    if constexpr (!has_fixed_bins<Method>) {
       return false;
     } else {
       constexpr u64 short_row = 32;
@@ -124,7 +124,7 @@ class block_adder {
         lines_(iterator, set),
         sums_(jobs.width()),
         in_lanes_(suits_lanes(layout)) {
-    if constexpr (!is_exact<Method>) {
+    if constexpr (has_fixed_bins<Method>) {
       // Not make_unique, which would clear its buffers.
       if (in_lanes_ || has_runs()) columns_.reset(new columns(iterator, layout, first, set));
     }
@@ -133,7 +133,7 @@ class block_adder {
   // The states of the job's rows: for their first pass if `passes` is null.
   REPROSUM_OUT_OF_LINE const state<Method>* sum(const row_jobs::job& it, const pass* passes) {
     for (std::size_t i = 0; i < static_cast<std::size_t>(it.rows); ++i) sums_[i] = {};
-    if constexpr (!is_exact<Method>) {
+    if constexpr (has_fixed_bins<Method>) {
       if (in_lanes_ && passes == nullptr) {
         sum_in_lanes(it);
         return sums_.data();
@@ -152,7 +152,7 @@ class block_adder {
   // Writes the sums of short rows with no detour through states. False if these are not such.
   bool write_sums([[maybe_unused]] const row_jobs::job& it,
                   [[maybe_unused]] const output_array& out) {
-    if constexpr (!is_exact<Method>) {
+    if constexpr (has_fixed_bins<Method>) {
       if (!columns_ || layout_.terms.rank != 1 || it.end > columns::max_run) return false;
       const auto n = static_cast<int>(it.end);
       const auto redo = [&](int row) {
@@ -164,12 +164,12 @@ class block_adder {
       if (!in_lanes_ || n > columns::max_steps) return false;
       columns_->write_sums(out, it.rows, it.start, n, redo);
     }
-    return !is_exact<Method>;
+    return has_fixed_bins<Method>;
   }
 
  private:
   using columns =
-      column_adder<std::conditional_t<is_exact<Method>, default_method, Method>, Iterator>;
+      column_adder<std::conditional_t<has_fixed_bins<Method>, Method, default_method>, Iterator>;
 
   // Whether there are many rows, each one short run of contiguous terms.
   [[nodiscard]] bool has_runs() const {

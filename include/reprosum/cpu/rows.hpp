@@ -37,29 +37,30 @@ std::vector<state<Method>> sum_jobs(const row_jobs& jobs, const Iterator& iterat
 }
 
 template <class Method, class Iterator>
-void reduce_split_rows(const row_jobs& jobs, const reduce_problem<Method, Iterator>& problem,
-                       isa set) {
+void reduce_split_rows(const row_jobs& jobs, const reduce_problem& problem,
+                       const Iterator& iterator, isa set) {
   const pass first = problem.what.first_pass();
   std::vector<pass> passes(static_cast<std::size_t>(problem.layout.rows.size), first);
   for (const pass* later = nullptr; !are_all_done(passes.data(), passes.size());
        later = passes.data()) {
-    const auto sums = sum_jobs<Method>(jobs, problem.iterator, problem.layout, first, later, set);
+    const auto sums = sum_jobs<Method>(jobs, iterator, problem.layout, first, later, set);
     const default_float_mode mode;
     for (u64 row = 0; row < passes.size(); ++row) {
       if (passes[row].rule == term_rule::none) continue;
-      problem.template advance<Iterator::has_passes>(row, passes[row], sums[row]);
+      problem.advance<Iterator::has_passes>(row, passes[row], sums[row]);
     }
   }
 }
 
 template <class Method, class Iterator>
-void perform(const on_cpu& where, const reduce_problem<Method, Iterator>& problem) {
+void reduce_rows(const on_cpu& where, const reduce_problem& problem, const Iterator& iterator) {
   using adder_type = block_adder<Method, Iterator>;
   const row_jobs jobs(where, problem.layout, adder_type::blocks_for(problem.layout));
-  if (jobs.parts() > 1) return reduce_split_rows(jobs, problem, where.instruction_set());
+  if (jobs.parts() > 1)
+    return reduce_split_rows<Method>(jobs, problem, iterator, where.instruction_set());
   const pass first = problem.what.first_pass();
   jobs.run([&](auto each) {
-    adder_type adder(jobs, problem.iterator, problem.layout, first, where.instruction_set());
+    adder_type adder(jobs, iterator, problem.layout, first, where.instruction_set());
     std::vector<pass> passes;
     passes.reserve(jobs.width());
     each([&](const row_jobs::job& it) {
@@ -70,7 +71,7 @@ void perform(const on_cpu& where, const reduce_problem<Method, Iterator>& proble
         const state<Method>* sums = adder.sum(it, later);
         for (u64 i = 0; i < passes.size(); ++i) {
           if (passes[i].rule != term_rule::none)
-            problem.template advance<Iterator::has_passes>(it.first_row + i, passes[i], sums[i]);
+            problem.advance<Iterator::has_passes>(it.first_row + i, passes[i], sums[i]);
         }
       }
     });
@@ -81,7 +82,7 @@ void perform(const on_cpu& where, const reduce_problem<Method, Iterator>& proble
 template <class Method>
 class line_scanner {
  public:
-  line_scanner(const scan_problem<Method>& problem, isa set) : problem_(problem), set_(set) {}
+  line_scanner(const scan_problem& problem, isa set) : problem_(problem), set_(set) {}
 
   void scan(state<Method>& sum, offsets at, int n) {
     const offsets step = problem_.layout.along();
@@ -90,7 +91,7 @@ class line_scanner {
       fill(set_, plain_terms{problem_.x}, pass{}, at, step, count, terms_);
       const u64* values = terms_;
       if (problem_.exclusive) {
-        terms_[-1] = prefix_in_double(sum, problem_.out.type);
+        terms_[-1] = prefix_in_double(kept_folds(sum, problem_.method.folds), problem_.out.type);
         --values;
       }
       scan_buffer(sum, count);
@@ -107,6 +108,8 @@ class line_scanner {
   void scan_buffer(state<Method>& sum, int n) {
     if constexpr (is_exact<Method>) {
       scan_exactly(sum, terms_, n, problem_.out.type != number_type::f64);
+    } else if constexpr (has_any_folds<Method>) {
+      scan_serially<double>(sum, terms_, terms_, n, problem_.method.folds);
     } else if (constexpr int too_short_for_lanes = 64; n <= too_short_for_lanes) {
       scan_serially<double>(sum, terms_, terms_, n);
     } else {
@@ -118,22 +121,26 @@ class line_scanner {
     }
   }
 
-  const scan_problem<Method>& problem_;
+  const scan_problem& problem_;
   isa set_;
   alignas(64) u64 buffer_[8 + buffer_terms];
   u64* terms_ = buffer_ + 8;
 };
 
-// With `row_starts`, each row goes on from the state that its `y` offset picks.
 template <class Method>
-void perform(const on_cpu& where, const scan_problem<Method>& problem,
-             const counted_state<Method>* row_starts = nullptr) {
+void scan_rows(const on_cpu& where, const scan_problem& problem) {
   const row_layout& layout = problem.layout;
   const isa set = where.instruction_set();
   // Wider blocks would be split sooner, and split rows are read twice.
   const bool in_lanes = block_adder<Method, plain_terms>::suits_lanes(layout);
   const row_jobs jobs(where, layout, in_lanes ? row_blocks::lanes : row_blocks::one_by_one);
-  const state<Method> start = problem.running.before(layout.terms.size);
+  // Threads that finish early write the state that the others have yet to start from.
+  const state<Method> start = problem.running<Method>().before(layout.terms.size);
+  const auto start_of = [&](i64 index) {
+    if (index == 0) return start;
+    const void* own = static_cast<const char*>(problem.start) + index * problem.method.state_bytes;
+    return running_states<Method>{own, nullptr, problem.method.folds}.before(layout.terms.size);
+  };
   std::vector<state<Method>> parts;
   if (jobs.parts() > 1) {
     parts = sum_jobs<Method>(jobs, plain_terms{problem.x}, layout, pass{}, nullptr, set, true);
@@ -146,8 +153,7 @@ void perform(const on_cpu& where, const scan_problem<Method>& problem,
     std::vector<state<Method>> sums(jobs.width());
     each([&](const row_jobs::job& it) {
       for (u64 i = 0; i < static_cast<u64>(it.rows); ++i) {
-        const i64 own_start = it.start.plus(layout.across(), static_cast<i64>(i)).y;
-        sums[i] = row_starts != nullptr ? row_starts[own_start].bins : start;
+        sums[i] = start_of(it.start.plus(layout.across(), static_cast<i64>(i)).y);
         if (it.part != 0) sums[i].merge(parts[(it.first_row + i) * jobs.parts() + it.part - 1]);
       }
       jobs.for_each_piece(it, [&](int row, u64 begin, u64 end) {
@@ -155,7 +161,7 @@ void perform(const on_cpu& where, const scan_problem<Method>& problem,
             it.start.plus(layout.across(), row).plus(layout.along(), static_cast<i64>(begin));
         scanner.scan(sums[static_cast<std::size_t>(row)], at, static_cast<int>(end - begin));
       });
-      if (it.part == jobs.parts() - 1) problem.running.leave(sums[0], layout.terms.size);
+      if (it.part == jobs.parts() - 1) problem.running<Method>().leave(sums[0], layout.terms.size);
     });
   });
 }

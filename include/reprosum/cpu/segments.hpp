@@ -9,7 +9,7 @@
 
 namespace reprosum::detail::cpu {
 
-inline u64 first_bad_offset(const on_cpu& where, const indexed_sums& problem) {
+inline u64 first_bad_offset(const on_cpu& where, const indexed_problem& problem) {
   constexpr sharing plan{u64{1} << 18, u64{1} << 16};
   u64 found = ~no_position;
   run_shared(where, problem.results + 1, plan, [&](task_queue& positions) {
@@ -21,7 +21,7 @@ inline u64 first_bad_offset(const on_cpu& where, const indexed_sums& problem) {
 }
 
 template <class Method>
-void perform(const on_cpu& where, const segmented_problem<Method>& problem) {
+void solve(const on_cpu& where, const typed<segmented_problem, Method>& problem) {
   const u64 bad_position = first_bad_offset(where, problem);
   store_element(problem.bad_position, 0, bad_position);
   if (bad_position != no_position) return;

@@ -5,7 +5,7 @@
 #include <stdexcept>
 #include <string>
 
-#include "problems.hpp"
+#include "../core/exact_state.hpp"
 
 namespace reprosum::detail {
 
@@ -52,36 +52,10 @@ inline bool overlap(const void* a, u64 a_bytes, const void* b, u64 b_bytes) {
   return a_address < b_address ? b_address - a_address < a_bytes : a_address - b_address < b_bytes;
 }
 
-template <class Method, class T>
-void check_input(const T* in, u64 n, const counted_state<Method>& start = {}) {
-  static_assert(check_term_type<Method, T>());
-  if (n == 0) return;
-  check_room(start, n);
-  if (n > static_cast<u64>(PTRDIFF_MAX) / sizeof(T)) {
-    throw std::length_error("reprosum: the byte size of " + std::to_string(n) + " terms overflows");
-  }
-  check_not_null(in, "input");
-}
-
 inline void check_same_or_apart(const void* in, const void* out, u64 bytes) {
   check_not_null(out, "output");
   if (in != out && overlap(in, bytes, out, bytes)) {
     refuse_argument("the output partly overlaps the input; it must be the input or apart from it");
-  }
-}
-
-template <class Method, class T>
-void check_scan(const T* in, const T* out, u64 n, const counted_state<Method>& start = {}) {
-  check_input(in, n, start);
-  if (n != 0) check_same_or_apart(in, out, n * sizeof(T));
-}
-
-// For a result or an accumulator that is written while the array may still be in use.
-template <class Target, class T>
-void check_target(const Target* target, const char* name, const T* array, u64 n) {
-  check_not_null(target, name);
-  if (overlap(target, sizeof(Target), array, n * sizeof(T))) {
-    refuse_argument(std::string("the ") + name + " overlaps an array");
   }
 }
 

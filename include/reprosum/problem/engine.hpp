@@ -2,47 +2,80 @@
 #pragma once
 
 #include <type_traits>
+#include <utility>
 
-#include "problems.hpp"
+#include "term_iterators.hpp"
 
 namespace reprosum::detail {
 
-// A plain sum or scan of a contiguous array, with checked arguments. A null pointer means that the
-// part is not wanted.
-template <class Method, class T>
-struct job {
-  const T* in;
-  u64 n;
-  T* out;                          // every prefix
-  output_array result;             // the sum
-  counted_state<Method>* running;  // where the sum starts, and where its final state goes
+// A problem, and what to compile for it.
+template <class Problem, class Method, class Iterator = plain_terms>
+struct typed : Problem {
+  // It has no arrays yet, since staging may move the problem's.
+  Iterator unbound;
+
+  explicit typed(const Problem& problem, Iterator iterator = {})
+      : Problem(problem), unbound(std::move(iterator)) {
+    if constexpr (!has_any_folds<Method>) this->method = method_facts::of<Method>();
+  }
+
+  [[nodiscard]] auto iterator() const { return unbound.bound_to(*this); }
 };
 
-template <class Method, class T>
-inline constexpr bool has_own_loops = !is_exact<Method> && sizeof(T) >= sizeof(float);
-
-// A job as a problem, for the other methods and types.
-template <class Method, class T>
-reduce_problem<Method, plain_terms> as_reduction(const job<Method, T>& work) {
-  return {{row_layout::one_row(work.n), epilogue{}, work.result, {work.running, work.running}},
-          {{work.in, type_of<T>}}};
+// Whether a problem is one contiguous row of plain terms, for which engines have fast paths.
+inline bool is_contiguous(const row_problem& problem) {
+  const row_layout& layout = problem.layout;
+  return layout.rows.size == 1 && layout.terms.rank == 1 && layout.along().x == 1 &&
+         !problem.x.is_swapped;
 }
 
-template <class Method, class T>
-scan_problem<Method> as_scan(const job<Method, T>& work) {
-  return {{work.in, type_of<T>},
-          row_layout::one_row(work.n),
-          {work.out, type_of<T>},
-          false,
-          {work.running, work.running}};
+inline bool is_contiguous(const scan_problem& problem) {
+  return is_contiguous(static_cast<const row_problem&>(problem)) && !problem.exclusive &&
+         problem.x.type == problem.out.type && problem.layout.along().out == 1;
 }
 
-// Specialised for each executor, with:
-//   wait_for_turn(executor): blocks until an operation that started now could touch memory.
-//   reduce(executor, job), scan(executor, job): block; `result` and `running` are host memory.
-//   reduce_async(executor, job), scan_async(executor, job): return the executor's kind of event.
-//   perform(executor, problem), perform_async(executor, problem): likewise, for those of
-//   core/problems.hpp.
+// Calls fast(stands_for<T>{}) if the problem is contiguous and its terms are of a type T for which
+// Serves<Method, T>::value holds, and general() otherwise. Only what may be called is compiled.
+template <template <class, class> class Serves, class Problem, class Method, class Iterator,
+          class Fast, class General>
+void choose_path([[maybe_unused]] const typed<Problem, Method, Iterator>& problem,
+                 [[maybe_unused]] Fast fast, [[maybe_unused]] General general) {
+  if constexpr (is_known_contiguous<Iterator>) {
+    using T = typename Iterator::element;
+    if constexpr (Serves<Method, T>::value) {
+      fast(stands_for<T>{});
+    } else {
+      general(problem);
+    }
+  } else {
+    bool is_done = false;
+    if constexpr (std::is_same_v<Iterator, plain_terms>) {
+      with_type(problem.x.type, [&](auto tag) {
+        using T = typename decltype(tag)::type;
+        if constexpr (Serves<Method, T>::value && takes_terms<Method, T>) {
+          is_done = is_contiguous(problem);
+          if (is_done) fast(tag);
+        }
+      });
+    }
+    if (!is_done) general(problem);
+  }
+}
+
+// The methods and types of the contiguous loops that keep floating-point bins.
+template <class Method, class T>
+using has_binned_loops = std::bool_constant<has_fixed_bins<Method> && !is_half<T>>;
+
+struct blocking_call {};
+struct async_call {};
+
+// Specialised for each executor, with one function for any typed problem or gemm_problem:
+//
+//   submit(call, executor, problem)
+//
+// The problem has been checked. A blocking call returns when the results are there, and an async
+// one returns the executor's kind of event. A blocking call first waits for the executor's earlier
+// work and then calls check_room(problem), if the problem goes on from a state in host memory.
 template <class Executor>
 struct engine {};
 
@@ -55,5 +88,10 @@ inline constexpr bool has_host_memory_only = false;
 
 template <class Executor>
 using if_executor = std::enable_if_t<is_executor<Executor>, int>;
+
+template <class Call, class Executor, class Problem>
+auto submit(Call call, const Executor& where, const Problem& problem) {
+  return engine<Executor>::submit(call, where, problem);
+}
 
 }  // namespace reprosum::detail

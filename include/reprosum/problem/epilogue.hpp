@@ -2,24 +2,10 @@
 // terms the next sum has, and that sum leads to the result or to another pass.
 #pragma once
 
-#include "../core/conversions.hpp"
 #include "../core/quotient.hpp"
-#include "../core/running_prefix.hpp"
+#include "../core/running_states.hpp"
 
 namespace reprosum::detail {
-
-enum class statistic : u32 { sum, nansum, asum, mean, norm, variance, stddev };
-
-constexpr bool is_spread(statistic kind) {
-  return kind == statistic::variance || kind == statistic::stddev;
-}
-
-constexpr bool is_real_valued(statistic kind) {
-  return is_spread(kind) || kind == statistic::asum || kind == statistic::norm;
-}
-
-// Whether a term of complex numbers depends on which part it is from, or on the other part.
-constexpr bool pairs_parts(statistic kind) { return is_spread(kind) || kind == statistic::nansum; }
 
 // What an element x adds to a pass's sum.
 enum class term_rule : u32 {
@@ -30,8 +16,26 @@ enum class term_rule : u32 {
   scaled,            // x * scale; of complex numbers, only the real parts
   scaled_imaginary,  // likewise
   deviation,         // the square of x * scale - centre
-  none,              // the result is known
+  product,           // x * y
+  conjugated_product,
+  none,  // the result is known
 };
+
+// What becomes of the sum of an operation's terms. A mean divides by their count less ddof.
+enum class result_rule : u32 { total, mean, root, root_mean };
+
+REPROSUM_FUNCTION constexpr bool is_square(term_rule rule) {
+  return rule == term_rule::square || rule == term_rule::deviation;
+}
+
+constexpr bool is_product(term_rule rule) {
+  return rule == term_rule::product || rule == term_rule::conjugated_product;
+}
+
+// Whether a term of complex numbers depends on which part it is from, or on the other part.
+constexpr bool pairs_parts(term_rule rule) {
+  return rule == term_rule::deviation || rule == term_rule::skip_nan;
+}
 
 struct pass {
   struct wide_double {
@@ -72,43 +76,29 @@ struct pass {
   }
 };
 
-// A finite or non-finite state's value in any type. The floating-point mode is the default one.
-template <class Method>
-REPROSUM_FUNCTION u64 value_in(number_type type, const state<Method>& sum) {
-  if constexpr (is_exact<Method>) {
-    return value_bits(format_of(type), sum);
-  } else {
-    return narrow(type, quick_value_bits<double>(sum));
-  }
-}
-
 struct epilogue {
   // Squares that overflow, or that sum to less than 2^tiny, are summed again with a scale.
   static constexpr int rescale = 600;
   static constexpr int tiny = -800;
   static constexpr int tiny_centre = -300;
 
-  statistic kind;
+  term_rule terms;
+  result_rule result;
   bool is_complex;
   bool may_rescale;  // the squares of types narrower than double are always in range
   u64 elements;      // of one result
   u64 ddof;
 
-  [[nodiscard]] REPROSUM_FUNCTION bool is_one_sum() const { return kind <= statistic::asum; }
+  [[nodiscard]] REPROSUM_FUNCTION bool is_one_sum() const { return result == result_rule::total; }
 
   [[nodiscard]] REPROSUM_FUNCTION int most_passes() const {
-    if (kind < statistic::norm) return 1;
-    return (kind == statistic::norm ? 1 : is_complex ? 3 : 2) * (may_rescale ? 2 : 1);
+    if (!is_square(terms)) return 1;
+    return (terms == term_rule::square ? 1 : is_complex ? 3 : 2) * (may_rescale ? 2 : 1);
   }
 
+  // Deviations need the mean first.
   [[nodiscard]] REPROSUM_FUNCTION pass first_pass() const {
-    return {kind == statistic::nansum ? term_rule::skip_nan
-            : kind == statistic::asum ? term_rule::magnitude
-            : kind == statistic::norm ? term_rule::square
-            : kind > statistic::norm  ? term_rule::scaled
-                                      : term_rule::plain,
-            {},
-            {}};
+    return {terms == term_rule::deviation ? term_rule::scaled : terms, {}, {}};
   }
 
   // Takes the sum of a pass and moves on to the next. If that is `none`, returns the result.
@@ -121,9 +111,9 @@ struct epilogue {
     // Copies go to the call, so that the originals can stay in registers.
     const std::conditional_t<is_exact<Method>, const state<Method>&, state<Method>> total = sum;
     pass next = now;
-    const u64 result = epilogue(*this).take_step(next, total, type);
+    const u64 value = epilogue(*this).take_step(next, total, type);
     now = next;
-    return result;
+    return value;
   }
 
  private:
@@ -133,9 +123,10 @@ struct epilogue {
     const term_rule rule = now.rule;
     now.rule = term_rule::none;
     const ieee_format out = format_of(type);
-    const bool of_squares = rule == term_rule::square || rule == term_rule::deviation;
+    const bool of_squares = is_square(rule);
+    const bool of_spread = terms == term_rule::deviation;
     if (of_squares && may_rescale && now.scale_exponent() == 0) {
-      const pass again{kind == statistic::norm ? term_rule::deviation : term_rule::scaled,
+      const pass again{of_spread ? term_rule::scaled : term_rule::deviation,
                        {better_scale(now.centres[0], sum),
                         is_complex ? better_scale(now.centres[1], sum) : std::int16_t{0}},
                        {}};
@@ -144,14 +135,14 @@ struct epilogue {
         return 0;
       }
     }
-    const bool of_spread = kind > statistic::norm;
-    if (kind != statistic::norm && elements <= ddof) return special_bits(out, not_a_number);
+    const bool divides = result != result_rule::root;
+    if (divides && elements <= ddof) return special_bits(out, not_a_number);
     if (sum.special != all_finite) {
       return special_bits(out, of_spread ? u32{not_a_number} : sum.special);
     }
 
     dyadic value{};
-    if (kind == statistic::norm) {
+    if (!divides) {
       value = sum.value();
     } else {
       auto quotient = divide(sum, of_squares ? elements - ddof : elements);
@@ -165,7 +156,7 @@ struct epilogue {
       value = quotient.to_odd();
     }
     value.exponent -= 2 * now.scale_exponent();
-    const bool is_root = kind == statistic::norm || kind == statistic::stddev;
+    const bool is_root = result == result_rule::root || result == result_rule::root_mean;
     return encode(out, is_root ? square_root(value) : value);
   }
 

@@ -31,7 +31,6 @@ struct input_array {
   bool is_swapped = false;  // the other byte order, which only the CPU reads
 
   [[nodiscard]] std::size_t element_bytes() const { return size_of(type); }
-  [[nodiscard]] std::size_t alignment() const { return size_of(type); }
 
   // All loads come before the first conversion, so that their latencies overlap.
   template <int size>
@@ -78,14 +77,6 @@ struct input_array {
 #endif
     return word;
   }
-};
-
-template <class T>
-struct element_array {
-  const void* data;
-
-  static constexpr std::size_t element_bytes() { return sizeof(T); }
-  static constexpr std::size_t alignment() { return alignof(T); }
 };
 
 // Keys or offsets, of 32 or 64 bits. A negative one reads as too large.

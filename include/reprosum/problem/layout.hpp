@@ -16,6 +16,14 @@ struct offsets {
   }
 };
 
+// What becomes of the two parts of complex numbers.
+enum class complex_parts {
+  none,
+  apart,     // each has its own results
+  together,  // both are terms of one real result
+  product,   // both are terms of each part of the result
+};
+
 struct dimension {
   u64 extent;
   offsets step;
@@ -72,8 +80,9 @@ struct row_layout {
     return rows.dimensions[0].extent > 1 && distance(across().x) < distance(along().x);
   }
 
-  static row_layout one_row(u64 n) {
-    return {index_space::line(1, {}), index_space::line(n, {1, 1, 1}), {}};
+  // A reduction's terms have an `out_step` of 0, and a scan's of 1.
+  static row_layout one_row(u64 n, i64 out_step) {
+    return {index_space::line(1, {}), index_space::line(n, {1, 0, out_step}), {}};
   }
 };
 

@@ -1,19 +1,18 @@
 // From shapes, strides and axes to the layout of a problem.
 #pragma once
 
+#include <utility>
 #include <vector>
 
-#include "../api/array_view.hpp"
 #include "layout.hpp"
+#include "shape.hpp"
 
 namespace reprosum::detail {
 
-// What becomes of the two parts of complex numbers.
-enum class complex_parts {
-  none,
-  apart,     // each has its own results
-  together,  // both are terms of one real result
-  product,   // both are terms of each part of the result
+// The layout has more axes than kernels take. A contiguous copy of the array has fewer.
+class too_many_axes : public std::invalid_argument {
+ public:
+  using std::invalid_argument::invalid_argument;
 };
 
 // Takes steps in elements. The order of a row's terms is free, so it picks the best for the cache.
@@ -84,8 +83,8 @@ class layout_builder {
         if (space.rank != 0 && continues(space.dimensions[space.rank - 1], all_[i].step)) {
           space.dimensions[space.rank - 1].extent *= all_[i].extent;
         } else if (space.rank == index_space::max_rank) {
-          refuse_argument("more than " + std::to_string(index_space::max_rank) + " " + name +
-                          " axes are left after joining those that are contiguous");
+          throw too_many_axes("reprosum: more than " + std::to_string(index_space::max_rank) + " " +
+                              name + " axes are left after joining those that are contiguous");
         } else {
           space.dimensions[space.rank++] = all_[i];
         }
@@ -128,74 +127,71 @@ REPROSUM_OUT_OF_LINE inline row_layout whole_array_layout(u64 n, bool has_y, com
   return builder.reduction();
 }
 
-// A negative axis counts from the end.
-inline std::size_t checked_axis(i64 axis, const array_shape& x) {
-  const auto rank = static_cast<i64>(x.shape().size());
-  if (axis < -rank || axis >= rank) {
-    refuse_argument("axis " + std::to_string(axis) + " is out of range for the shape " +
-                    text_of(x.shape()));
-  }
-  return static_cast<std::size_t>(axis < 0 ? axis + rank : axis);
-}
-
-inline void check_shape(const char* name, const std::vector<i64>& found,
-                        const std::vector<i64>& wanted) {
-  if (found == wanted) return;
-  std::size_t axis = 0;
-  while (axis < min(found.size(), wanted.size()) && found[axis] == wanted[axis]) ++axis;
-  refuse_argument(std::string("the ") + name + " has the shape " + text_of(found) + " instead of " +
-                  text_of(wanted) + ": they differ at axis " + std::to_string(axis));
-}
-
-// The output lacks the summed axes, or has them with an extent of 1.
-REPROSUM_OUT_OF_LINE inline row_layout axes_layout(const array_shape& x, const array_shape* y,
-                                                   const dims& axes, const array_shape& out,
+// The output lacks the summed axes, or has them with an extent of 1. `y` may be null.
+REPROSUM_OUT_OF_LINE inline row_layout axes_layout(const strided_shape& x, const strided_shape* y,
+                                                   axis_list axes, const strided_shape& out,
                                                    complex_parts parts) {
-  const std::size_t rank = x.shape().size();
-  if (y != nullptr) check_shape("second input", y->shape(), x.shape());
-  std::vector<char> is_summed(rank);
-  for (const i64 given : axes.values()) {
-    const std::size_t axis = checked_axis(given, x);
-    if (is_summed[axis] != 0) refuse_argument("axis " + std::to_string(axis) + " is given twice");
-    is_summed[axis] = 1;
+  if (y != nullptr) check_shape("second input", *y, x);
+  const auto times_given = [&](int axis) {
+    int times = axes.count == axis_list::all ? 1 : 0;
+    for (int i = 0; i < axes.count; ++i) times += checked_axis(axes.axes[i], x) == axis ? 1 : 0;
+    return times;
+  };
+  for (int i = 0; i < axes.count; ++i) {
+    const int axis = checked_axis(axes.axes[i], x);
+    if (times_given(axis) > 1) refuse_argument("axis " + std::to_string(axis) + " is given twice");
   }
-  const bool keeps_axes = out.shape().size() == rank;
-  std::vector<i64> wanted;
-  for (std::size_t i = 0; i < rank; ++i) {
-    if (is_summed[i] == 0 || keeps_axes) wanted.push_back(is_summed[i] != 0 ? 1 : x.shape()[i]);
-  }
-  check_shape("output", out.shape(), wanted);
+  // Calls visit(axis, is_summed, the output's axis or -1).
+  const bool keeps_axes = out.rank() == x.rank();
+  const auto for_each_axis = [&](auto visit) {
+    int out_axis = 0;
+    for (int i = 0; i < x.rank(); ++i) {
+      const bool is_summed = times_given(i) != 0;
+      visit(i, is_summed, !is_summed || keeps_axes ? out_axis++ : -1);
+    }
+    return out_axis;
+  };
 
   layout_builder builder(parts);
-  for (std::size_t i = 0, out_axis = 0; i < rank; ++i) {
-    const auto extent = static_cast<u64>(x.shape()[i]);
-    const i64 y_step = y != nullptr ? y->strides()[i] : 0;
-    if (is_summed[i] != 0) {
-      builder.sum_over(extent, {x.strides()[i], y_step, 0});
-    } else {
-      builder.keep(extent, {x.strides()[i], y_step, out.strides()[out_axis]});
+  bool fits = true;
+  const int out_rank = for_each_axis([&](int i, bool is_summed, int out_axis) {
+    fits = fits && (out_axis < 0 || (out_axis < out.rank() &&
+                                     out.extent(out_axis) == (is_summed ? 1 : x.extent(i))));
+    const auto extent = static_cast<u64>(x.extent(i));
+    const i64 y_step = y != nullptr ? y->stride(i) : 0;
+    if (is_summed) {
+      builder.sum_over(extent, {x.stride(i), y_step, 0});
+    } else if (fits) {
+      builder.keep(extent, {x.stride(i), y_step, out.stride(out_axis)});
     }
-    if (is_summed[i] == 0 || keeps_axes) ++out_axis;
+  });
+  if (!fits || out_rank != out.rank()) {
+    std::vector<i64> wanted;
+    for_each_axis([&](int i, bool is_summed, int out_axis) {
+      if (out_axis >= 0) wanted.push_back(is_summed ? 1 : x.extent(i));
+    });
+    check_shape("output", out, {out_rank, wanted.data(), nullptr});
   }
   return builder.reduction();
 }
 
 // `starts` has something for each row, which the `y` offsets then reach.
-REPROSUM_OUT_OF_LINE inline row_layout scan_layout(const array_shape& x, i64 given_axis,
-                                                   const array_shape& out, complex_parts parts,
+REPROSUM_OUT_OF_LINE inline row_layout scan_layout(const strided_shape& x, i64 given_axis,
+                                                   const strided_shape& out, complex_parts parts,
                                                    bool reversed,
-                                                   const array_shape* starts = nullptr) {
-  const std::size_t axis = checked_axis(given_axis, x);
-  check_shape("output", out.shape(), x.shape());
-  const auto step = [&](std::size_t i) {
-    return offsets{x.strides()[i], starts != nullptr && i != axis ? starts->strides().at(i) : 0,
-                   out.strides()[i]};
+                                                   const strided_shape* starts = nullptr) {
+  const int axis = checked_axis(given_axis, x);
+  check_shape("output", out, x);
+  if (starts != nullptr && starts->rank() != x.rank()) check_shape("array of states", *starts, x);
+  const auto step = [&](int i) {
+    return offsets{x.stride(i), starts != nullptr && i != axis ? starts->stride(i) : 0,
+                   out.stride(i)};
   };
   layout_builder builder(parts);
-  for (std::size_t i = 0; i < x.shape().size(); ++i) {
-    if (i != axis) builder.keep(static_cast<u64>(x.shape()[i]), step(i));
+  for (int i = 0; i < x.rank(); ++i) {
+    if (i != axis) builder.keep(static_cast<u64>(x.extent(i)), step(i));
   }
-  return builder.scan(static_cast<u64>(x.shape()[axis]), step(axis), reversed);
+  return builder.scan(static_cast<u64>(x.extent(axis)), step(axis), reversed);
 }
 
 }  // namespace reprosum::detail

@@ -1,107 +1,131 @@
-// The operations beyond a plain sum or scan, with checked arguments, as engines get them.
+// The one description of each kind of call; gemm/problem.hpp has that of a matrix product.
+//
+// A problem is plain data, so C++, C and Python make the same one, and checks and staging compile
+// once. Wrapping it in `typed` tells an engine what it should compile for it.
 #pragma once
 
-#include "term_iterators.hpp"
+#include "../core/running_states.hpp"
+#include "input_arrays.hpp"
+#include "tables.hpp"
 
 namespace reprosum::detail {
 
-// For a problem of one row. Either may be null, and `finish` may be `start`.
-template <class Method>
-struct running_states {
-  const counted_state<Method>* start;
-  counted_state<Method>* finish;
+struct method_facts {
+  u64 capacity;
+  u32 state_bytes;  // of a counted_state
+  int folds;        // 0 for the exact method
+  bool has_float_bins;
 
-  // The state before a row of n terms.
-  [[nodiscard]] REPROSUM_FUNCTION state<Method> before(u64 n) const {
-    if (start == nullptr) return {};
-    state<Method> sum = start->bins;
-    if (!start->has_room_for(n)) sum.special = not_a_number;
-    return sum;
-  }
-
-  // `sum` includes the state before the row.
-  REPROSUM_FUNCTION void leave(const state<Method>& sum, u64 n) const {
-    if (finish == nullptr) return;
-    finish->terms = start != nullptr ? start->terms : 0;
-    finish->bins = sum;
-    finish->count(n);
-  }
-
-  // For a row's own sum. The output may be null.
-  REPROSUM_COLD_FUNCTION void add(const state<Method>& row, u64 n, output_array out) const {
-    state<Method> sum = before(n);
-    sum.merge(row);
-    leave(sum, n);
-    if (out.data != nullptr) out.store(0, value_in(out.type, sum));
+  template <class Method>
+  static constexpr method_facts of() {
+    return {Method::capacity, sizeof(counted_state<Method>), folds_of<Method>(),
+            detail::has_float_bins<Method>};
   }
 };
 
-inline epilogue epilogue_for(statistic kind, bool is_complex, number_type type,
-                             const row_layout& layout, u64 ddof) {
-  const u64 elements = layout.terms.size / (is_complex && is_real_valued(kind) ? 2 : 1);
-  return {kind, is_complex, type == number_type::f64, elements, ddof};
-}
+// What all problems of sums have.
+struct sum_problem {
+  method_facts method{};
+  input_array x{};
+  output_array out{};
 
-// What becomes of the sums of rows. The output may be null where there is a running state.
-template <class Method>
-struct row_results {
+  template <class Method>
+  [[nodiscard]] REPROSUM_FUNCTION u64 value_of(const state<Method>& sum) const {
+    return value_in(out.type, kept_folds(sum, method.folds));
+  }
+};
+
+// What those of rows have. One row may go on from a counted_state, and leave its own.
+struct row_problem : sum_problem {
   row_layout layout;
-  epilogue what;
-  output_array out;
-  running_states<Method> running;
+  const void* start = nullptr;
+  void* finish = nullptr;  // may be `start`
+  // Set by blocking calls whose one result, or whose state, is known to be in host memory.
+  bool has_host_result = false;
+
+  void go_on_from(void* state, bool is_on_host) {
+    start = finish = state;
+    has_host_result = is_on_host;
+  }
+
+  template <class Method>
+  [[nodiscard]] REPROSUM_FUNCTION running_states<Method> running() const {
+    return {start, finish, method.folds};
+  }
+};
+
+struct element_size {
+  u32 bytes;
+  u32 alignment;
+
+  static element_size of(number_type type) {
+    return {static_cast<u32>(size_of(type)), static_cast<u32>(size_of(type))};
+  }
+};
+
+// A statistic of each row. The state at `finish` takes the place of the output.
+struct reduce_problem : row_problem {
+  epilogue what{};
+  input_array y{};
+  // They differ from the number types' only for transform_sum. With one input, y's is 0.
+  element_size sizes[2] = {};
+
+  reduce_problem() = default;
+
+  reduce_problem(const operation_facts& kind, bool is_complex, input_array first,
+                 input_array second, const row_layout& rows, output_array results, u64 ddof = 0)
+      : row_problem{{{}, first, results}, rows}, y(second) {
+    const u64 parts = kind.parts(is_complex) == complex_parts::together ? 2 : 1;
+    what = {
+        kind.terms, kind.result, is_complex, x.type == number_type::f64, rows.terms.size / parts,
+        ddof};
+    sizes[0] = element_size::of(x.type);
+    if (kind.inputs() == 2) sizes[1] = element_size::of(y.type);
+  }
 
   // Takes the sum of a row's pass.
-  template <bool has_passes = true>
+  template <bool has_passes = true, class Method>
   REPROSUM_FUNCTION void advance(u64 row, pass& now, const state<Method>& sum) const {
-    if (running.finish != nullptr) {
+    if (finish != nullptr) {
       now.rule = term_rule::none;
       // A copy goes to the call, so that the original can stay in registers.
       const std::conditional_t<is_exact<Method>, const state<Method>&, state<Method>> copy = sum;
-      return running_states<Method>(running).add(copy, layout.terms.size, out);
+      return running<Method>().add(copy, layout.terms.size);
     }
     u64 result = 0;
     if constexpr (has_passes) {
-      result = what.advance(now, sum, out.type);
+      result = what.advance(now, kept_folds(sum, method.folds), out.type);
     } else {
       now.rule = term_rule::none;
-      result = value_in(out.type, sum);
+      result = value_of(sum);
     }
-    if (now.rule == term_rule::none) {
-      out.store(layout.row_start(row).out, result);
-    }
+    if (now.rule == term_rule::none) out.store(layout.row_start(row).out, result);
   }
 };
 
-// A statistic of each row.
-template <class Method, class Iterator>
-struct reduce_problem : row_results<Method> {
-  Iterator iterator;
-};
+// The prefixes of each row, whose terms have one dimension. On the CPU, `start` may be an array, in
+// which each row's `y` offset picks its own state.
+struct scan_problem : row_problem {
+  bool exclusive = false;
 
-// The prefixes of each row, whose terms have one dimension.
-template <class Method>
-struct scan_problem {
-  input_array x;
-  row_layout layout;
-  output_array out;
-  bool exclusive;
-  running_states<Method> running;
+  scan_problem() = default;
+
+  scan_problem(input_array terms, const row_layout& rows, output_array prefixes, bool is_exclusive)
+      : row_problem{{{}, terms, prefixes}, rows}, exclusive(is_exclusive) {}
 };
 
 inline constexpr u64 no_position = ~u64{0};
 
 // Sums of parts of an array, which indices pick. If one of them is bad, its position is all that is
 // written.
-struct indexed_sums {
-  input_array x;
-  u64 n;
-  int parts;  // 2 for complex numbers
-  i64 step;   // from one element of x to the next, in real numbers
-  index_array indices;
-  u64 results;
-  output_array out;
-  u64* bad_position;
+struct indexed_problem : sum_problem {
+  u64 n = 0;
+  int parts = 1;  // 2 for complex numbers
+  i64 step = 1;   // from one element of x to the next, in real numbers
+  index_array indices{};
+  u64 results = 0;
   i64 out_step = 1;  // in elements
+  u64* bad_position = nullptr;
 
   REPROSUM_FUNCTION void store(u64 result, int part, u64 bits) const {
     out.store(static_cast<i64>(result) * out_step * parts + part, bits);
@@ -114,24 +138,31 @@ struct indexed_sums {
 };
 
 // The indices are results + 1 offsets.
-template <class Method>
-struct segmented_problem : indexed_sums {};
+struct segmented_problem : indexed_problem {};
 
-// The indices are n keys.
-template <class Method>
-struct by_key_problem : indexed_sums {};
+// The indices are n keys, each of which names a bucket.
+struct by_key_problem : indexed_problem {};
 
-// Whether the problem writes anything.
-template <class Method>
-bool has_results(const row_results<Method>& problem) {
-  return problem.layout.rows.size != 0;
+// For a problem of one row.
+template <class T>
+const T* first_term(const row_problem& problem) {
+  return static_cast<const T*>(problem.x.data) + problem.layout.origin.x;
 }
 
-template <class Method>
-bool has_results(const scan_problem<Method>& problem) {
+inline output_array first_result(const row_problem& problem) {
+  const output_array& out = problem.out;
+  if (out.data == nullptr) return out;
+  const i64 offset = problem.layout.origin.out * static_cast<i64>(size_of(out.type));
+  return {static_cast<char*>(out.data) + offset, out.type};
+}
+
+// Whether the problem writes anything.
+inline bool has_results(const reduce_problem& problem) { return problem.layout.rows.size != 0; }
+
+inline bool has_results(const scan_problem& problem) {
   return problem.layout.rows.size != 0 && problem.layout.terms.size != 0;
 }
 
-inline bool has_results(const indexed_sums& /*problem*/) { return true; }
+inline bool has_results(const indexed_problem& /*problem*/) { return true; }
 
 }  // namespace reprosum::detail

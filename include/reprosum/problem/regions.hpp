@@ -2,8 +2,10 @@
 #pragma once
 
 #include <initializer_list>
+#include <new>
 
 #include "checks.hpp"
+#include "problems.hpp"
 
 namespace reprosum::detail {
 
@@ -17,40 +19,28 @@ struct region {
   std::size_t element_bytes;
   // From the pointer to the lowest byte, and from there past the highest.
   i64 first = 0;
-  std::size_t bytes = 0;
+  std::size_t bytes;
 
   struct axis {
     u64 extent;
     i64 step;  // in bytes, and not negative
   };
   int rank = 0;
-  axis axes[2 * index_space::max_rank] = {};  // the shortest step first
+  axis axes[2 * index_space::max_rank];  // the shortest step first
 
-  REPROSUM_OUT_OF_LINE static region of_array(role what, bool is_read, std::size_t element_bytes,
-                                              u64 count, i64 step = 1) {
-    constexpr const char* names[] = {"input", "second input", "output", "accumulator",
-                                     "bad_position"};
-    region it{what, names[static_cast<int>(what)], is_read, min<std::size_t>(element_bytes, 8),
-              element_bytes};
-    it.bytes = element_bytes;
-    it.add_axis(count, step);
-    return it;
+  // Of `count` elements that lie `step` apart.
+  region(role its_role, const char* its_name, bool reads, std::size_t element, u64 count = 1,
+         i64 step = 1)
+      : what(its_role),
+        name(its_name),
+        is_read(reads),
+        alignment(min<std::size_t>(element, 8)),
+        element_bytes(element),
+        bytes(element) {
+    add_axis(count, step);
   }
 
-  REPROSUM_OUT_OF_LINE static region of_layout(role what, std::size_t element_bytes,
-                                               const row_layout& layout, bool with_terms) {
-    const auto pick = [&](const offsets& it) {
-      return what == role::x ? it.x : what == role::y ? it.y : it.out;
-    };
-    region it = of_array(what, what != role::out, element_bytes, 1);
-    it.first = pick(layout.origin) * static_cast<i64>(element_bytes);
-    for (const index_space* space : {&layout.rows, &layout.terms}) {
-      for (int i = 0; i < space->rank && (with_terms || space == &layout.rows); ++i) {
-        it.add_axis(space->dimensions[i].extent, pick(space->dimensions[i].step));
-      }
-    }
-    return it;
-  }
+  [[nodiscard]] bool is_written() const { return what != role::x && what != role::y; }
 
   // Whether no two elements can share a byte.
   [[nodiscard]] bool is_one_to_one() const {
@@ -62,9 +52,16 @@ struct region {
     return true;
   }
 
+  [[nodiscard]] bool has_gaps() const {
+    u64 filled = element_bytes;
+    for (int i = 0; i < rank; ++i) filled *= axes[i].extent;
+    return filled < bytes;
+  }
+
   void check_one_to_one() const {
     if (!is_one_to_one())
-      refuse_argument("the output's strides make its elements overlap or interleave");
+      refuse_argument(std::string("the strides of the ") + name +
+                      " make its elements overlap or interleave");
   }
 
   // Calls visit(offset, bytes) for each stretch with no gap.
@@ -99,67 +96,150 @@ struct region {
   }
 };
 
-// for_each_region(problem, visit) calls visit(pointer, region) for each of the problem's pointers,
-// which it may change. A reduction has an output, or else one running state.
-
-template <class Method, class Visit>
-void visit_running(running_states<Method>& running, Visit visit) {
-  visit(running.finish, region::of_array(role::running, true, sizeof *running.finish, 1));
-  running.start = running.finish;
-}
-
-template <class Method, class Iterator, class Visit>
-void for_each_region(reduce_problem<Method, Iterator>& problem, Visit visit) {
-  const auto visit_input = [&](role what, auto& array) {
-    region it = region::of_layout(what, array.element_bytes(), problem.layout, true);
-    it.alignment = array.alignment();
-    visit(array.data, it);
+// The elements that a layout reaches in one of its arrays. A reduction's output has only rows.
+REPROSUM_OUT_OF_LINE inline region layout_region(role what, element_size size,
+                                                 const row_layout& layout, bool with_terms) {
+  const auto pick = [&](const offsets& it) {
+    return what == role::x ? it.x : what == role::y ? it.y : it.out;
   };
-  visit_input(role::x, problem.iterator.x);
-  if constexpr (Iterator::inputs == 2) visit_input(role::y, problem.iterator.y);
-  if (problem.running.finish == nullptr) {
-    visit(problem.out.data,
-          region::of_layout(role::out, size_of(problem.out.type), problem.layout, false));
-  } else {
-    visit_running(problem.running, visit);
+  region it(what,
+            what == role::x   ? "input"
+            : what == role::y ? "second input"
+                              : "output",
+            what != role::out, size.bytes);
+  it.alignment = size.alignment;
+  it.first = pick(layout.origin) * i64{size.bytes};
+  for (const index_space* space : {&layout.rows, &layout.terms}) {
+    for (int i = 0; i < space->rank && (with_terms || space == &layout.rows); ++i) {
+      it.add_axis(space->dimensions[i].extent, pick(space->dimensions[i].step));
+    }
   }
+  return it;
 }
 
-template <class Method, class Visit>
-void for_each_region(scan_problem<Method>& problem, Visit visit) {
-  visit(problem.x.data, region::of_layout(role::x, size_of(problem.x.type), problem.layout, true));
-  visit(problem.out.data,
-        region::of_layout(role::out, size_of(problem.out.type), problem.layout, true));
-  if (problem.running.finish != nullptr) visit_running(problem.running, visit);
+inline region region_of(const reduce_problem& problem, role what) {
+  const element_size size = what == role::out ? element_size::of(problem.out.type)
+                                              : problem.sizes[what == role::x ? 0 : 1];
+  return layout_region(what, size, problem.layout, what != role::out);
 }
 
-template <class Visit>
-void visit_indexed(indexed_sums& problem, u64 count, const char* name, Visit visit) {
-  const auto parts = static_cast<u64>(problem.parts);
-  region terms = region::of_array(role::x, true, size_of(problem.x.type) * parts, problem.n,
-                                  problem.step / problem.parts);
-  terms.alignment = size_of(problem.x.type);
-  visit(problem.x.data, terms);
-  region indices =
-      region::of_array(role::y, true, problem.indices.is_wide ? 8 : 4, count, problem.indices.step);
-  indices.name = name;
-  visit(problem.indices.data, indices);
+inline region region_of(const scan_problem& problem, role what) {
+  return layout_region(what, element_size::of(what == role::x ? problem.x.type : problem.out.type),
+                       problem.layout, true);
+}
+
+inline region running_region(const row_problem& problem) {
+  return {role::running, "accumulator", true, problem.method.state_bytes};
+}
+
+// for_each_region(problem, visit) calls visit(pointer, region) for each of the problem's pointers,
+// inputs first. It may change those of a problem that is not const.
+
+template <class Problem, class Base>
+using if_problem = std::enable_if_t<std::is_base_of_v<Base, Problem>, int>;
+
+template <class Problem, class Visit, if_problem<Problem, reduce_problem> = 0>
+void for_each_region(Problem& problem, Visit visit) {
+  visit(problem.x.data, region_of(problem, role::x));
+  if (problem.sizes[1].bytes != 0) visit(problem.y.data, region_of(problem, role::y));
+  if (problem.finish != nullptr) return visit(problem.finish, running_region(problem));
+  visit(problem.out.data, region_of(problem, role::out));
+}
+
+template <class Problem, class Visit, if_problem<Problem, scan_problem> = 0>
+void for_each_region(Problem& problem, Visit visit) {
+  visit(problem.x.data, region_of(problem, role::x));
+  visit(problem.out.data, region_of(problem, role::out));
+  if (problem.finish != nullptr) visit(problem.finish, running_region(problem));
+}
+
+template <class Problem, class Visit, if_problem<Problem, indexed_problem> = 0>
+void for_each_region(Problem& problem, Visit visit) {
+  constexpr bool by_key = std::is_base_of_v<by_key_problem, Problem>;
+  const auto of_numbers = [&](role what, const char* name, number_type type, u64 count, i64 step) {
+    region it(what, name, true, size_of(type) * static_cast<u64>(problem.parts), count, step);
+    it.alignment = size_of(type);
+    return it;
+  };
+  visit(problem.x.data,
+        of_numbers(role::x, "input", problem.x.type, problem.n, problem.step / problem.parts));
+  visit(problem.indices.data,
+        region(role::y, by_key ? "keys" : "offsets", true, problem.indices.is_wide ? 8 : 4,
+               by_key ? problem.n : problem.results + 1, problem.indices.step));
   // The output counts as read, because a bad index must leave it as it was.
-  region sums = region::of_array(role::out, true, size_of(problem.out.type) * parts,
-                                 problem.results, problem.out_step);
-  sums.alignment = size_of(problem.out.type);
-  visit(problem.out.data, sums);
-  visit(problem.bad_position, region::of_array(role::bad_position, false, sizeof(u64), 1));
+  visit(problem.out.data,
+        of_numbers(role::out, "output", problem.out.type, problem.results, problem.out_step));
+  visit(problem.bad_position, region(role::bad_position, "bad_position", false, sizeof(u64)));
 }
 
-template <class Method, class Visit>
-void for_each_region(segmented_problem<Method>& problem, Visit visit) {
-  visit_indexed(problem, problem.results + 1, "offsets", visit);
-}
+// Checks a problem's regions as they come: what is written must share no byte with anything else.
+class region_checker {
+ public:
+  // With `in_place`, the output has the input's layout, and so may be the input.
+  explicit region_checker(bool in_place) : in_place_(in_place) {}
 
-template <class Method, class Visit>
-void for_each_region(by_key_problem<Method>& problem, Visit visit) {
-  visit_indexed(problem, problem.n, "keys", visit);
+  REPROSUM_OUT_OF_LINE void check(const void* pointer, const region& it) {
+    if (it.bytes == 0) return;
+    check_not_null(pointer, it.name);
+    const char* begin = static_cast<const char*>(pointer) + it.first;
+    if (it.is_written()) it.check_one_to_one();
+    for (int i = 0; i < count_ && it.is_written(); ++i) {
+      const auto& [other_begin, other] = seen_[i].placed;
+      if (in_place_ && begin == other_begin && it.bytes == other.bytes) continue;
+      if (!overlap(begin, it.bytes, other_begin, other.bytes)) continue;
+      if (interleave(begin - other_begin, other, it)) continue;
+      refuse_argument(
+          std::string("the ") + it.name + " overlaps the " + other.name +
+          (it.has_gaps() || other.has_gaps() ? ", or lies irregularly in its gaps" : "") +
+          (in_place_ ? "; it must be the input or apart from it" : ""));
+    }
+    new (&seen_[count_++].placed) placed_region{begin, it};
+  }
+
+ private:
+  struct placed_region {
+    const char* begin;
+    region it;
+  };
+
+  // Clearing these would cost as much as a short sum.
+  union slot {
+    slot() {}  // NOLINT(modernize-use-equals-default): that would be deleted
+    placed_region placed;
+  };
+
+  // Whether the two repeat with one period and keep to different parts of it, as rows or blocks of
+  // one larger matrix do. `b` starts `distance` bytes after `a`.
+  static bool interleave(i64 distance, const region& a, const region& b) {
+    const auto width_in = [](const region& it, i64 period) {
+      auto width = static_cast<i64>(it.element_bytes);
+      for (int i = 0; i < it.rank; ++i) {
+        if (it.axes[i].step % period != 0)
+          width += it.axes[i].step * static_cast<i64>(it.axes[i].extent - 1);
+      }
+      return width;
+    };
+    for (const region* it : {&a, &b}) {
+      for (int i = 0; i < it->rank; ++i) {
+        const i64 period = it->axes[i].step;
+        if (period == 0) continue;
+        const i64 gap = (distance % period + period) % period;
+        if (gap >= width_in(a, period) && period - gap >= width_in(b, period)) return true;
+      }
+    }
+    return false;
+  }
+
+  bool in_place_;
+  slot seen_[4];
+  int count_ = 0;
+};
+
+template <class Problem>
+void check_regions(const Problem& problem, bool in_place = false) {
+  region_checker checker(in_place);
+  for_each_region(problem,
+                  [&](const void* pointer, const region& it) { checker.check(pointer, it); });
 }
 
 }  // namespace reprosum::detail

@@ -11,7 +11,7 @@
 namespace reprosum::detail {
 
 struct segment_shares {
-  indexed_sums problem;
+  indexed_problem problem;
   int part;   // of complex numbers
   u64 share;  // under 2^31
 
@@ -67,7 +67,7 @@ struct segment_shares {
 
   template <class Method>
   REPROSUM_FUNCTION void store(u64 segment, const state<Method>& sum) const {
-    problem.store(segment, part, value_in(problem.out.type, sum));
+    problem.store(segment, part, problem.value_of(sum));
   }
 
  private:

@@ -1,19 +1,18 @@
-// Sources of terms. Every sum over strided arrays reads one, and a new sum-like operation is a new
-// iterator. An iterator is trivially copyable, and has
+// Term iterators turn a problem's elements into terms. Every sum over strided arrays reads one. It
+// is trivially copyable, and has
 //
 //   batch                how many elements a work-item should load at once
 //   inputs               1 for the array x, 2 for x and y
 //   terms_per_element
 //   has_passes           whether it serves any statistic, or only their sum
+//   bound_to(problem)    a copy that reads the problem's arrays
 //   load(pass, at, step, count, terms, spill)
 //                        sets `terms` to those of `count` elements, and then to zeros. They are bit
 //                        patterns of doubles. An exact iterator may pass a part to spill(dyadic)
 #pragma once
 
 #include "../core/exact_window.hpp"
-#include "epilogue.hpp"
-#include "input_arrays.hpp"
-#include "layout.hpp"
+#include "problems.hpp"
 
 namespace reprosum::detail {
 
@@ -26,12 +25,27 @@ struct plain_terms {
 
   input_array x;
 
+  static plain_terms bound_to(const sum_problem& problem) { return {problem.x}; }
+
   template <int size, class Spill>
   REPROSUM_FUNCTION void load(const pass& /*now*/, offsets at, offsets step, int count,
                               u64 (&terms)[size], Spill /*spill*/) const {
     x.load(at.x, step.x, count, terms);
   }
 };
+
+// The same, where the caller's types already show that they are one contiguous row of T.
+template <class T>
+struct contiguous_terms {
+  using element = T;
+
+  static plain_terms bound_to(const sum_problem& problem) { return {problem.x}; }
+};
+
+template <class Iterator>
+inline constexpr bool is_known_contiguous = false;
+template <class T>
+inline constexpr bool is_known_contiguous<contiguous_terms<T>> = true;
 
 // The terms of the statistics. Imaginary parts are at odd places.
 template <bool is_complex>
@@ -42,6 +56,8 @@ struct array_terms {
   static constexpr bool has_passes = true;
 
   input_array x;
+
+  static array_terms bound_to(const reduce_problem& problem) { return {problem.x}; }
 
   template <int size, class Spill>
   REPROSUM_FUNCTION void load(const pass& now, offsets at, offsets step, int count,
@@ -79,9 +95,9 @@ struct array_terms {
 };
 
 // The terms of a dot product. For complex numbers, odd places are imaginary parts.
-template <class Method, bool is_complex>
+// With `is_split` a product is two terms, and with `in_floats` it is rounded to a float.
+template <bool is_complex, bool is_split, bool in_floats>
 struct dot_terms {
-  static constexpr bool is_split = std::is_same_v<Method, exact_products>;
   static constexpr int batch = is_complex || is_split ? 4 : 8;
   static constexpr int inputs = 2;
   static constexpr int terms_per_element = is_split ? 2 : 1;
@@ -90,6 +106,10 @@ struct dot_terms {
   input_array x;
   input_array y;
   bool conjugate;
+
+  static dot_terms bound_to(const reduce_problem& problem) {
+    return {problem.x, problem.y, problem.what.terms == term_rule::conjugated_product};
+  }
 
   template <int all, class Spill>
   REPROSUM_FUNCTION void load(const pass& /*now*/, offsets at, offsets step, int count,
@@ -140,7 +160,7 @@ struct dot_terms {
         terms[0] = 0;
         for_each_partial_product(x_bits, y_bits, spill);
       }
-    } else if constexpr (has_float_bins<Method>) {
+    } else if constexpr (in_floats) {
       terms[0] = bit_cast<u64>(convert<double>(convert<float>(product)));
     }
   }
@@ -154,24 +174,27 @@ struct function_terms {
   static constexpr int terms_per_element = 1;
   static constexpr bool has_passes = false;
 
-  element_array<X> x;
-  element_array<std::conditional_t<std::is_void_v<Y>, char, Y>> y;
   Function function;
+  const void* x = nullptr;
+  const void* y = nullptr;
+
+  [[nodiscard]] function_terms bound_to(const reduce_problem& problem) const {
+    return {function, problem.x.data, problem.y.data};
+  }
 
   // A function may be for the host or for the device alone, and nvcc checks each call as if it ran
   // on both. So this text exists twice.
-#define REPROSUM_LOAD_BY_FUNCTION                                                                \
-  REPROSUM_UNROLL_BATCH                                                                          \
-  for (int k = 0; k < size; ++k) {                                                               \
-    terms[k] = 0;                                                                                \
-    if (k >= count) continue;                                                                    \
-    const offsets place = at.plus(step, k);                                                      \
-    if constexpr (std::is_void_v<Y>) {                                                           \
-      terms[k] = as_term(function(load_element<X>(x.data, place.x)));                            \
-    } else {                                                                                     \
-      terms[k] =                                                                                 \
-          as_term(function(load_element<X>(x.data, place.x), load_element<Y>(y.data, place.y))); \
-    }                                                                                            \
+#define REPROSUM_LOAD_BY_FUNCTION                                                             \
+  REPROSUM_UNROLL_BATCH                                                                       \
+  for (int k = 0; k < size; ++k) {                                                            \
+    terms[k] = 0;                                                                             \
+    if (k >= count) continue;                                                                 \
+    const offsets place = at.plus(step, k);                                                   \
+    if constexpr (std::is_void_v<Y>) {                                                        \
+      terms[k] = as_term(function(load_element<X>(x, place.x)));                              \
+    } else {                                                                                  \
+      terms[k] = as_term(function(load_element<X>(x, place.x), load_element<Y>(y, place.y))); \
+    }                                                                                         \
   }
 
   template <int size, class Spill>
@@ -196,6 +219,28 @@ struct function_terms {
     return widen<T>(bit_cast<bits_t<T>>(value));
   }
 };
+
+enum class iterator_kind { plain, statistic, paired_statistic, dot, complex_dot };
+
+// Which iterator reads an operation's terms, whether that is known when compiling or only later.
+constexpr iterator_kind iterator_kind_of(term_rule terms, result_rule result, bool is_complex) {
+  if (is_product(terms)) return is_complex ? iterator_kind::complex_dot : iterator_kind::dot;
+  if (terms == term_rule::plain && result == result_rule::total) return iterator_kind::plain;
+  return is_complex && pairs_parts(terms) ? iterator_kind::paired_statistic
+                                          : iterator_kind::statistic;
+}
+
+template <iterator_kind kind, class Method>
+using iterator_t = std::conditional_t<
+    kind == iterator_kind::plain, plain_terms,
+    std::conditional_t<kind == iterator_kind::dot || kind == iterator_kind::complex_dot,
+                       dot_terms<kind == iterator_kind::complex_dot,
+                                 std::is_same_v<Method, exact_products>, has_float_bins<Method>>,
+                       array_terms<kind == iterator_kind::paired_statistic>>>;
+
+// The method that sums the products of doubles. That of narrower numbers is a double itself.
+template <class Method>
+using wide_dot_method = std::conditional_t<is_exact<Method>, exact_products, Method>;
 
 // For iterators that are known not to spill.
 struct no_spill {

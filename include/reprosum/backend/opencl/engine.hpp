@@ -27,46 +27,35 @@ inline int parts_in(const row_layout& layout, i64 input_step) {
   return are_parts ? 2 : 1;
 }
 
-template <class Method>
-request with_results(request it, const row_results<Method>& problem) {
+inline request with_results(request it, const reduce_problem& problem) {
   it.out = element_at(problem.out.data, problem.out.type, problem.layout.origin.out);
-  it.out_type = problem.out.type;
-  it.running = location_of(problem.running.finish);
-  return it;
-}
-
-template <class Method, class T>
-request request_for(const job<Method, T>& work, bool scans) {
-  request it =
-      elements_request(method_facts::of<Method>(), location_of(work.in), type_of<T>, work.n, 1, 1);
-  it.scans = scans;
-  it.out = location_of(scans ? work.out : work.result.data);
-  it.out_type = scans || work.result.data == nullptr ? type_of<T> : work.result.type;
-  it.running = location_of(work.running);
+  it.out_type = problem.out.data != nullptr ? problem.out.type : problem.x.type;
+  it.running = location_of(problem.finish);
   return it;
 }
 
 template <class Method>
-request request_for(const reduce_problem<Method, plain_terms>& problem) {
+request request_for(const reduce_problem& problem, plain_terms /*terms*/) {
   const row_layout& layout = problem.layout;
   const int parts = parts_in(layout, 1);
   const i64 step = layout.terms.size > 1 ? layout.along().x : parts;
   if (step < parts || step > 2) refuse_layout();
-  const input_array& x = problem.source.x;
+  const input_array& x = problem.x;
   return with_results(
       elements_request(method_facts::of<Method>(), element_at(x.data, x.type, layout.origin.x),
                        x.type, layout.terms.size, static_cast<u64>(step), parts),
       problem);
 }
 
-template <class Method, bool is_complex>
-request request_for(const reduce_problem<Method, dot_terms<Method, is_complex>>& problem) {
+template <class Method, bool is_complex, bool is_split, bool in_floats>
+request request_for(const reduce_problem& problem,
+                    dot_terms<is_complex, is_split, in_floats> terms) {
   const row_layout& layout = problem.layout;
   const int parts = parts_in(layout, 0);
   if ((parts == 2 && !is_complex) ||
       (layout.terms.size > 1 && (layout.along().x != 1 || layout.along().y != 1)))
     refuse_layout();
-  const auto& [x, y, conjugate] = problem.source;
+  const auto& [x, y, conjugate] = terms;
   request it =
       products_request(method_facts::of<Method>(), element_at(x.data, x.type, layout.origin.x),
                        element_at(y.data, y.type, layout.origin.y), x.type, layout.terms.size,
@@ -76,7 +65,7 @@ request request_for(const reduce_problem<Method, dot_terms<Method, is_complex>>&
 }
 
 template <class Method>
-request request_for(const scan_problem<Method>& problem) {
+request request_for(const scan_problem& problem, plain_terms /*terms*/) {
   const row_layout& layout = problem.layout;
   const int parts = parts_in(layout, 1);
   const u64 n = layout.terms.size;
@@ -92,12 +81,12 @@ request request_for(const scan_problem<Method>& problem) {
                      : (problem.exclusive ? prefix::exclusive : prefix::inclusive);
   it.out = element_at(problem.out.data, problem.out.type, lowest.out);
   it.out_type = problem.out.type;
-  it.running = location_of(problem.running.finish);
+  it.running = location_of(problem.finish);
   return it;
 }
 
-template <class Problem>
-request request_for(const Problem& /*problem*/) {
+template <class Method, class Problem, class Iterator>
+request request_for(const Problem& /*problem*/, const Iterator& /*terms*/) {
   static_assert(sizeof(Problem) == 0,
                 "reprosum: OpenCL has sum, cumsum, dot, dotc and accumulate; write other terms as "
                 "an opencl::expression");
@@ -111,36 +100,23 @@ inline constexpr bool is_executor<on_opencl> = true;
 
 template <>
 struct engine<on_opencl> {
-  static void wait_for_turn(const on_opencl& where) { opencl::session(where).wait(); }
-
-  template <class Job>
-  static void reduce(const on_opencl& where, const Job& work) {
-    opencl::perform(blocking_call{}, where, opencl::request_for(work, false));
+  template <class Call, class Problem, class Method, class Iterator>
+  static auto submit(Call call, const on_opencl& where,
+                     const typed<Problem, Method, Iterator>& problem) {
+    if (std::is_same_v<Call, blocking_call>) check_room_in_turn(where, problem);
+    return opencl::perform(
+        call, where,
+        opencl::request_for<Method>(static_cast<const Problem&>(problem), problem.iterator()));
   }
 
-  template <class Job>
-  static void scan(const on_opencl& where, const Job& work) {
-    opencl::perform(blocking_call{}, where, opencl::request_for(work, true));
-  }
-
+ private:
   template <class Problem>
-  static void perform(const on_opencl& where, const Problem& problem) {
-    opencl::perform(blocking_call{}, where, opencl::request_for(problem));
-  }
-
-  template <class Job>
-  static cl::Event reduce_async(const on_opencl& where, const Job& work) {
-    return opencl::perform(async_call{}, where, opencl::request_for(work, false));
-  }
-
-  template <class Job>
-  static cl::Event scan_async(const on_opencl& where, const Job& work) {
-    return opencl::perform(async_call{}, where, opencl::request_for(work, true));
-  }
-
-  template <class Problem>
-  static cl::Event perform_async(const on_opencl& where, const Problem& problem) {
-    return opencl::perform(async_call{}, where, opencl::request_for(problem));
+  static void check_room_in_turn(const on_opencl& where, const Problem& problem) {
+    if constexpr (std::is_base_of_v<row_problem, Problem>) {
+      if (problem.finish == nullptr) return;
+      opencl::session(where).wait();
+      check_room(problem);
+    }
   }
 };
 

@@ -6,7 +6,7 @@
 #include <type_traits>
 #include <utility>
 
-#include "../../problem/problems.hpp"
+#include "../../problem/engine.hpp"
 #include "../isa.hpp"
 
 namespace reprosum::detail::cpu {

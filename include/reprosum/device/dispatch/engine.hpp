@@ -1,306 +1,178 @@
-// Turns an operation into copies and launches. Every device back end shares this, and supplies a
+// Turns a problem into copies and launches. Every device back end shares this, and supplies a
 // Queue: an in-order queue that lives for one call, is made from the executor, and has
 //
-//   static constexpr bool forward_progress  see device/primitives/work_group.hpp
+//   static constexpr bool forward_progress  see primitives/work_group.hpp
 //   device_limits limits(), device_tuning tuning()
 //   void* view(const void*, size_t bytes)   the address for kernels; null if they cannot reach it
 //   void copy(void* to, const void* from, size_t bytes), void zero(void*, size_t bytes)
-//   void approve(const Kernel&)             throws if the kernel's arithmetic is wrong there
+//   void self_test(const Kernel&)           throws if the kernel's arithmetic is wrong there
 //   void launch(const Kernel&, launch_shape)
 //   u64 resident_groups(const Kernel&, launch_shape)   with forward progress: how many run at
 //                                           once, or 0 if that is unknown
-//   workspace& scratch(), void* staging(), size_t staging_bytes(), pinned result* mail()
-//                                           the call's own memory, taken on first use; the pinned
-//                                           result is null if the device cannot write to the host
+//   workspace& scratch(), pinned_result* pinned()
+//                                           the call's own memory, taken on first use; the second
+//                                           is null if the device cannot write to the host
 //   void* temporary(temporary, size_t bytes)    likewise, but of any size
+//   size_t staging_bytes()                  how much of an array to copy to the device at a time
 //   void will_block()                       throws if this call may not wait for the device
 //   void wait()                             for the call's work, and all that it is ordered after
 //   detach()                                ends an async call, and returns its event, if any
 #pragma once
 
-#include <cstring>
-#include <new>
-
-#include "../../problem/engine.hpp"
 #include "../../problem/gemm/checks.hpp"
+#include "../../problem/problem_checks.hpp"
+#include "by_key.hpp"
+#include "contiguous.hpp"
 #include "gemm.hpp"
+#include "rows.hpp"
+#include "segments.hpp"
 #include "staging.hpp"
+#include "tiling.hpp"
 
 namespace reprosum::detail::dispatch {
 
-template <class Target, class Queue>
-Target* view_as(Queue& queue, const void* pointer, u64 count) {
-  const std::size_t bytes = static_cast<std::size_t>(count) * sizeof(Target);
-  return static_cast<Target*>(view_of(queue, pointer, bytes, alignof(Target)));
-}
-
-// Where a call's last launch leaves what it found, in memory that kernels can reach.
-template <class Method>
-struct destinations {
-  counted_state<Method>* running;
-  output_array result;
-};
+template <class Method, class T>
+using has_sum_kernel = std::bool_constant<!has_any_folds<Method>>;
 
 template <class Queue>
 class device_engine {
  public:
-  template <class Executor>
-  static void wait_for_turn(const Executor& where) {
+  template <class Executor, class Problem>
+  static void submit(blocking_call /*how*/, const Executor& where, const Problem& problem) {
+    if constexpr (std::is_base_of_v<row_problem, Problem>) {
+      if (problem.has_host_result && problem.finish != nullptr) {
+        // Earlier work of the executor may still be adding to the state.
+        Queue turn(where);
+        turn.will_block();
+        turn.wait();
+        check_room(problem);
+      }
+    }
     Queue queue(where);
     queue.will_block();
+    staging<Queue> memory(queue);
+    if (has_results(problem)) enqueue(queue, memory, problem);
+    memory.copy_all_back();
     queue.wait();
+    memory.deliver();
   }
 
-  // Throws unless the device's arithmetic is right in all kernels for these terms.
+  template <class Executor, class Problem>
+  static auto submit(async_call /*how*/, const Executor& where, const Problem& problem) {
+    Queue queue(where);
+    staging<Queue> memory(queue);
+    if (has_results(problem)) enqueue(queue, memory, problem);
+    memory.copy_all_back();
+    return queue.detach();
+  }
+
+  // Throws unless the device's arithmetic is right in the contiguous kernels for these terms.
   template <class Method, class T, class Executor>
   static void self_test(const Executor& where) {
     Queue queue(where);
-    reduction::template self_test<Method, T>(queue);
-    prefixes::template self_test<Method, T>(queue);
-  }
-
-  template <class Executor, class Method, class T>
-  static void reduce(const Executor& where, const job<Method, T>& work) {
-    run<reduction>(where, work);
-  }
-
-  template <class Executor, class Method, class T>
-  static void scan(const Executor& where, const job<Method, T>& work) {
-    run<prefixes_for<Method, T>>(where, work);
-  }
-
-  template <class Executor, class Method, class T>
-  static auto reduce_async(const Executor& where, const job<Method, T>& work) {
-    return start<reduction>(where, work);
-  }
-
-  template <class Executor, class Method, class T>
-  static auto scan_async(const Executor& where, const job<Method, T>& work) {
-    return start<prefixes_for<Method, T>>(where, work);
-  }
-
-  template <class Executor, class Problem>
-  static void perform(const Executor& where, const Problem& problem) {
-    Queue queue(where);
-    queue.will_block();
-    enqueue_task(queue, problem);
-    queue.wait();
-  }
-
-  template <class Executor, class Problem>
-  static auto perform_async(const Executor& where, const Problem& problem) {
-    Queue queue(where);
-    enqueue_task(queue, problem);
-    return queue.detach();
+    queue.self_test(kernels::sum_kernel<Method, T>{});
+    self_test_scan<Method, T>(queue);
   }
 
  private:
+  // Keys, offsets and matrices are read in no order, so their arrays are copied whole.
   template <class Problem>
-  static void enqueue_task(Queue& queue, Problem problem) {
-    if (!has_results(problem)) return;
-    staging<Queue> arrays(queue, problem);
+  static void enqueue(Queue& queue, staging<Queue>& memory, Problem problem) {
+    for_each_region(problem,
+                    [&](auto*& pointer, const region& it) { memory.reach_or_copy(pointer, it); });
     launch_problem(queue, problem);
-    arrays.copy_results_back();
   }
 
-  // The part of a job that one launch does.
-  template <class Method, class T>
-  struct part {
-    const bits_t<T>* in;
-    bits_t<T>* out;
-    const counted_state<Method>* start;
-    destinations<Method> to;
-  };
+  template <class Method, class Iterator>
+  static void enqueue(Queue& queue, staging<Queue>& memory,
+                      typed<reduce_problem, Method, Iterator> problem) {
+    const streamed_bytes streamed{
+        memory.reach(problem.x.data, region_of(problem, role::x)) ? 0 : problem.sizes[0].bytes,
+        memory.reach(problem.y.data, region_of(problem, role::y)) ? 0 : problem.sizes[1].bytes};
+    // Each pass copies the tiles of a long row again, so it pays to hold more at once.
+    const u64 budget = queue.staging_bytes() * (problem.what.most_passes() > 1 ? 64 : 1);
+    const row_layout whole = problem.layout;
+    const tiling tiles(whole, streamed, budget);
+    const u64 count = tiles.tiles_in_a_block();
+    void* const out = problem.out.data;
+    stage_running(memory, problem);
 
-  struct reduction {
-    template <class Method, class T>
-    static void self_test(Queue& queue) {
-      queue.self_test(kernels::sum_kernel<Method, T>{});
-    }
-
-    template <class Method, class T>
-    static launch_plan plan(Queue& queue, u64 n) {
-      return plan_sum<Method, T>(n, queue.limits(), queue.tuning());
-    }
-
-    template <class Method, class T>
-    static void launch(Queue& queue, const launch_plan& plan, const part<Method, T>& work) {
-      kernels::sum_kernel<Method, T> kernel{
-          work.in, plan.terms, {work.start, work.to.running}, work.to.result, nullptr, nullptr};
-      if (plan.shape.groups > 1) {
-        if constexpr (is_exact<Method>) {
-          kernel.shared_total = queue.scratch().exact_total();
-        } else {
-          kernel.shares = queue.scratch().template shares<Method>();
-        }
-        kernel.finished_groups = queue.scratch().counter(queue);
+    for (u64 block = 0; block < tiles.blocks(); ++block) {
+      problem.layout = tiles.block(block);
+      problem.out.data = out;
+      if (problem.finish == nullptr) {
+        stage_result(memory, problem, problem.out.data, region_of(problem, role::out));
       }
-      queue.launch(kernel, plan.shape);
+      const auto tile_at = [&](u64 index) {
+        reduce_problem tile = problem;
+        tile.layout = tiles.tile(problem.layout, index);
+        if (streamed.x != 0) memory.copy(tile.x.data, region_of(tile, role::x));
+        if (streamed.y != 0) memory.copy(tile.y.data, region_of(tile, role::y));
+        return tile;
+      };
+      choose_path<has_sum_kernel>(
+          problem, [&](auto type) { sum_tiles<Method>(queue, type, count, tile_at); },
+          [&](const auto& rows) { launch_reduce(queue, rows, count, tile_at); });
+      memory.copy_back(role::out);
     }
-  };
-
-  struct prefixes {
-    // tile_states_scan_kernel has no floating-point arithmetic.
-    template <class Method, class T>
-    static void self_test(Queue& queue) {
-      using kernels::scan_pass;
-      if constexpr (Queue::forward_progress) {
-        queue.self_test(kernels::scan_kernel<Method, T, scan_pass::look_back>{});
-      } else {
-        queue.self_test(kernels::scan_kernel<Method, T, scan_pass::publish_totals>{});
-        queue.self_test(kernels::scan_kernel<Method, T, scan_pass::read_tile_states>{});
-      }
-    }
-
-    template <class Method, class T>
-    static launch_plan plan(Queue& queue, u64 n) {
-      return plan_scan<Method, T>(n, queue.limits(), queue.tuning());
-    }
-
-    template <class Method, class T>
-    static void launch(Queue& queue, const launch_plan& plan, const part<Method, T>& work) {
-      kernels::scan_arguments<Method, T> arguments{
-          work.in, work.out, plan.terms, {work.start, work.to.running}, plan.items_shift, {}, 0};
-      if (plan.shape.groups > 1) {
-        arguments.tiles = queue.scratch().template tiles<Method>(queue, plan.shape.groups);
-      }
-      if constexpr (Queue::forward_progress) {
-        launch_one_pass(queue, plan.shape, arguments);
-      } else {
-        launch_three_passes(queue, plan.shape, arguments);
-      }
-    }
-  };
-
-  // For the methods and types that scan_kernel does not take.
-  struct prefixes_by_task {
-    template <class Method, class T>
-    static void self_test(Queue& /*queue*/) {}
-
-    template <class Method, class T>
-    static launch_plan plan(Queue& /*queue*/, u64 n) {
-      return {{}, n, 0};
-    }
-
-    template <class Method, class T>
-    static void launch(Queue& queue, const launch_plan& plan, const part<Method, T>& work) {
-      auto problem = as_scan(job<Method, T>{reinterpret_cast<const T*>(work.in),
-                                            plan.terms,
-                                            reinterpret_cast<T*>(work.out),
-                                            {},
-                                            nullptr});
-      problem.running = {work.start, work.to.running};
-      launch_problem(queue, problem);
-    }
-  };
-
-  template <class Method, class T>
-  using prefixes_for = std::conditional_t<has_own_loops<Method, T>, prefixes, prefixes_by_task>;
-
-  template <class Method, class T>
-  static void launch_one_pass(Queue& queue, const launch_shape& shape,
-                              const kernels::scan_arguments<Method, T>& arguments) {
-    kernels::scan_kernel<Method, T, kernels::scan_pass::look_back> kernel{arguments};
-    if (shape.groups > queue.limits().compute_units) {
-      const u64 tile_terms = u64{vector_load<T>::size} * static_cast<u64>(shape.group_size)
-                             << arguments.items_shift;
-      kernel.work.prefetch_distance = tile_terms * queue.resident_groups(kernel, shape);
-    }
-    queue.launch(kernel, shape);
   }
 
-  template <class Method, class T>
-  static void launch_three_passes(Queue& queue, const launch_shape& shape,
-                                  const kernels::scan_arguments<Method, T>& arguments) {
-    using kernels::scan_pass;
-    if (shape.groups > 1) {
-      queue.launch(kernels::scan_kernel<Method, T, scan_pass::publish_totals>{arguments}, shape);
-      queue.launch(kernels::tile_states_scan_kernel<Method, T>{arguments, shape.groups},
-                   plan_tile_states_scan<Method, T>(shape.groups, queue.limits()));
+  template <class Method, class T, class TileAt>
+  static void sum_tiles(Queue& queue, stands_for<T> /*type*/, u64 count, TileAt tile_at) {
+    for (u64 i = 0; i < count; ++i) {
+      const auto tile = tile_at(i);
+      const bool is_last = i + 1 == count;
+      launch_contiguous_sum<T>(
+          queue, first_term<bits_t<T>>(tile), tile.layout.terms.size,
+          states_of_piece(queue, tile.template running<Method>(), i == 0, is_last),
+          is_last ? first_result(tile) : output_array{});
     }
-    queue.launch(kernels::scan_kernel<Method, T, scan_pass::read_tile_states>{arguments}, shape);
   }
 
-  template <class Operation, class Method, class T>
-  static void enqueue(Queue& queue, const job<Method, T>& work, destinations<Method> to) {
-    using bits = bits_t<T>;
-    const auto* in = view_as<const bits>(queue, work.in, work.n);
-    auto* out =
-        work.out == work.in ? const_cast<bits*>(in) : view_as<bits>(queue, work.out, work.n);
-    const bool copy_in = in == nullptr && work.n != 0;
-    const bool copy_out = out == nullptr && work.out != nullptr;
-    const u64 chunk = copy_in || copy_out ? queue.staging_bytes() / sizeof(T) : work.n;
+  // One row goes tile by tile, each from the state that the last one left. Several go whole.
+  template <class Method, class Iterator>
+  static void enqueue(Queue& queue, staging<Queue>& memory,
+                      typed<scan_problem, Method, Iterator> problem) {
+    const streamed_bytes streamed{
+        memory.reach(problem.x.data, region_of(problem, role::x)) ? 0 : size_of(problem.x.type), 0,
+        memory.reach(problem.out.data, region_of(problem, role::out)) ? 0
+                                                                      : size_of(problem.out.type)};
+    const tiling tiles(problem.layout, problem.layout.rows.size == 1 ? streamed : streamed_bytes{},
+                       queue.staging_bytes());
+    const u64 count = tiles.tiles_in_a_block();
+    stage_running(memory, problem);
 
-    const counted_state<Method>* start = to.running;
-    u64 done = 0;
-    do {
-      const launch_plan plan =
-          Operation::template plan<Method, T>(queue, min(work.n - done, chunk));
-      check_fits(plan.shape, queue.limits());
-      const auto bytes = static_cast<std::size_t>(plan.terms) * sizeof(T);
-      auto* staged = copy_in || copy_out ? static_cast<bits*>(queue.staging()) : nullptr;
-      part<Method, T> next{copy_in ? staged : in + done, out != nullptr ? out + done : staged,
-                           start, to};
-      if (done + plan.terms < work.n) {
-        next.to = {queue.scratch().template running<Method>(), {}};
-      }
-
-      if (copy_in) queue.copy(staged, work.in + done, bytes);
-      Operation::launch(queue, plan, next);
-      if (copy_out) queue.copy(work.out + done, staged, bytes);
-      start = next.to.running;
-      done += plan.terms;
-    } while (done < work.n);
+    for (u64 i = 0; i < count; ++i) {
+      auto tile = problem;
+      tile.layout = tiles.tile(problem.layout, i);
+      if (streamed.x != 0) memory.copy(tile.x.data, region_of(tile, role::x));
+      if (streamed.out != 0) memory.copy(tile.out.data, region_of(tile, role::out));
+      const auto states =
+          states_of_piece(queue, problem.template running<Method>(), i == 0, i + 1 == count);
+      tile.start = states.start;
+      tile.finish = states.finish;
+      choose_path<has_binned_loops>(
+          tile,
+          [&](auto type) {
+            using T = typename decltype(type)::type;
+            launch_contiguous_scan<T>(queue, first_term<bits_t<T>>(tile),
+                                      static_cast<bits_t<T>*>(first_result(tile).data),
+                                      tile.layout.terms.size, states);
+          },
+          [&](const auto& rows) { launch_scan<Method>(queue, rows); });
+      memory.copy_back(role::out);
+    }
   }
 
-  template <class Operation, class Executor, class Method, class T>
-  static void run(const Executor& where, const job<Method, T>& work) {
-    Queue queue(where);
-    queue.will_block();
-    Operation::template self_test<Method, T>(queue);
-    pinned_result* pinned = queue.pinned();
-    if (pinned == nullptr) {
-      enqueue_with_any_destinations<Operation>(queue, work);
-      return queue.wait();
-    }
-    destinations<Method> to{};
-    if (work.result.data != nullptr) to.result = {pinned->result, work.result.type};
-    if (work.running != nullptr) {
-      to.running = new (pinned->running) counted_state<Method>(*work.running);
-    }
-    enqueue<Operation>(queue, work, to);
-    queue.wait();
-    if (work.result.data != nullptr)
-      std::memcpy(work.result.data, pinned->result, size_of(work.result.type));
-    if (work.running != nullptr) *work.running = *to.running;
+  static void stage_result(staging<Queue>& memory, const row_problem& problem, void*& pointer,
+                           const region& it) {
+    problem.has_host_result ? memory.pin_or_copy(pointer, it) : memory.reach_or_copy(pointer, it);
   }
 
-  template <class Operation, class Executor, class Method, class T>
-  static auto start(const Executor& where, const job<Method, T>& work) {
-    Queue queue(where);
-    if (work.n != 0 || work.result.data != nullptr) {
-      Operation::template self_test<Method, T>(queue);
-      enqueue_with_any_destinations<Operation>(queue, work);
-    }
-    return queue.detach();
-  }
-
-  template <class Operation, class Method, class T>
-  static void enqueue_with_any_destinations(Queue& queue, const job<Method, T>& work) {
-    using running_type = counted_state<Method>;
-    destinations<Method> to{view_as<running_type>(queue, work.running, 1), work.result};
-    to.result.data =
-        view_of(queue, work.result.data, size_of(to.result.type), size_of(to.result.type));
-    const bool copy_running = work.running != nullptr && to.running == nullptr;
-    const bool copy_result = work.result.data != nullptr && to.result.data == nullptr;
-    if (copy_result) to.result.data = queue.scratch().result();
-    if (copy_running) {
-      to.running = queue.scratch().template running<Method>();
-      queue.copy(to.running, work.running, sizeof(running_type));
-    }
-    enqueue<Operation>(queue, work, to);
-    if (copy_running) queue.copy(work.running, to.running, sizeof(running_type));
-    if (copy_result) queue.copy(work.result.data, to.result.data, size_of(to.result.type));
+  static void stage_running(staging<Queue>& memory, row_problem& problem) {
+    if (problem.finish == nullptr) return;
+    stage_result(memory, problem, problem.finish, running_region(problem));
+    problem.start = problem.finish;
   }
 };
 

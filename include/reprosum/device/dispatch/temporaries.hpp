@@ -7,7 +7,20 @@
 namespace reprosum::detail::dispatch {
 
 // A call has one block for each use.
-enum class temporary { x, y, out, start, bad_position, fault, span, partials, passes };
+enum class temporary {
+  x,
+  y,
+  out,
+  running,
+  bad_position,
+  start,
+  fault,
+  span,
+  partials,
+  passes,
+  carried,
+  count
+};
 
 struct temporaries {
   struct block {
@@ -18,7 +31,7 @@ struct temporaries {
   // A larger block is let go when its call has ended.
   static constexpr std::size_t largest_kept = std::size_t{1} << 30;
 
-  block blocks[static_cast<int>(temporary::passes) + 1];
+  block blocks[static_cast<int>(temporary::count)];
 
   // release(memory) must keep the memory for work that is under way.
   template <class Allocate, class Release>

@@ -21,14 +21,7 @@ class workspace {
   [[nodiscard]] void* memory() const { return memory_; }
 
   // Carries the state from one launch of a call to the next.
-  template <class Method>
-  [[nodiscard]] counted_state<Method>* running() const {
-    static_assert(sizeof(counted_state<Method>) <= state_bytes);
-    return at<counted_state<Method>>(0);
-  }
-
-  // Stands in for a result that kernels cannot write to.
-  [[nodiscard]] void* result() const { return at<void>(state_bytes); }
+  [[nodiscard]] void* running() const { return at<void>(0); }
 
   template <class Method>
   [[nodiscard]] partial_state<Method>* shares() const {
@@ -49,7 +42,7 @@ class workspace {
     return at<state<exact>>(state_bytes + 128 + sizeof(u64));
   }
 
-  // A board for one launch, with no post of its epoch on it.
+  // Tile states for one launch, with no entry of its epoch among them.
   template <class Method, class Queue>
   kernels::tile_states<Method> tiles(Queue& queue, int tiles) {
     char* entries = at<char>(bytes - tile_state_bytes);
@@ -75,13 +68,12 @@ class workspace {
   char* memory_;
   bool counter_is_zero_ = false;
   u32 epoch_ = 0;
-  std::size_t tagged_bytes_ = 0;  // of the board; all are zero or of an epoch up to epoch_
+  std::size_t tagged_bytes_ = 0;  // of the tile states; all are zero or of an epoch up to epoch_
 };
 
 // Host memory that kernels can reach, for the results of a blocking call.
 struct pinned_result {
-  alignas(16) unsigned char running[workspace::state_bytes];
-  alignas(16) unsigned char result[16];
+  alignas(16) char bytes[workspace::state_bytes];
 };
 
 }  // namespace reprosum::detail::dispatch

@@ -187,7 +187,7 @@ struct bucket_values_kernel : keyed_terms<Method> {
       state<Method> sum = this->table.state_of(i, place);
       sum.top = max(sum.top, common.level);
       this->problem.store(i >> part_bits, static_cast<int>(i) & part_bits,
-                          value_in(this->problem.out.type, sum));
+                          this->problem.value_of(sum));
       if (left > this->table.places) this->table.clear(place);
     });
   }

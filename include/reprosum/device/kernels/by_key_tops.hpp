@@ -10,7 +10,7 @@ inline constexpr int pre_pass_batch = 8;
 // Calls visit(keys, terms, part) for each part of this work-item's batches, until that gives false.
 // Zeros fill the last batch.
 template <class Group, class Visit>
-REPROSUM_FUNCTION void for_each_batch(const Group& group, const indexed_sums& problem,
+REPROSUM_FUNCTION void for_each_batch(const Group& group, const indexed_problem& problem,
                                       Visit visit) {
   const int size = group.size();
   const auto tile = static_cast<u64>(i64{size} * pre_pass_batch);
@@ -36,7 +36,7 @@ template <class Method>
 struct span_kernel {
   static constexpr int resident_items = 1024;
 
-  indexed_sums problem;
+  indexed_problem problem;
   term_span* span;
 
   template <class Group>
@@ -64,7 +64,7 @@ struct raise_buckets_kernel : keyed_terms<Method> {
 
   template <class Group>
   REPROSUM_FUNCTION void operator()(Group& group) const {
-    if constexpr (!is_exact<Method>) {
+    if constexpr (has_fixed_bins<Method>) {
       const common_top common = this->common();
       if (common.is_final) return;
       if (common.level != 0) return raise_one_level(group, common.level);

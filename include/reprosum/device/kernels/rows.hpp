@@ -44,7 +44,8 @@ struct rows_kernel {
   static constexpr int resident_items =
       min(row_resident_items<Method>, Iterator::has_passes ? 512 : 768);
 
-  reduce_problem<Method, Iterator> problem;
+  reduce_problem problem;
+  Iterator iterator;
   row_split split;
   // For split rows, of which a launch does one pass: the rows' parts, and their later passes.
   partial_t<Method>* partials;
@@ -78,7 +79,7 @@ struct rows_kernel {
           const offsets start = layout.row_start(job.first_row + static_cast<u64>(place.row));
           layout.terms.for_each_line(job.begin, job.end, start,
                                      [&](offsets at, int n) REPROSUM_LAMBDA {
-                                       add_line(sum, problem.iterator, now, at, layout.along(), n,
+                                       add_line(sum, iterator, now, at, layout.along(), n,
                                                 place.lane, split.threads.lanes);
                                      });
         }
@@ -89,7 +90,7 @@ struct rows_kernel {
           if (partials != nullptr) {
             partials[row * split.parts + job.part] = total;
           } else {
-            problem.template advance<Iterator::has_passes>(row, now, sum.state_of(total));
+            problem.advance<Iterator::has_passes>(row, now, sum.state_of(total));
             if (turns > 1) own_passes[group.item()] = now;
           }
         });
@@ -103,12 +104,16 @@ template <class Method>
 struct merge_rows_kernel {
   static constexpr int resident_items = 256;
 
-  row_results<Method> results;
+  reduce_problem results;
   row_split split;  // of this launch, with one part
   const partial_t<Method>* partials;
   u64 parts;
   pass* passes;  // for more than one pass
   bool is_first_pass;
+  // Where the terms come tile by tile, each row's sum of the tiles so far.
+  state<Method>* carried;
+  bool is_first_tile;
+  bool is_last_tile;
 
   template <class Group>
   REPROSUM_FUNCTION void operator()(Group& group) const {
@@ -125,8 +130,15 @@ struct merge_rows_kernel {
                  [&](const state<Method>& total) REPROSUM_LAMBDA {
                    const u64 row = job.first_row + static_cast<u64>(group.item());
                    if (!is_open(row)) return;
+                   const state<Method>* sum = &total;
+                   if (carried != nullptr) {
+                     if (is_first_tile) carried[row] = {};
+                     carried[row].merge(total);
+                     sum = carried + row;
+                   }
+                   if (!is_last_tile) return;
                    pass now = is_first_pass ? results.what.first_pass() : passes[row];
-                   results.advance(row, now, total);
+                   results.advance(row, now, *sum);
                    if (passes != nullptr) passes[row] = now;
                  });
     });

@@ -23,7 +23,7 @@ class binned_tile {
 
   template <int items_per_thread, class Group>
   REPROSUM_FUNCTION void scan(Group& group, const row_threads& threads, thread_coordinate place,
-                              u64* run, int n, bool /*to_odd*/, void* exchange,
+                              u64* run, int n, const sum_problem& problem, void* exchange,
                               u32* /*any_misfit*/) {
     thread_sum<Method, double, double> own;
     own.add(*reinterpret_cast<u64(*)[items_per_thread]>(run));
@@ -32,7 +32,7 @@ class binned_tile {
         scan_row_threads(group, threads, place, own.finish(), static_cast<thread_total*>(exchange));
     if (place.lane == 0) sum_.merge(found.total);
     sum.merge(found.before);
-    scan_serially<double>(sum, run, run, n);
+    scan_serially<double>(sum, run, run, n, problem.method.folds);
   }
 
  private:
@@ -46,7 +46,7 @@ struct scan_rows_kernel {
   static constexpr int items_per_thread = 16;
   static constexpr int max_lanes = exact_stretch::max_terms / items_per_thread;
 
-  scan_problem<Method> problem;  // its `finish` is not its `start` if the rows are split
+  scan_problem problem;  // its `finish` is not its `start` if the rows are split
   row_split split;
   const partial_t<Method>* partials;
 
@@ -74,11 +74,13 @@ struct scan_rows_kernel {
       row_sum<Method>(group, threads, place, exchange)
           .merge(group, partials + (earlier_parts != 0 ? row * split.parts : 0), earlier_parts,
                  [&](const state<Method>& earlier) REPROSUM_LAMBDA {
-                   start_tiles(all[group.item()], problem.running, layout.terms.size, earlier);
+                   start_tiles(all[group.item()], problem.running<Method>(), layout.terms.size,
+                               earlier);
                  });
-      u64 previous = problem.exclusive && place.lane == 0
-                         ? prefix_in_double(memory.sum(), problem.out.type)
-                         : 0;
+      u64 previous =
+          problem.exclusive && place.lane == 0
+              ? prefix_in_double(kept_folds(memory.sum(), problem.method.folds), problem.out.type)
+              : 0;
       const offsets start = layout.row_start(has_row ? row : 0);
       const auto tile_terms = static_cast<u64>(threads.lanes) * items_per_thread;
       REPROSUM_NO_UNROLL
@@ -90,15 +92,15 @@ struct scan_rows_kernel {
         group.barrier();
         memory.template scan<items_per_thread>(
             group, threads, place, &cell(cells, place.lane * items_per_thread),
-            min(max(n - place.lane * items_per_thread, 0), int{items_per_thread}),
-            problem.out.type != number_type::f64, exchange, any_misfit);
+            min(max(n - place.lane * items_per_thread, 0), int{items_per_thread}), problem,
+            exchange, any_misfit);
         group.barrier();
         store(cells, place.lane, at.out, n, previous);
         previous = cell(cells, threads.lanes * items_per_thread - 1);
         group.barrier();
       }
       if (has_row && place.lane == 0 && job.part == split.parts - 1) {
-        problem.running.leave(memory.sum(), layout.terms.size);
+        problem.running<Method>().leave(memory.sum(), layout.terms.size);
       }
       group.barrier();
     });

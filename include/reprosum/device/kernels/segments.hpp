@@ -30,7 +30,7 @@ struct fault_word {
 struct check_offsets_kernel {
   static constexpr int resident_items = 1024;
 
-  indexed_sums problem;
+  indexed_problem problem;
   fault_word fault;
 
   template <class Group>

@@ -10,7 +10,8 @@ struct short_rows_kernel {
   static constexpr int resident_items = Method::folds <= 4 ? 1536 : 256;
   static constexpr int max_terms = 4;
 
-  reduce_problem<Method, Iterator> problem;
+  reduce_problem problem;
+  Iterator iterator;
 
   template <class Group>
   REPROSUM_FUNCTION void operator()(Group& group) const {
@@ -18,8 +19,8 @@ struct short_rows_kernel {
     for_each_index(group, layout.rows.size, [&](u64 row) REPROSUM_LAMBDA {
       const offsets at = layout.row_start(row);
       batch own;
-      problem.iterator.load(pass{}, at, layout.along(), static_cast<int>(layout.terms.size),
-                            own.terms, no_spill{});
+      iterator.load(pass{}, at, layout.along(), static_cast<int>(layout.terms.size), own.terms,
+                    no_spill{});
       problem.out.store(at.out, narrow(problem.out.type, sum_of(own)));
     });
   }

@@ -53,9 +53,9 @@ struct sum_kernel {
  private:
   template <class Group>
   REPROSUM_FUNCTION partial_state<Method> fold_share(Group& group) const {
-    thread_sum<Method, std::conditional_t<sizeof(T) == 2, float, T>> sum;
+    thread_sum<Method, std::conditional_t<is_half<T>, float, T>> sum;
     fold_vectors<T>(group, in, n, [&](const vector_batch<T>& batch) REPROSUM_LAMBDA {
-      if constexpr (sizeof(T) == 2) {
+      if constexpr (is_half<T>) {
         constexpr int count = 16;
         REPROSUM_UNROLL
         for (int first = 0; first < batch_terms; first += count) {

@@ -36,7 +36,9 @@ class exact_tile {
   // whole group, and 0 at first.
   template <int items_per_thread, class Group>
   REPROSUM_FUNCTION void scan(Group& group, const row_threads& threads, thread_coordinate place,
-                              u64* run, int n, bool to_odd, void* exchange, u32* any_misfit) {
+                              u64* run, int n, const sum_problem& problem, void* exchange,
+                              u32* any_misfit) {
+    const bool to_odd = problem.out.type != number_type::f64;
     const exact_stretch wanted(largest_exponent_);
     const bool keeps_window = has_window_ && window_.serves_for(wanted);
     const exact_stretch stretch = keeps_window ? window_ : wanted.with_room();

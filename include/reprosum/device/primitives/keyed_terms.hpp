@@ -13,10 +13,10 @@ struct keyed_terms {
                                         : sizeof(state<Method>) <= 72 ? 1024
                                                                       : 256;
 
-  indexed_sums problem;
+  indexed_problem problem;
   scatter_table<Method> table;  // with a bucket for each part of each result
   fault_word fault;
-  const term_span* span;  // null for the exact method
+  const term_span* span;  // null unless the method has fixed bins
 
   template <int batch>
   struct elements {
@@ -30,7 +30,7 @@ struct keyed_terms {
   }
 
   [[nodiscard]] REPROSUM_FUNCTION common_top common() const {
-    if constexpr (is_exact<Method>) {
+    if constexpr (!has_fixed_bins<Method>) {
       return {};
     } else {
       return span->top<Method>();

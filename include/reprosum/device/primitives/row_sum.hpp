@@ -4,7 +4,7 @@
 
 #include "../../core/atomics.hpp"
 #include "../../core/thread_sum.hpp"
-#include "../../problem/problems.hpp"
+#include "../../problem/term_iterators.hpp"
 #include "row_threads.hpp"
 
 namespace reprosum::detail::kernels {

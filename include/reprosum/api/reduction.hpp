@@ -1,0 +1,184 @@
+// From the arguments of any reduction's public forms to its problem.
+#pragma once
+
+#include "../cpu/engine.hpp"
+#include "arguments.hpp"
+#include "array_view.hpp"
+
+namespace reprosum::detail {
+
+// An operation on elements of type T. With one input, `y` stands for nothing.
+template <operation what, class T, class... Options>
+class reduction {
+  static constexpr operation_facts facts = facts_for<what>();
+  static constexpr complex_parts parts = facts.parts(is_complex<T>);
+  static constexpr iterator_kind kind = iterator_kind_of(facts.terms, facts.result, is_complex<T>);
+  static constexpr bool has_y = facts.inputs() == 2;
+
+  using given = method_t<std::conditional_t<facts.takes_ddof(), ddof, void>, Options...>;
+  static_assert(!facts.needs_double_bins() || !has_float_bins<given>,
+                "reprosum: norm, variance and stddev need exact or double bins");
+  static_assert(!facts.needs_three_bins() || !std::is_same_v<given, binned<double, 2>>,
+                "reprosum: variance and stddev need 3 bins or more, to hold a whole double");
+
+ public:
+  using method =
+      std::conditional_t<has_y && std::is_same_v<part_t<T>, double>, wide_dot_method<given>, given>;
+  using usual_result = std::conditional_t<facts.is_real_valued(), part_t<T>, T>;
+
+  explicit reduction(const Options&... options) : ddof_(option_in<ddof>(options...).value) {}
+
+  template <class Out>
+  static output_array output(Out* out) {
+    return output_of<is_complex<usual_result>>(out);
+  }
+
+  // These make problems that have yet to be checked.
+
+  template <class Iterator = iterator_t<kind, method>>
+  auto of_layout(const T* x, const T* y, const row_layout& layout, output_array out) const {
+    return typed<reduce_problem, method, Iterator>(
+        {facts, is_complex<T>, input_of<given>(x), input_of<given>(y), layout, out, ddof_});
+  }
+
+  template <class X, class Y>
+  auto of_ranges(X x, [[maybe_unused]] Y y, output_array out) const {
+    static_assert(std::is_same_v<typename Y::element, T>, "reprosum: x and y must have one type");
+    if constexpr (kind == iterator_kind::plain && !is_complex<T> && !X::has_strides) {
+      return of_layout<contiguous_terms<stored_t<T>>>(x.data, nullptr,
+                                                      row_layout::one_row(x.size, 0), out);
+    } else if constexpr (has_y) {
+      line_up(x, y, "second input");
+      return of_layout(x.data, y.data, range_layout(x, &y, parts), out);
+    } else {
+      return of_layout(x.data, nullptr, range_layout(x, nullptr, parts), out);
+    }
+  }
+
+  template <class X, class Y, class Out>
+  auto of_views(const array_view<X>& x, const array_view<Y>& y, const dims& axes,
+                const array_view<Out>& out) const {
+    const strided_shape y_shape = y.shape();
+    return of_layout(x.data(), y.data(),
+                     axes_layout(x.shape(), has_y ? &y_shape : nullptr, {axes.size(), axes.data()},
+                                 out.shape(), parts),
+                     output(out.data()));
+  }
+
+ private:
+  u64 ddof_;
+};
+
+// Returns the one result of a blocking call. make(output) gives the problem.
+template <class Result, class Executor, class Make>
+Result value_by(const Executor& where, Make make) {
+  Result result{};
+  auto problem = make(output_of<is_complex<Result>>(&result));
+  problem.has_host_result = true;
+  check(problem);
+  // The sum of nothing is the zero that the result starts as, so it needs no device.
+  if (problem.layout.terms.size != 0 || !problem.what.is_one_sum()) {
+    submit(blocking_call{}, where, problem);
+  }
+  return result;
+}
+
+template <operation what, class Chosen, class Executor, class X, class Y, class... Options>
+auto reduce_ranges(const Executor& where, const X& x, const Y& y, const Options&... options) {
+  using form = reduction<what, typename X::element, Options...>;
+  return value_by<result_t<Chosen, typename form::usual_result>>(
+      where, [&](output_array out) { return form(options...).of_ranges(x, y, out); });
+}
+
+template <operation what, class Executor, class X, class Out, class... Options>
+auto reduce_ranges_async(const Executor& where, const X& x, const X& y, Out* result,
+                         const Options&... options) {
+  using form = reduction<what, typename X::element, Options...>;
+  return submit(async_call{}, where,
+                checked(form(options...).of_ranges(x, y, form::output(result))));
+}
+
+template <operation what, class Call, class Executor, class X, class Y, class Out, class... Options>
+auto reduce_axes(Call call, const Executor& where, const array_view<X>& x, const array_view<Y>& y,
+                 const dims& axes, const array_view<Out>& out, const Options&... options) {
+  using form = reduction<what, std::remove_cv_t<X>, Options...>;
+  return submit(call, where, checked(form(options...).of_views(x, y, axes, out)));
+}
+
+// The forms that the public functions hand their arguments to. A count may have any integer type,
+// so that a literal gets here without a warning.
+
+template <operation what, int inputs, class Executor = on_cpu, class Count = u64, class... Options>
+using if_form = std::enable_if_t<facts_for<what>().inputs() == inputs && is_executor<Executor> &&
+                                     std::is_convertible_v<Count, u64>,
+                                 if_options<Options...>>;
+
+template <operation what, class Out, class Executor, class T, class Count, class... Options,
+          if_form<what, 1, Executor, Count, Options...> = 0>
+auto reduce(const Executor& where, const T* x, Count n, Options... options) {
+  const range_view terms(x, static_cast<u64>(n));
+  return reduce_ranges<what, Out>(where, terms, terms, options...);
+}
+
+template <operation what, class Out, class Executor, class T, class Count, class... Options,
+          if_form<what, 2, Executor, Count, Options...> = 0>
+auto reduce(const Executor& where, const T* x, const T* y, Count n, Options... options) {
+  return reduce_ranges<what, Out>(where, range_view(x, static_cast<u64>(n)),
+                                  range_view(y, static_cast<u64>(n)), options...);
+}
+
+template <operation what, class Out, class Executor, class X, class... Options,
+          if_form<what, 1, Executor, u64, Options...> = 0, if_range<const X> = 0>
+auto reduce(const Executor& where, const X& x, Options... options) {
+  const auto terms = input_range(x);
+  return reduce_ranges<what, Out>(where, terms, terms, options...);
+}
+
+template <operation what, class Out, class Executor, class X, class Y, class... Options,
+          if_form<what, 2, Executor, u64, Options...> = 0, if_range<const X> = 0,
+          if_range<const Y> = 0>
+auto reduce(const Executor& where, const X& x, const Y& y, Options... options) {
+  return reduce_ranges<what, Out>(where, input_range(x), input_range(y), options...);
+}
+
+template <operation what, class Out, class X, class... Options,
+          if_form<what, 1, on_cpu, u64, Options...> = 0, if_range<const X> = 0>
+auto reduce(const X& x, Options... options) {
+  return detail::reduce<what, Out>(on_cpu(), x, options...);
+}
+
+template <operation what, class Out, class X, class Y, class... Options,
+          if_form<what, 2, on_cpu, u64, Options...> = 0, if_range<const X> = 0,
+          if_range<const Y> = 0>
+auto reduce(const X& x, const Y& y, Options... options) {
+  return detail::reduce<what, Out>(on_cpu(), x, y, options...);
+}
+
+template <operation what, class Executor, class T, class Count, class Out, class... Options,
+          if_form<what, 1, Executor, Count, Options...> = 0>
+auto reduce_async(const Executor& where, const T* x, Count n, Out* result, Options... options) {
+  const range_view terms(x, static_cast<u64>(n));
+  return reduce_ranges_async<what>(where, terms, terms, result, options...);
+}
+
+template <operation what, class Executor, class T, class Count, class Out, class... Options,
+          if_form<what, 2, Executor, Count, Options...> = 0>
+auto reduce_async(const Executor& where, const T* x, const T* y, Count n, Out* result,
+                  Options... options) {
+  return reduce_ranges_async<what>(where, range_view(x, static_cast<u64>(n)),
+                                   range_view(y, static_cast<u64>(n)), result, options...);
+}
+
+// The type must depend on the call, or nvcc does not try it.
+template <class Result>
+using if_valid = std::enable_if_t<!std::is_function_v<Result>, int>;
+
+template <operation what, class Out, class... Arguments>
+using if_reduces =
+    if_valid<decltype(detail::reduce<what, Out>(std::declval<const Arguments&>()...))>;
+
+template <operation what, class... Arguments>
+using if_reduces_async =
+    if_valid<decltype(detail::reduce_async<what>(std::declval<Arguments&>()...))>;
+
+}  // namespace reprosum::detail

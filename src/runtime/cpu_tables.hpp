@@ -1,0 +1,73 @@
+// The CPU's tables, which the cpu_*.cpp files instantiate.
+#pragma once
+
+#include <reprosum/cpu/engine.hpp>
+
+#include "dispatch.hpp"
+
+namespace reprosum::runtime {
+
+struct cpu_target {
+  template <class Problem>
+  static void submit(const place& at, const Problem& problem) {
+    detail::submit(detail::blocking_call{}, at.cpu, problem);
+  }
+};
+
+template <class Method>
+class partial_sums {
+ public:
+  static void of_rows(const on_cpu& cpu, const detail::reduce_problem& problem, void* states) {
+    using adder = detail::cpu::block_adder<Method, detail::plain_terms>;
+    const detail::row_layout& layout = problem.layout;
+    if (layout.rows.size == 0) return;
+    const detail::cpu::row_jobs jobs(cpu, layout, adder::blocks_for(layout));
+    const auto sums = detail::cpu::sum_jobs<Method>(jobs, detail::plain_terms{problem.x}, layout,
+                                                    {}, nullptr, cpu.instruction_set());
+    for (u64 row = 0; row < layout.rows.size; ++row) {
+      store(problem, states, layout.row_start(row).out, sums[row], layout.terms.size);
+    }
+  }
+
+  // Each bucket counts all terms, as group_sum's own limit does.
+  static u64 of_buckets(const on_cpu& cpu, const detail::by_key_problem& problem, void* states) {
+    return detail::cpu::bucket_summer<Method>(cpu, problem)
+        .run(0, [&](u64 key, const detail::state<Method>& sum) {
+          store(problem, states, static_cast<detail::i64>(key), sum, problem.n);
+        });
+  }
+
+  static u64 mean(const detail::method_facts& method, const void* state, detail::number_type type) {
+    const detail::epilogue rule{detail::term_rule::plain,
+                                detail::result_rule::mean,
+                                false,
+                                false,
+                                *static_cast<const u64*>(state),
+                                0};
+    const detail::cpu::default_float_mode mode;
+    detail::pass only = rule.first_pass();
+    return rule.advance(
+        only, detail::running_states<Method>{state, nullptr, method.folds}.before(0), type);
+  }
+
+ private:
+  static void store(const detail::sum_problem& problem, void* states, detail::i64 index,
+                    const detail::state<Method>& sum, u64 terms) {
+    void* own = static_cast<char*>(states) + index * problem.method.state_bytes;
+    detail::running_states<Method>{nullptr, own, problem.method.folds}.leave(sum, terms);
+  }
+};
+
+template <class Method>
+const engine_table& cpu_engine() {
+  return dispatch<cpu_target, Method>::table();
+}
+
+template <class Method>
+const partial_table& cpu_partials() {
+  using sums = partial_sums<Method>;
+  static constexpr partial_table all{sums::of_rows, sums::of_buckets, sums::mean};
+  return all;
+}
+
+}  // namespace reprosum::runtime

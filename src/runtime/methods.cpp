@@ -1,0 +1,84 @@
+// The methods that the library offers, and which instantiation serves each.
+#include <reprosum/api/bytes.hpp>
+
+#include "method_tables.hpp"
+
+namespace reprosum::runtime {
+namespace {
+
+template <class Method>
+struct stored_states {
+  using counted = detail::counted_state<Method>;
+
+  static const counted& at(const void* state) { return *static_cast<const counted*>(state); }
+
+  static void merge(void* into, const void* other) {
+    detail::check_room(at(into), at(other).terms);
+    static_cast<counted*>(into)->merge(at(other));
+  }
+
+  static std::vector<unsigned char> to_bytes(const void* state) {
+    return detail::bytes::write(at(state));
+  }
+
+  static void from_bytes(const void* data, std::size_t size, void* state) {
+    *static_cast<counted*>(state) =
+        detail::bytes::read<Method>(static_cast<const unsigned char*>(data), size);
+  }
+};
+
+template <class Method, class Compiled = Method>
+constexpr method_entry entry(reprosum_method number) {
+  using states = stored_states<Method>;
+#ifdef REPROSUM_WITH_CUDA
+  constexpr auto on_cuda = cuda_engine<Compiled>;
+#else
+  constexpr auto on_cuda = nullptr;
+#endif
+  return {number,
+          detail::method_facts::of<Method>(),
+          detail::comm::kind_of<Method>,
+          states::merge,
+          states::to_bytes,
+          states::from_bytes,
+          cpu_engine<Compiled>,
+          on_cuda,
+          cpu_partials<Compiled>};
+}
+
+template <class Bins, int folds>
+constexpr method_entry binned_entry() {
+  using method = binned<Bins, folds>;
+  return entry<method, std::conditional_t<folds == 3, method, detail::any_folds<Bins>>>(
+      detail::has_float_bins<method> ? REPROSUM_FLOAT_BINS(folds) : REPROSUM_DOUBLE_BINS(folds));
+}
+
+constexpr method_entry methods[] = {
+    binned_entry<double, 3>(), entry<exact>(REPROSUM_EXACT), binned_entry<float, 3>(),
+    binned_entry<double, 2>(), binned_entry<double, 4>(),    binned_entry<double, 6>(),
+    binned_entry<float, 2>(),  binned_entry<float, 4>(),     binned_entry<float, 6>()};
+
+[[noreturn]] void refuse_folds(int folds) {
+  detail::refuse_argument("the fold count must be 2, 3, 4 or 6, not " + std::to_string(folds));
+}
+
+}  // namespace
+
+const method_entry& entry_of(reprosum_method how) {
+  for (const method_entry& entry : methods) {
+    if (entry.number == (how == REPROSUM_DEFAULT ? REPROSUM_DOUBLE_BINS(3) : how)) return entry;
+  }
+  if (how < REPROSUM_DOUBLE_BINS(0) || how > REPROSUM_FLOAT_BINS(255)) {
+    detail::refuse_argument(std::to_string(how) + " is not a method");
+  }
+  refuse_folds(how % REPROSUM_DOUBLE_BINS(0));
+}
+
+reprosum_method checked_method(reprosum_method how) { return entry_of(how).number; }
+
+reprosum_method binned_method(bool has_float_bins, int folds) {
+  if (folds < 0 || folds > 255) refuse_folds(folds);
+  return has_float_bins ? REPROSUM_FLOAT_BINS(folds) : REPROSUM_DOUBLE_BINS(folds);
+}
+
+}  // namespace reprosum::runtime
