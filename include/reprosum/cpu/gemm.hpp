@@ -39,7 +39,7 @@ class coming_block {
   int runs_;
 };
 
-// The Multiplier, and the Team, of problem/gemm/worker.hpp.
+// The Multiplier, and the Group, of problem/gemm/worker.hpp.
 template <class T>
 class panel_multiplier {
  public:

@@ -1,5 +1,20 @@
-// All loops of one instruction set. loops.hpp includes this once for each, in that set's namespace,
-// with `vector_bytes`, `registers`, `has_fma` and the attribute REPROSUM_TARGET defined.
+// All loops of one instruction set. A template cannot choose its `target` attribute, so this text
+// is included once for each set. It takes two parameters, and undefines them at its end:
+//
+//   REPROSUM_ISA     the set's name in `isa`, which becomes the name of the loops' namespace
+//   REPROSUM_TARGET  the attribute that lets a function use the set
+#if !defined(REPROSUM_ISA) || !defined(REPROSUM_TARGET)
+#error "reprosum: all_loops.inc lacks a parameter"
+#endif
+
+namespace REPROSUM_ISA {
+
+inline constexpr isa this_set = isa::REPROSUM_ISA;
+inline constexpr std::size_t vector_bytes = this_set == isa::avx512 ? 64
+                                            : this_set == isa::avx2 ? 32
+                                                                    : 16;
+inline constexpr int registers = this_set == isa::avx512 || this_set == isa::neon ? 32 : 16;
+inline constexpr bool has_fma = this_set != isa::portable;
 
 #define REPROSUM_VECTOR_FUNCTION REPROSUM_TARGET inline __attribute__((always_inline))
 
@@ -81,3 +96,8 @@ struct loops {
     loop = {&add_by_key<Method, Key>};
   }
 };
+
+}  // namespace REPROSUM_ISA
+
+#undef REPROSUM_ISA
+#undef REPROSUM_TARGET

@@ -31,7 +31,7 @@ inline constexpr int max_scan_lanes = 8;
 
 struct exact_outcome {
   i64 counts[exact_window::folds];
-  u32 largest;  // the key of a double
+  u32 largest;  // the exponent bits of a double
   bool has_rests;
 };
 
@@ -109,7 +109,7 @@ struct close_row_loop {
 template <class Method>
 struct alignas(Method::folds == 3 ? 32 : 8) bucket_bins {
   double bins[Method::folds];
-  u32 limit;  // of the keys of terms
+  u32 limit;  // of the exponent bits of terms
   int room;
 };
 
@@ -177,45 +177,25 @@ struct vector_of {
   typedef Element type __attribute__((vector_size(bytes)));
 };
 
-namespace portable {
-inline constexpr std::size_t vector_bytes = 16;
-inline constexpr int registers = 16;
-inline constexpr bool has_fma = false;
+#define REPROSUM_ISA portable
 #define REPROSUM_TARGET
 #include "all_loops.inc"
-#undef REPROSUM_TARGET
-}  // namespace portable
 
 #if defined(__x86_64__)
 
-namespace avx2 {
-inline constexpr std::size_t vector_bytes = 32;
-inline constexpr int registers = 16;
-inline constexpr bool has_fma = true;
+#define REPROSUM_ISA avx2
 #define REPROSUM_TARGET __attribute__((target("avx2,fma")))
 #include "all_loops.inc"
-#undef REPROSUM_TARGET
-}  // namespace avx2
 
-namespace avx512 {
-inline constexpr std::size_t vector_bytes = 64;
-inline constexpr int registers = 32;
-inline constexpr bool has_fma = true;
+#define REPROSUM_ISA avx512
 #define REPROSUM_TARGET __attribute__((target("avx512f")))
 #include "all_loops.inc"
-#undef REPROSUM_TARGET
-}  // namespace avx512
 
 #elif defined(__aarch64__)
 
-namespace neon {
-inline constexpr std::size_t vector_bytes = 16;
-inline constexpr int registers = 32;
-inline constexpr bool has_fma = true;
+#define REPROSUM_ISA neon
 #define REPROSUM_TARGET
 #include "all_loops.inc"
-#undef REPROSUM_TARGET
-}  // namespace neon
 
 #endif
 #endif

@@ -6,7 +6,7 @@
 
 namespace reprosum::detail::dispatch {
 
-// The tuning's group size is an upper limit here, since teams need not fill it.
+// The tuning's group size is an upper limit here, since rows need not fill it.
 inline int most_items(const device_limits& limits, const device_tuning& tuning) {
   check_fits({1, tuning.group_size, 0}, limits);
   return tuning.group_size != 0 ? tuning.group_size : min(256, limits.max_group_size);
@@ -43,7 +43,7 @@ kernels::row_threads plan_row_threads(const row_needs& needs, const device_limit
   for (int size = needs.max_items, most_rows = size;;) {
     int lanes = needs.rows_interleave ? 1 : min(min(coalesced, divide_up(useful_lanes, 2)), size);
     int rows = at_most(needs.rows, min(most_rows, size / lanes));
-    // Larger teams cost more to merge, so they grow only while the device has room.
+    // More threads per row cost more to merge, so they grow only while the device has room.
     while (2 * lanes <= useful_lanes && needs.rows * static_cast<u64>(lanes) < busy_items &&
            rows >= (needs.rows_interleave ? 4 * coalesced : 2) && 2 * lanes <= size) {
       lanes *= 2;

@@ -26,11 +26,11 @@ struct sum_kernel<exact, T> {
 
   template <class Group>
   REPROSUM_FUNCTION void operator()(Group& group) const {
-    const row_threads team{1, group.size(), false};
+    const row_threads threads{1, group.size(), false};
     auto* total = static_cast<state<exact>*>(group.shared());
     auto* is_last = reinterpret_cast<u32*>(static_cast<char*>(group.shared()) +
-                                           row_sum<exact>::shared_bytes(team));
-    row_sum<exact> sum(group, team, {0, group.item()}, group.shared());
+                                           row_sum<exact>::shared_bytes(threads));
+    row_sum<exact> sum(group, threads, {0, group.item()}, group.shared());
     fold_vectors<T>(group, in, n, [&](const vector_batch<T>& batch) REPROSUM_LAMBDA {
       constexpr int count = 8;
       REPROSUM_UNROLL

@@ -1,5 +1,5 @@
 // The cumulative sum. Each group takes a tile: its work-items sum their runs, learn the state
-// before their own, and go through the run again to write each prefix.
+// before their own, and go through their items again to write each prefix.
 #pragma once
 
 #include "../../problem/problems.hpp"
@@ -55,11 +55,11 @@ struct scan_kernel {
     const auto terms = static_cast<int>(min(work.n - begin, u64{tile_terms}));
 
     tile.load(group, work.in + begin, terms);
-    vector_load<T>* run = tile.run(rank_in_group(group, static_cast<int*>(exchange)));
+    vector_load<T>* items = tile.items(rank_in_group(group, static_cast<int*>(exchange)));
     group.barrier();
 
     auto* totals = static_cast<partial_state<Method>*>(exchange);
-    partial_state<Method> own = sum_items<Method>(run, tile.thread_vectors());
+    partial_state<Method> own = sum_items<Method>(items, tile.thread_vectors());
     if constexpr (pass == scan_pass::publish_totals) {
       reduce_group(group, own, totals);
       if (is_leader(group)) publish_total(group, own);
@@ -71,7 +71,7 @@ struct scan_kernel {
 
       state<Method> sum = *before_tile;
       sum.merge(before_items);
-      scan_items(sum, own, run, tile.thread_vectors());
+      scan_items(sum, own, items, tile.thread_vectors());
       group.barrier();
       tile.store(group, work.out + begin, terms);
     }
@@ -119,8 +119,8 @@ struct scan_kernel {
     }
   }
 
-  // Fetching the tile of the group that will take this one's place lets that group post its total
-  // early, and the time that tiles wait for each other's totals is what limits the scan.
+  // Fetching the tile of the group that will take this one's place lets that group publish its
+  // total early, and the time that tiles wait for each other's totals is what limits the scan.
   template <class Group>
   REPROSUM_FUNCTION void prefetch_successor(Group& group, u64 begin, u32 tile_terms) const {
     const u64 successor = begin + work.prefetch_distance;
@@ -134,7 +134,7 @@ inline constexpr bool looks_back = false;
 template <class Method, class T>
 inline constexpr bool looks_back<scan_kernel<Method, T, scan_pass::look_back>> = true;
 
-// One group replaces each tile's total on the board with the state before that tile.
+// One group replaces each tile's published total with the state before that tile.
 template <class Method, class T>
 struct tile_states_scan_kernel {
   static constexpr int resident_items = 256;

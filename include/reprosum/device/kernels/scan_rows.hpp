@@ -1,5 +1,5 @@
-// Cumulative sums along the rows of strided arrays, for any method and types. A team takes its row,
-// or its part of one, tile by tile. The parts before it have been summed by a rows_kernel.
+// Cumulative sums along the rows of strided arrays, for any method and types. A row's threads take
+// it, or a part of it, tile by tile. The parts before it have been summed by a rows_kernel.
 #pragma once
 
 #include "../primitives/exact_tile.hpp"
@@ -23,16 +23,16 @@ class binned_tile {
 
   template <int items_per_thread, class Group>
   REPROSUM_FUNCTION void scan(Group& group, const row_threads& threads, thread_coordinate place,
-                              u64* run, int n, const sum_problem& problem, void* exchange,
+                              u64* items, int n, const sum_problem& problem, void* exchange,
                               u32* /*any_misfit*/) {
     thread_sum<Method, double, double> own;
-    own.add(*reinterpret_cast<u64(*)[items_per_thread]>(run));
+    own.add(*reinterpret_cast<u64(*)[items_per_thread]>(items));
     state<Method> sum = sum_;
     const auto found =
         scan_row_threads(group, threads, place, own.finish(), static_cast<thread_total*>(exchange));
     if (place.lane == 0) sum_.merge(found.total);
     sum.merge(found.before);
-    scan_serially<double>(sum, run, run, n, problem.method.folds);
+    scan_serially<double>(sum, items, items, n, problem.method.folds);
   }
 
  private:
@@ -42,7 +42,8 @@ class binned_tile {
 template <class Method>
 struct scan_rows_kernel {
   static constexpr int resident_items = row_resident_items<Method>;
-  // A lane scans a run of this many terms. A spare cell after it keeps the runs in different banks.
+  // A lane scans this many consecutive terms. A spare cell after them keeps the lanes in different
+  // banks.
   static constexpr int items_per_thread = 16;
   static constexpr int max_lanes = exact_stretch::max_terms / items_per_thread;
 

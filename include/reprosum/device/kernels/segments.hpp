@@ -93,7 +93,7 @@ struct segments_kernel : segment_work<Method> {
   }
 
  private:
-  // The most teams that leave no lane with many terms. Work-item i speaks for the i-th next
+  // The most rows that leave no lane with many terms. Work-item i speaks for the i-th next
   // segment.
   template <class Group>
   REPROSUM_FUNCTION row_threads choose_row_threads(Group& group, u32* vote, int own_terms) const {

@@ -1,4 +1,4 @@
-// A team's exact cumulative sum, tile by tile. While the tiles suit one window, the running sum
+// A row's exact cumulative sum, tile by tile. While the tiles suit one window, the running sum
 // stays in its parts, and the wide integer is not touched.
 #pragma once
 
@@ -8,7 +8,7 @@
 
 namespace reprosum::detail::kernels {
 
-// In shared memory. The team's first lane keeps it.
+// In shared memory. The row's first lane keeps it.
 class exact_tile {
  public:
   using thread_total = exact_parts;
@@ -32,11 +32,11 @@ class exact_tile {
     raise_atomically(&largest_exponent_, largest_exponent >> 20 << 20);
   }
 
-  // Replaces each run, which is padded with zeros, by its prefixes. `any_misfit` is a word for the
-  // whole group, and 0 at first.
+  // Replaces each thread's items, padded with zeros, by their prefixes. `any_misfit` is a word for
+  // the whole group, and 0 at first.
   template <int items_per_thread, class Group>
   REPROSUM_FUNCTION void scan(Group& group, const row_threads& threads, thread_coordinate place,
-                              u64* run, int n, const sum_problem& problem, void* exchange,
+                              u64* items, int n, const sum_problem& problem, void* exchange,
                               u32* any_misfit) {
     const bool to_odd = problem.out.type != number_type::f64;
     const exact_stretch wanted(largest_exponent_);
@@ -45,7 +45,7 @@ class exact_tile {
     if (threads.lanes > 1) group.barrier();
     exact_parts own{{}, 1, 0};
     bool are_narrow = false;
-    if (stretch.has_window()) own = stretch.sum(run, items_per_thread, are_narrow);
+    if (stretch.has_window()) own = stretch.sum(items, items_per_thread, are_narrow);
     if (place.lane == 0) {
       if (!keeps_window) open_window(stretch);
       if (has_window_) own.merge(running_);
@@ -54,12 +54,12 @@ class exact_tile {
         scan_row_threads(group, threads, place, own, static_cast<exact_parts*>(exchange));
     const bool fits = found.total.misfits == 0;
     if (fits)
-      stretch.scan(sum_, place.lane == 0 ? running_ : found.before, run, items_per_thread,
+      stretch.scan(sum_, place.lane == 0 ? running_ : found.before, items, items_per_thread,
                    are_narrow, to_odd);
     if (!fits) raise_atomically(any_misfit, 1U);
     group.barrier();
     if (*any_misfit != 0) {
-      scan_by_wide_integers(group, threads, place, run, fits ? -1 : n, to_odd, exchange);
+      scan_by_wide_integers(group, threads, place, items, fits ? -1 : n, to_odd, exchange);
     }
     if (place.lane != 0) return;
     if (fits) running_ = stretch.evened_out(found.total);
@@ -98,15 +98,15 @@ class exact_tile {
     if (has_window_) running_ = stretch.parts_of(sum_);
   }
 
-  // A team whose n is negative only keeps the barriers.
+  // A row whose n is negative only keeps the barriers.
   template <class Group>
   REPROSUM_COLD_FUNCTION void scan_by_wide_integers(Group group, row_threads threads,
-                                                    thread_coordinate place, u64* run, int n,
+                                                    thread_coordinate place, u64* items, int n,
                                                     bool to_odd, void* exchange) {
     state<exact> own{};
     if (n >= 0 && place.lane == 0) own = sum();
     REPROSUM_NO_UNROLL
-    for (int i = 0; i < n; ++i) own.add_lazily<double>(run[i]);
+    for (int i = 0; i < n; ++i) own.add_lazily<double>(items[i]);
     constexpr int digits = decltype(own.total)::size;
     const u32 own_special = own.special;
     REPROSUM_NO_UNROLL
@@ -130,7 +130,7 @@ class exact_tile {
     if (n < 0) return;
     own.normalise();
     // The first lane has the sum after the tile, and the others have the sums before their runs.
-    scan_term_by_term(place.lane == 0 ? sum_ : own, run, n, to_odd);
+    scan_term_by_term(place.lane == 0 ? sum_ : own, items, n, to_odd);
     if (place.lane == 0) sum_ = own;
   }
 

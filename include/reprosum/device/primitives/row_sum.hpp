@@ -1,5 +1,5 @@
-// The sums of a group's teams. All work-items make one and finish it, and between those each adds
-// its own terms. A team may have up to max_partial_terms elements.
+// The sums of a group's rows. All work-items make one and finish it, and between those each adds
+// its own terms. A row may have up to max_partial_terms elements.
 #pragma once
 
 #include "../../core/atomics.hpp"
@@ -52,7 +52,7 @@ class row_sum<Method, false> {
     if (shape_.lanes > 1) group.barrier();
   }
 
-  // Finishes with the team's stored parts in place of terms, and calls use(state).
+  // Finishes with the row's stored parts in place of terms, and calls use(state).
   template <class Group, class Use>
   REPROSUM_FUNCTION void merge(Group& group, const partial* parts, u64 count, Use use) {
     state<Method> own{};
@@ -78,8 +78,8 @@ class row_sum<Method, false> {
   thread_sum<Method, double, double> own_;
 };
 
-// Each work-item has a window of its own, and each team a wide integer in shared memory. A large
-// team has several, since atomic additions to one word wait for each other.
+// Each work-item has a window of its own, and each row a wide integer in shared memory. A row with
+// many threads has several, since atomic additions to one word wait for each other.
 template <class Method>
 class row_sum<Method, true> {
  public:
@@ -228,7 +228,7 @@ class row_sum<Method, true> {
 
   row_threads shape_;
   thread_coordinate place_;
-  partial* totals_;  // the first of each team, then the second of each, and so on
+  partial* totals_;  // the first of each row, then the second of each, and so on
   partial* own_;
   exact_window window_ = exact_window::for_exponent(0);
   double bins_[folds];

@@ -1,4 +1,4 @@
-// A group that works on several rows at once, with a team of work-items on each. Teams talk through
+// A group that works on several rows at once, with some threads per row. Those talk through
 // shared memory, so they may lie in any way across sub-groups.
 #pragma once
 
@@ -8,7 +8,7 @@ namespace reprosum::detail::kernels {
 
 struct row_threads {
   int rows;
-  int lanes;  // of one team; the group has rows * lanes work-items
+  int lanes;  // threads per row; the group has rows * lanes work-items
   bool rows_interleave;
 
   [[nodiscard]] REPROSUM_FUNCTION constexpr int size() const { return rows * lanes; }
@@ -31,7 +31,7 @@ struct thread_coordinate {
 // The functions below are for the whole group. `exchange` has room for a value from each work-item,
 // and a barrier must pass before it is used again.
 
-// Returns team r's merge to work-item r, which leads it. So the leaders are neighbours.
+// Returns row r's merge to work-item r, which leads it. So the leaders are neighbours.
 template <class Group, class State>
 REPROSUM_FUNCTION State merge_row_threads(Group& group, const row_threads& shape,
                                           thread_coordinate place, State own, State* exchange) {

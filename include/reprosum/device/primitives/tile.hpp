@@ -1,5 +1,6 @@
-// A scan's tile in shared memory: one run of consecutive terms for each work-item. The group moves
-// it with coalesced accesses, and a spare vector after each run keeps the runs in different banks.
+// A scan's tile in shared memory: consecutive items for each work-item. The group moves
+// it with coalesced accesses, and a spare vector after each thread's items keeps them in different
+// banks.
 #pragma once
 
 #include "work_group.hpp"
@@ -9,7 +10,7 @@ namespace reprosum::detail::kernels {
 template <class T>
 struct shared_tile {
   vector_load<T>* vectors;
-  int items_shift;  // a run has 2^items_shift vectors
+  int items_shift;  // a thread has 2^items_shift vectors
 
   static constexpr std::size_t bytes(int items, int items_shift) {
     return static_cast<std::size_t>(items) * ((std::size_t{1} << items_shift) + 1) * 16;
@@ -19,7 +20,7 @@ struct shared_tile {
   [[nodiscard]] REPROSUM_FUNCTION int items_per_thread() const {
     return vector_load<T>::size << items_shift;
   }
-  [[nodiscard]] REPROSUM_FUNCTION vector_load<T>* run(int rank) const {
+  [[nodiscard]] REPROSUM_FUNCTION vector_load<T>* items(int rank) const {
     return vector_at(static_cast<u32>(rank) << items_shift);
   }
 

@@ -1,13 +1,14 @@
-// Where the tiles of a scan post their states for later tiles to read.
+// Where the tiles of a scan publish their states for later tiles to read.
 #pragma once
 
 #include "collectives.hpp"
 
 namespace reprosum::detail::kernels {
 
-// Every word of a post ends in a tag: the scan's epoch, and whether the post includes all earlier
-// tiles. A reader takes a post only if its tags agree, so no fence is needed, and the board needs
-// clearing only when the epochs run out. Tag bits are in the same place for every method.
+// Every word of an entry ends in a tag: the scan's epoch, and whether the entry includes all
+// earlier tiles. A reader takes an entry only if its tags agree, so no fence is needed, and the
+// entries need clearing only when the epochs run out. Tag bits are in the same place for every
+// method.
 inline constexpr int tag_bits = 10;
 inline constexpr u32 last_epoch = (1U << (tag_bits - 1)) - 1;
 
@@ -18,7 +19,7 @@ struct tile_states {
   static constexpr std::size_t entry_bytes = entry_pairs * sizeof(word_pair);
 
   word_pair* entries;
-  u32 epoch;  // 1 to last_epoch, and on no word of the board yet
+  u32 epoch;  // 1 to last_epoch, and on no word of an entry yet
 
   template <class Group>
   REPROSUM_FUNCTION void publish(Group& group, int tile, const state<Method>& sum,
@@ -34,7 +35,7 @@ struct tile_states {
 
   enum class found { nothing, total, inclusive };
 
-  // `sum` is the post, unless nothing is found. A post of an earlier launch of the call always is.
+  // `sum` is the entry, unless nothing is found. One of an earlier launch of the call always is.
   template <class Group>
   REPROSUM_FUNCTION found try_read(Group& group, int tile, state<Method>& sum) const {
     const word_pair* from = entries + i64{tile} * entry_pairs;

@@ -5,7 +5,7 @@
 
 namespace reprosum::detail::matrix {
 
-// A Team has item(), size() and barrier(). All its work-items call, in a Multiplier:
+// A Group has item(), size() and barrier(). All its work-items call, in a Multiplier:
 //   start(tile, first_k, depth)            before the chunks of a segment
 //   multiply(tile, first_k, depth, plane)  sets the plane to one chunk's partials, or returns true
 //                                          if it has left nothing to do for the tile
