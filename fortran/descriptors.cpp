@@ -12,9 +12,9 @@ reprosum_status reprosum_fortran_reduce(reprosum_operation what, reprosum_type t
   const described second(y, type);
   if (first.status() != REPROSUM_OK) return first.status();
   if (second.status() != REPROSUM_OK) return second.status();
-  return reprosum_reduce_axes(nullptr, what, first.array(),
-                              what == REPROSUM_SUM ? nullptr : second.array(), nullptr,
-                              REPROSUM_ALL_AXES, described(result, type).array(), 0, how);
+  const bool is_dot = what == REPROSUM_DOT || what == REPROSUM_DOTC;
+  return reprosum_reduce_axes(nullptr, what, first.array(), is_dot ? second.array() : nullptr,
+                              nullptr, REPROSUM_ALL_AXES, described(result, type).array(), 0, how);
 }
 
 reprosum_status reprosum_fortran_scan(reprosum_type type, const CFI_cdesc_t* x, int axis,

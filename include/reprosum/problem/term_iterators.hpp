@@ -68,12 +68,13 @@ struct array_terms {
       apply<term_rule::square>(now, at.x, step.x, size, terms);
     } else if (now.rule == term_rule::magnitude) {
       apply<term_rule::magnitude>(now, at.x, step.x, size, terms);
-    } else if (now.rule == term_rule::skip_nan) {
-      apply<term_rule::skip_nan>(now, at.x, step.x, is_complex ? count : size, terms);
     } else if (now.rule == term_rule::deviation) {
       apply<term_rule::deviation>(now, at.x, step.x, count, terms);
-    } else {
+    } else if (now.rule == term_rule::scaled || now.rule == term_rule::scaled_imaginary) {
       apply<term_rule::scaled>(now, at.x, step.x, size, terms);
+    } else {
+      // The other rules skip NaNs.
+      apply<term_rule::skip_nan>(now, at.x, step.x, count, terms);
     }
   }
 
