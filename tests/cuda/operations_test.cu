@@ -1,5 +1,6 @@
 // What only a real GPU can show of the operations: full grids, atomics, graphs and vendors' types.
 #include "../conformance/scatter.hpp"
+#include "../conformance/streaming.hpp"
 #include "../conformance/strided_ranges.hpp"
 #include "../support/strided_range.hpp"
 #include "support.hpp"
@@ -39,6 +40,15 @@ TEST_F(Cuda, RangesKeepTheirStrides) {
     check_strided_ranges(on_cuda(), device_memory(), make_strided, n);
   }
   check_strided_ranges(on_cuda(), host_memory(), make_strided, 3000);
+}
+
+TEST_F(Cuda, ReductionsOfHostArraysStream) { check_streaming(on_cuda(), 701); }
+
+// Statistics of several passes take 256 MiB at a time.
+TEST_F(Cuda, ALongHostArrayStreamsInEachPass) {
+  std::vector<double> x(40'000'000, 1e9);
+  for (std::size_t i = 0; i < x.size(); i += 2) x[i] += 6;
+  EXPECT_EQ(reprosum::stddev(on_cuda(), x), 3);
 }
 
 TEST_F(Cuda, AGroupMayBeLargerThanACountHolds) {

@@ -4,6 +4,7 @@
 #include <reprosum/device/dispatch/self_test.hpp>
 
 #include "../conformance/group_contract.hpp"
+#include "../conformance/streaming.hpp"
 #include "../conformance/strided_ranges.hpp"
 #include "../support/checks.hpp"
 #include "../support/reference.hpp"
@@ -133,6 +134,19 @@ TEST(DeviceEngine, RangesKeepTheirStrides) {
     check_strided_ranges(where, own, make_strided, n);
     check_strided_ranges(where, host_memory(), make_strided, n);
   }
+}
+
+TEST(DeviceEngine, EveryReductionOfAHostArrayStreams) {
+  const on_simulator where = make_executor({8, false}, {8});
+  where.target->staging_bytes = 256;
+  check_streaming(where, 35);
+  // A statistic of several passes holds 64 times as much, and the array has 39,200 bytes.
+  EXPECT_LE(where.target->largest_copy, 64 * 256 + 16);
+
+  where.target->largest_copy = 0;
+  const std::vector<double> x(3000, 0.5);
+  EXPECT_EQ(reprosum::dot(where, x, x), 750);
+  EXPECT_LE(where.target->largest_copy, 256);
 }
 
 TEST(DeviceEngine, AMatrixWithGapsIsNotCopiedByTheHost) {

@@ -25,7 +25,7 @@ void run_kernel(machine& processor, const Kernel& kernel, const dispatch::launch
 class device {
  public:
   // Small, so that short arrays stream through in several chunks.
-  static constexpr std::size_t staging_bytes = std::size_t{60} << 10;
+  std::size_t staging_bytes = std::size_t{60} << 10;
 
   device(machine_shape shape, std::uint64_t seed) : processor(shape, seed) {}
 
@@ -52,6 +52,7 @@ class device {
   dispatch::workspace scratch{scratch_memory.data()};
   dispatch::pinned_result pinned{};
   int launches = 0;
+  std::size_t largest_copy = 0;  // of an input
 
  private:
   std::map<const char*, std::size_t> blocks_;
@@ -101,11 +102,14 @@ class queue {
   // Fresh and of the exact size, for AddressSanitizer; and not zero, for the kernels that assume
   // so.
   void* temporary(dispatch::temporary use, std::size_t bytes) {
+    if (use == dispatch::temporary::x || use == dispatch::temporary::y) {
+      device_.largest_copy = std::max(device_.largest_copy, bytes);
+    }
     auto& block = temporaries_[use];
     block = std::make_unique<char[]>(bytes);
     return std::memset(block.get(), 0x5A, bytes);
   }
-  static std::size_t staging_bytes() { return device::staging_bytes; }
+  [[nodiscard]] std::size_t staging_bytes() const { return device_.staging_bytes; }
   // The devices without forward progress also stand for those that cannot write to the host.
   dispatch::pinned_result* pinned() { return forward_progress ? &device_.pinned : nullptr; }
   template <class Kernel>

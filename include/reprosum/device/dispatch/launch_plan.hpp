@@ -39,9 +39,9 @@ inline void check_tuning(const device_tuning& tuning) {
     refuse_argument("the tuning's group_size and max_groups must not be negative");
   }
   matrix::check_tuning(tuning.gemm);
-  const int items = tuning.run_bytes;
-  if (items != 0 && (items < 32 || items > 16 << max_items_shift || (items & (items - 1)) != 0)) {
-    refuse_argument("the tuning's run_bytes is " + std::to_string(items) +
+  const int bytes = tuning.run_bytes;
+  if (bytes != 0 && (bytes < 32 || bytes > 16 << max_items_shift || (bytes & (bytes - 1)) != 0)) {
+    refuse_argument("the tuning's run_bytes is " + std::to_string(bytes) +
                     ", not 32, 64, 128, 256 or 512");
   }
 }
