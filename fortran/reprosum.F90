@@ -4,7 +4,7 @@ module reprosum
   implicit none
   private
   public :: reprosum_sum, reprosum_dot, reprosum_dotc, reprosum_cumsum, reprosum_accumulator
-  public :: reprosum_method
+  public :: reprosum_method, reprosum_nanmean
   public :: reprosum_default, reprosum_exact, reprosum_double_bins, reprosum_float_bins
 
   ! Not an integer, so that a method cannot be mistaken for a dimension.
@@ -50,6 +50,10 @@ module reprosum
 
   interface reprosum_sum
     module procedure sum_real64, sum_real32, sum_complex128, sum_complex64
+  end interface
+
+  interface reprosum_nanmean
+    module procedure nanmean_real64, nanmean_real32
   end interface
 
   interface reprosum_dot
@@ -209,6 +213,24 @@ contains
 #define MPI_DOTC_NAME mpi_dotc_complex64
 #define MPI_ARRAY_NAME mpi_array_complex64
 #include "typed.inc"
+
+  real(c_double) function nanmean_real64(x, method, stat, errmsg) result(mean)
+    real(c_double), intent(in), target :: x(..)
+    type(reprosum_method), intent(in), optional :: method
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    mean = transfer(-1_c_int64_t, mean)  ! all bits set: a NaN
+    call report(c_reduce(operations%nanmean, float64, x, x, mean, chosen(method)), stat, errmsg)
+  end function
+
+  real(c_float) function nanmean_real32(x, method, stat, errmsg) result(mean)
+    real(c_float), intent(in), target :: x(..)
+    type(reprosum_method), intent(in), optional :: method
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    mean = transfer(-1_c_int64_t, mean)  ! all bits set: a NaN
+    call report(c_reduce(operations%nanmean, float32, x, x, mean, chosen(method)), stat, errmsg)
+  end function
 
   pure type(reprosum_method) function reprosum_double_bins(folds)
     integer, intent(in) :: folds

@@ -28,6 +28,9 @@ program module_test
   call check(reprosum_sum([1e40_real64, 1.0_real64, -1e40_real64], reprosum_exact) == 1, "exact")
   call check(reprosum_sum([1e40_real64, 1.0_real64, -1e40_real64], reprosum_double_bins(6)) == 1, "six bins")
   call check(reprosum_sum([(1.0, 2.0), (3.0, -4.0)]) == (4.0, -2.0), "complex")
+  total = transfer(-1_int64, total)  ! a NaN
+  call check(reprosum_nanmean([1d0, total, 2d0]) == 1.5d0, "nanmean")
+  call check(reprosum_nanmean([real(total), 4.0], reprosum_float_bins(2)) == 4, "nanmean of real32")
   call check(reprosum_dot([(1d0, 2d0)], [(3d0, 4d0)]) == (-5d0, 10d0), "no conjugation")
   call check(reprosum_dotc([(1d0, 2d0)], [(3d0, 4d0)]) == dot_product([(1d0, 2d0)], [(3d0, 4d0)]), "conjugation")
   call check(reprosum_dotc([1.0, 2.0], [3.0, 4.0]) == 11, "dotc of reals")

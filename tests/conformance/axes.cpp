@@ -100,7 +100,7 @@ TEST_P(Calls, MatricesOfEveryKind) {
         asked.kind = statistic::sum;
         ASSERT_TRUE(agrees(reduction(asked, x, {axis}, x)));
         ASSERT_TRUE(agrees(scan_of(asked, x, axis)));
-        asked.kind = static_cast<statistic>(1 + source.below(7));
+        asked.kind = static_cast<statistic>(1 + source.below(9));
         ASSERT_TRUE(agrees(reduction(asked, x, {axis}, x)));
       }
     }

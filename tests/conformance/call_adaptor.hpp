@@ -156,6 +156,9 @@ struct call_adaptor {
     if (kind == statistic::nansum) {
       CALL(nansum, out, (x.data()), (x), (), (how))
     }
+    if (kind == statistic::nanmean) {
+      CALL(nanmean, out, (x.data()), (x), (), (how))
+    }
     if (kind == statistic::asum) {
       CALL(asum, real, (x.data()), (x), (), (how))
     }

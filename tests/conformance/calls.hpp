@@ -9,7 +9,7 @@ namespace tests {
 
 inline std::vector<question> with_each_statistic(question asked) {
   std::vector<question> all;
-  for (int kind = 0; kind <= static_cast<int>(statistic::dotc); ++kind) {
+  for (int kind = 0; kind <= static_cast<int>(statistic::nanmean); ++kind) {
     asked.kind = static_cast<statistic>(kind);
     const bool of_squares = asked.kind >= statistic::norm && asked.kind <= statistic::stddev;
     if (!of_squares || asked.how.bins.bytes == 8) all.push_back(asked);
@@ -52,7 +52,7 @@ inline call reduction(const question& asked, const strided_array& x, const std::
           x,
           unwritten(asked.out, asked.result_parts(), without(x.shape, axes)),
           axes,
-          asked.kind >= statistic::dot ? y : strided_array{}};
+          is_dot(asked.kind) ? y : strided_array{}};
 }
 
 inline call of_vectors(const question& asked, const array& x, const array& y) {

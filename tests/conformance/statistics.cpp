@@ -13,7 +13,7 @@ TEST_P(Calls, EveryStatisticOfEveryType) {
       for (const std::size_t limit :
            {std::size_t{1}, std::size_t{4}, std::size_t{40}, std::size_t{700}, long_enough() / 2}) {
         const std::size_t n = source.below(limit) * asked.parts;
-        asked.ddof = asked.kind >= statistic::variance ? source.below(2) : 0;
+        asked.ddof = is_spread(asked.kind) ? source.below(2) : 0;
         ASSERT_TRUE(
             agrees(of_vectors(asked, numbers(asked.how.terms, n), numbers(asked.how.terms, n))));
       }
@@ -53,6 +53,9 @@ TEST_P(Calls, KnownStatistics) {
       {statistic::asum, {-1, 2, -0.5}, 3.5},
       {statistic::nansum, {1, NAN, 2}, 3},
       {statistic::nansum, {HUGE_VAL, NAN, -HUGE_VAL}, NAN},
+      {statistic::nanmean, {1, NAN, 2}, 1.5},
+      {statistic::nanmean, {NAN, NAN}, NAN},
+      {statistic::nanmean, {DBL_MAX, NAN, DBL_MAX}, DBL_MAX},
       {statistic::mean, {DBL_MAX, DBL_MAX, DBL_MAX}, DBL_MAX},
       {statistic::mean, {0.1, 0.1, 0.1}, 0.1},
       {statistic::variance, {1e16, 1e16 + 2}, 1},
@@ -65,8 +68,8 @@ TEST_P(Calls, KnownStatistics) {
     for (const known& it : cases) {
       std::vector<std::size_t> order(it.x.size());
       std::iota(order.begin(), order.end(), 0);
-      const bool counts_zeros = it.kind == statistic::mean || it.kind == statistic::variance ||
-                                it.kind == statistic::stddev;
+      const bool counts_zeros =
+          it.kind == statistic::mean || it.kind == statistic::nanmean || is_spread(it.kind);
       do {
         for (const std::size_t stride : {std::size_t{1}, counts_zeros ? 1 : long_enough() / 16}) {
           array x(f64, stride * order.size());

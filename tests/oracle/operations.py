@@ -185,9 +185,9 @@ def evaluate(
     if name == "asum":
         return [how.sum([abs(v) for v in x]).value]
     elements = [x[i : i + parts] for i in range(0, len(x), parts)]
-    if name == "nansum":
+    if name in ("nansum", "nanmean"):
         elements = [element for element in elements if not any(map(math.isnan, element))]
     sums = [how.sum([element[part] for element in elements]) for part in range(parts)]
-    if name == "mean":
+    if name in ("mean", "nanmean"):
         return [part.total / len(elements) if elements else math.nan for part in sums]
     return [part.value for part in sums]

@@ -14,7 +14,7 @@ from operations import Method, evaluate, to_bits, to_float
 from oracle import BF16, F16, F32, F64
 from random_cases import random_terms
 
-NAMES = ["sum", "nansum", "asum", "mean", "norm", "variance", "stddev", "dot", "dotc"]
+NAMES = ["sum", "nansum", "asum", "mean", "norm", "variance", "stddev", "dot", "dotc", "nanmean"]
 
 
 def agrees_with_fsum(x: list[float], pattern: int) -> bool:

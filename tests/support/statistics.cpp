@@ -74,20 +74,25 @@ u64 spread(const question& asked, std::vector<double> x, int scale_exponent) {
 
 u64 part_of(const question& asked, std::vector<double> x, const std::vector<double>& y,
             std::size_t part) {
-  if (asked.kind >= statistic::dot) return dot_part(asked, x, y, part);
-  if (asked.kind >= statistic::norm) return spread(asked, x, 0);
+  if (is_dot(asked.kind)) return dot_part(asked, x, y, part);
+  if (asked.kind == statistic::norm || is_spread(asked.kind)) return spread(asked, x, 0);
   if (asked.kind == statistic::asum) {
     for (double& value : x) value = std::abs(value);
     return sum_of(asked.how, x).value(asked.out);
   }
-  for (std::size_t i = 0; i < x.size() && asked.kind == statistic::nansum; i += asked.parts) {
-    if (std::isnan(x[i]) || std::isnan(x[i + asked.parts - 1])) x[i] = x[i + asked.parts - 1] = 0;
+  const bool skips = asked.kind == statistic::nansum || asked.kind == statistic::nanmean;
+  u64 count = x.size() / asked.parts;
+  for (std::size_t i = 0; i < x.size() && skips; i += asked.parts) {
+    if (!std::isnan(x[i]) && !std::isnan(x[i + asked.parts - 1])) continue;
+    x[i] = x[i + asked.parts - 1] = 0;
+    --count;
   }
   const reference sum = sum_of(asked.how, x, part, asked.parts);
-  if (asked.kind != statistic::mean || !sum.is_finite()) return sum.value(asked.out);
-  if (x.empty()) return asked.out.nan();
+  const bool is_mean = asked.kind == statistic::mean || asked.kind == statistic::nanmean;
+  if (!is_mean || !sum.is_finite()) return sum.value(asked.out);
+  if (count == 0) return asked.out.nan();
   fixed_point mean = sum.total();
-  mean.divide(x.size() / asked.parts);
+  mean.divide(count);
   return mean.round(asked.out);
 }
 

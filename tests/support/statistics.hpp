@@ -6,13 +6,19 @@
 
 namespace tests {
 
-enum class statistic { sum, nansum, asum, mean, norm, variance, stddev, dot, dotc };
+enum class statistic { sum, nansum, asum, mean, norm, variance, stddev, dot, dotc, nanmean };
 
 inline constexpr const char* statistic_names[] = {"sum",      "nansum", "asum", "mean", "norm",
-                                                  "variance", "stddev", "dot",  "dotc"};
+                                                  "variance", "stddev", "dot",  "dotc", "nanmean"};
 
 inline bool is_real_valued(statistic kind) {
   return kind == statistic::asum || (kind >= statistic::norm && kind <= statistic::stddev);
+}
+
+inline bool is_dot(statistic kind) { return kind == statistic::dot || kind == statistic::dotc; }
+
+inline bool is_spread(statistic kind) {
+  return kind == statistic::variance || kind == statistic::stddev;
 }
 
 struct question {

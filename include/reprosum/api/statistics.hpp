@@ -118,6 +118,33 @@ auto mean_async(const Executor& where, const array_view<X>& x, const dims& axes,
                                                       options...);
 }
 
+/// The mean of the elements that are not NaN, and NaN if there is none.
+template <class Out = void, class... Arguments,
+          detail::if_reduces<detail::operation::nanmean, Out, Arguments...> = 0>
+[[nodiscard]] auto nanmean(const Arguments&... arguments) {
+  return detail::reduce<detail::operation::nanmean, Out>(arguments...);
+}
+
+template <class... Arguments,
+          detail::if_reduces_async<detail::operation::nanmean, Arguments...> = 0>
+auto nanmean_async(Arguments&&... arguments) {
+  return detail::reduce_async<detail::operation::nanmean>(arguments...);
+}
+
+template <class Executor, class X, class Out, class... Options>
+auto nanmean(const Executor& where, const array_view<X>& x, const dims& axes,
+             const array_view<Out>& out, Options... options) {
+  return detail::reduce_axes<detail::operation::nanmean>(detail::blocking_call{}, where, x, x, axes,
+                                                         out, options...);
+}
+
+template <class Executor, class X, class Out, class... Options>
+auto nanmean_async(const Executor& where, const array_view<X>& x, const dims& axes,
+                   const array_view<Out>& out, Options... options) {
+  return detail::reduce_axes<detail::operation::nanmean>(detail::async_call{}, where, x, x, axes,
+                                                         out, options...);
+}
+
 /// The Euclidean norm, with no overflow or underflow on the way.
 template <class Out = void, class... Arguments,
           detail::if_reduces<detail::operation::norm, Out, Arguments...> = 0>

@@ -11,6 +11,7 @@ namespace reprosum::detail {
 enum class term_rule : u32 {
   plain,
   skip_nan,
+  presence,  // 1 unless x is NaN
   magnitude,
   square,
   scaled,            // x * scale; of complex numbers, only the real parts
@@ -46,7 +47,7 @@ struct pass {
   term_rule rule;
   // For the real and the imaginary parts. Where the scales differ, one part's deviations are all 0.
   std::int16_t scale_exponents[2];
-  wide_double centres[2];
+  wide_double centres[2];  // after a pass of `presence`, the first head is the count
 
   [[nodiscard]] REPROSUM_FUNCTION int scale_exponent() const {
     return scale_exponents[0] != 0 ? scale_exponents[0] : scale_exponents[1];
@@ -59,7 +60,8 @@ struct pass {
     [[maybe_unused]] const auto scale =
         power_of_two<double>(is_imaginary ? scale_exponents[1] : scale_exponents[0]);
     if constexpr (fixed_rule == term_rule::skip_nan) {
-      return (bits & ~sign_bit(format)) > infinity_bits(format) ? 0 : bits;
+      const u64 counted = rule == term_rule::presence ? bit_cast<u64>(1.0) : bits;
+      return (bits & ~sign_bit(format)) > infinity_bits(format) ? 0 : counted;
     } else if constexpr (fixed_rule == term_rule::magnitude) {
       return bits & ~sign_bit(format);
     } else if constexpr (fixed_rule == term_rule::square) {
@@ -92,12 +94,13 @@ struct epilogue {
   [[nodiscard]] REPROSUM_FUNCTION bool is_one_sum() const { return result == result_rule::total; }
 
   [[nodiscard]] REPROSUM_FUNCTION int most_passes() const {
-    if (!is_square(terms)) return 1;
+    if (!is_square(terms)) return counts_first() ? 2 : 1;
     return (terms == term_rule::square ? 1 : is_complex ? 3 : 2) * (may_rescale ? 2 : 1);
   }
 
-  // Deviations need the mean first.
+  // Deviations need the mean first, and a mean that skips elements needs their count.
   [[nodiscard]] REPROSUM_FUNCTION pass first_pass() const {
+    if (counts_first()) return {term_rule::presence, {}, {}};
     return {terms == term_rule::deviation ? term_rule::scaled : terms, {}, {}};
   }
 
@@ -117,10 +120,20 @@ struct epilogue {
   }
 
  private:
+  [[nodiscard]] REPROSUM_FUNCTION bool counts_first() const {
+    return terms == term_rule::skip_nan && !is_one_sum();
+  }
+
   template <class Method>
   REPROSUM_COLD_FUNCTION u64 take_step(pass& now, const state<Method>& sum,
                                        number_type type) const {
     const term_rule rule = now.rule;
+    if (rule == term_rule::presence) {
+      now.rule = terms;
+      now.centres[0].head = bit_cast<double>(value_in(number_type::f64, sum));
+      return 0;
+    }
+    const u64 count = counts_first() ? static_cast<u64>(now.centres[0].head) : elements;
     now.rule = term_rule::none;
     const ieee_format out = format_of(type);
     const bool of_squares = is_square(rule);
@@ -136,7 +149,7 @@ struct epilogue {
       }
     }
     const bool divides = result != result_rule::root;
-    if (divides && elements <= ddof) return special_bits(out, not_a_number);
+    if (divides && count <= ddof) return special_bits(out, not_a_number);
     if (sum.special != all_finite) {
       return special_bits(out, of_spread ? u32{not_a_number} : sum.special);
     }
@@ -145,7 +158,7 @@ struct epilogue {
     if (!divides) {
       value = sum.value();
     } else {
-      auto quotient = divide(sum, of_squares ? elements - ddof : elements);
+      auto quotient = divide(sum, of_squares ? count - ddof : count);
       if (of_spread && !of_squares) {
         const pass::wide_double centre{as_double(quotient.first(53)), as_double(quotient.next(53))};
         now.centres[rule == term_rule::scaled ? 0 : 1] = centre;
