@@ -1,58 +1,89 @@
 #!/usr/bin/env bash
-# Builds, tests and benchmarks for a GPU host, which needs no compiler and no network.
-#   here, to fill build/gpu:            scripts/gpu.sh pack pack_c wheel
-#   there, with build/gpu copied along: scripts/gpu.sh test c opencl sanitize stress soak ranks bench bench_gemm bench_ranks python
+# Builds, tests and benchmarks on a GPU host that has compilers, Ninja and MPI, but no network.
+#   here, to fill build/gpu:            scripts/gpu.sh pack
+#   there, with build/gpu copied along: scripts/gpu.sh build test c opencl sanitize stress soak ranks bench bench_gemm bench_ranks python
+# `build` builds what the other stages that are named need, or everything if it is alone.
+# To compare with an older commit, add its source with `COMMIT=v1 scripts/gpu.sh pack`, and there run
+# `SOURCE=build/gpu/v1 RESULTS=old scripts/gpu.sh build bench`.
 # Logs and the benchmarks' JSON go to $RESULTS. BENCH_FLAGS are passed to the benchmark.
 set -euo pipefail
 cd "$(dirname "$0")/.."
-bin=build/gpu
-export BUILD=${BUILD:-build/for_gpu}
+stages=("$@")
+source=$(realpath "${SOURCE:-.}")
+build=$PWD/build/on_gpu/$(basename "$source")
+bin=$build/bin
 results=${RESULTS:-build/results}
 mkdir -p "$results"
-export REPROSUM_ORACLE_DIR=$PWD/tests/oracle
-export REPROSUM_INCLUDE_DIR=$PWD/include
 # A container often has NVIDIA's OpenCL driver, but no file that names it to the loader.
 if ! grep -qs nvidia /etc/OpenCL/vendors/*.icd; then
   mkdir -p build/vendors
   echo libnvidia-opencl.so.1 >build/vendors/nvidia.icd
   export OCL_ICD_VENDORS=$PWD/build/vendors/
 fi
-export LD_LIBRARY_PATH=$PWD/$bin:${LD_LIBRARY_PATH:-}
 
+# Takes the libraries from Debian's packages, whose CMake files work under any prefix.
 stage_pack() {
-  scripts/install.sh test ranks opencl openblas
-  make bench CMAKE_FLAGS=-DREPROSUM_SYCL=OFF BENCH_FLAGS=--benchmark_list_tests >/dev/null
-  cmake --build "$BUILD" --parallel 2 --target cuda_conformance cuda_tests cpu_conformance \
-    cpu_tests thread_tests examples nccl_tests ranks_tests bench_gemm bench_ranks opencl_tests >/dev/null
-  rm -rf $bin
-  mkdir -p $bin
-  cp "$BUILD"/tests/{cuda,cpu}_{conformance,tests} "$BUILD"/examples/{demo,*_cuda} \
-    "$BUILD"/tests/thread_tests "$BUILD"/tests/libplugin_*.so "$BUILD"/bench/bench{,_gemm,_ranks} \
-    "$BUILD"/tests/ranks/{nccl,ranks}_tests "$BUILD"/tests/opencl/opencl_tests $bin
-  strip $bin/*
-  stage_pack_stress
-  ldd "$BUILD"/bench/bench | awk '/libbenchmark/ { print $3 }' | xargs cp -L -t $bin
+  scripts/install.sh googletest bench ranges opencl openblas
+  rm -rf build/gpu
+  mkdir -p build/gpu
+  dpkg-query -W -f '${db:Status-Status} ${Package}\n' googletest 'libbenchmark*' 'ocl-icd-*' 'opencl-c*-headers' |
+    sed -n 's/^installed //p' | xargs dpkg -L | sed -n '\|^/usr/share/|d; s|^/usr/|usr/|p' |
+    tar -czf build/gpu/packages.tgz -C / --no-recursion -T -
+  tar -czhf build/gpu/tools.tgz -C .tools cccl/include/cccl openblas/{include,lib/libopenblas.a}
+  if [ -n "${COMMIT:-}" ]; then git archive --prefix="$COMMIT/" "$COMMIT" | tar -x -C build/gpu; fi
+  du -sh build/gpu
 }
 
-stage_pack_stress() {
-  for kind in address thread; do
-    nvcc -std=c++17 -O1 -arch=sm_90a -Iinclude -Xcompiler=-fsanitize=$kind,-static-lib${kind::1}san \
-      tests/cuda/streams_test.cu "$BUILD"/tests/libtest_support.a -lgtest -o $bin/streams_$kind
-  done
+declare -A targets_of=(
+  [test]="tests_cuda cpu_conformance cpu_tests thread_tests examples"
+  [c]=c_tests
+  [opencl]=opencl_tests
+  [sanitize]="cuda_conformance cuda_tests"
+  [stress]="cuda_tests streams_address streams_thread"
+  [soak]="cuda_conformance opencl_tests cpu_conformance"
+  [ranks]="ranks_tests tests_cuda"
+  [bench]=bench
+  [bench_gemm]=bench_gemm
+  [bench_ranks]=bench_ranks
+  [python]=""
+)
+
+# build_programs TARGET...
+build_programs() {
+  local kit=$PWD/build/on_gpu/kit
+  mkdir -p "$kit"
+  for archive in packages tools; do tar -xzf build/gpu/$archive.tgz -C "$kit" --skip-old-files; done
+  logged configure cmake -S "$source" -B "$build" -G Ninja -DREPROSUM_{C,CUDA,OPENCL}=ON \
+    -DREPROSUM_{SYCL,HIP}=OFF -DCMAKE_{RUNTIME,LIBRARY}_OUTPUT_DIRECTORY="$bin" \
+    -DCMAKE_PREFIX_PATH="$kit/usr" -DREPROSUM_GTEST_SOURCE="$kit/usr/src/googletest" \
+    -DREPROSUM_CCCL_INCLUDE="$kit/cccl/include/cccl" -DREPROSUM_OPENBLAS="$kit/openblas"
+  # A program that fails to compile should not keep the others from running.
+  logged build ninja -C "$build" -k 0 "$@"
+  echo "The slowest files, in seconds:"
+  awk '{ print int(($2 - $1) / 1000), $4 }' "$build/.ninja_log" | sort -rn | sed -n 1,5p
 }
 
-stage_pack_c() {
-  scripts/install.sh build test
-  cmake -S . -B "$BUILD-c" -DREPROSUM_{C,CUDA}=ON -DREPROSUM_{SYCL,HIP,OPENCL}=OFF >/dev/null
-  cmake --build "$BUILD-c" --parallel 2 --target c_tests >/dev/null
-  mkdir -p $bin
-  cp "$BUILD-c"/tests/c/c_tests "$BUILD-c"/src/libreprosum.so.1 $bin
-  strip $bin/{c_tests,libreprosum.so.1}
+# The host has scikit-build-core and nanobind.
+build_package() {
+  logged pip python3 -m pip install -v --no-index --no-deps --no-build-isolation --upgrade \
+    -Cbuild-dir="$build/wheel" -Ccmake.define.REPROSUM_CUDA=ON --target "$build/site" "$source"
 }
 
-stage_wheel() {
-  scripts/python.sh install
-  cp build/dist/*.whl $bin
+stage_build() {
+  local wanted=("${stages[@]}") targets=() builds=()
+  if [ ${#wanted[@]} = 1 ]; then wanted=("${!targets_of[@]}"); fi
+  read -ra targets <<<"$(for it in "${wanted[@]}"; do echo -n "${targets_of[$it]:-} "; done)"
+  if [[ " ${wanted[*]} " = *" python "* ]]; then
+    build_package &
+    builds+=($!)
+  fi
+  if [ ${#targets[@]} != 0 ]; then
+    build_programs "${targets[@]}" &
+    builds+=($!)
+  fi
+  local status=0
+  for it in "${builds[@]}"; do wait "$it" || status=$?; done
+  return $status
 }
 
 # logged NAME COMMAND...: keeps all output in NAME.log, and shows its end.
@@ -66,23 +97,23 @@ logged() {
 
 stage_test() {
   export REPROSUM_TEST_REQUIRE=cuda
-  logged cpu $bin/cpu_conformance --gtest_brief=1 &
-  logged cuda $bin/cuda_tests --gtest_brief=1
-  logged cuda $bin/cuda_conformance --gtest_brief=1
+  logged cpu "$bin/cpu_conformance" --gtest_brief=1 &
+  logged cuda "$bin/cuda_tests" --gtest_brief=1
+  logged cuda "$bin/cuda_conformance" --gtest_brief=1
   wait $!
-  logged cpu $bin/cpu_tests --gtest_brief=1
-  logged cpu $bin/thread_tests --gtest_brief=1
+  logged cpu "$bin/cpu_tests" --gtest_brief=1
+  logged cpu "$bin/thread_tests" --gtest_brief=1
   for example in "$bin"/*_cuda; do "$example"; done
-  $bin/demo
+  "$bin/demo"
 }
 
-stage_c() { REPROSUM_TEST_REQUIRE=cuda logged c $bin/c_tests --gtest_brief=1; }
+stage_c() { REPROSUM_TEST_REQUIRE=cuda logged c "$bin/c_tests" --gtest_brief=1; }
 
 stage_opencl() {
   local shards=()
   for shard in {0..7}; do
     GTEST_TOTAL_SHARDS=8 GTEST_SHARD_INDEX=$shard REPROSUM_TEST_REQUIRE=opencl \
-      REPROSUM_TEST_OPENCL=NVIDIA logged "opencl-$shard" $bin/opencl_tests --gtest_brief=1 &
+      REPROSUM_TEST_OPENCL=NVIDIA logged "opencl-$shard" "$bin/opencl_tests" --gtest_brief=1 &
     shards+=($!)
   done
   for shard in "${shards[@]}"; do wait "$shard"; done
@@ -103,17 +134,17 @@ stage_sanitize() {
   local checks=()
   for tool in memcheck racecheck initcheck synccheck; do
     logged $tool compute-sanitizer --tool $tool --error-exitcode 1 \
-      $bin/cuda_conformance --gtest_brief=1 "--gtest_filter=$filter" &
+      "$bin/cuda_conformance" --gtest_brief=1 "--gtest_filter=$filter" &
     checks+=($!)
-    logged $tool-own compute-sanitizer --tool $tool --error-exitcode 1 $bin/cuda_tests \
+    logged $tool-own compute-sanitizer --tool $tool --error-exitcode 1 "$bin/cuda_tests" \
       --gtest_brief=1 --gtest_filter='*Contract:*AcrossABlock:*ThreeLaunches:*ScatterSumsInAKernel:*TheirStrides' &
     checks+=($!)
   done
   for tool in memcheck initcheck synccheck; do
-    logged $tool-clusters compute-sanitizer --tool $tool --error-exitcode 1 $bin/cuda_conformance \
+    logged $tool-clusters compute-sanitizer --tool $tool --error-exitcode 1 "$bin/cuda_conformance" \
       --gtest_brief=1 --gtest_filter='Cuda.EveryClusterShape*:Cuda.ClustersSplit*'
   done
-  logged memcheck-large compute-sanitizer --tool memcheck --error-exitcode 1 $bin/cuda_tests \
+  logged memcheck-large compute-sanitizer --tool memcheck --error-exitcode 1 "$bin/cuda_tests" \
     --gtest_brief=1 --gtest_filter='*InAKernel*:*GraphReplays*:*FillTheDevice'
   for check in "${checks[@]}"; do wait "$check"; done
 }
@@ -121,13 +152,13 @@ stage_sanitize() {
 # Many threads and streams, exhaustion and teardown: the kernels and the host's side of them.
 stage_stress() {
   export REPROSUM_TEST_REQUIRE=cuda
-  logged stress compute-sanitizer --error-exitcode 1 $bin/cuda_tests --gtest_brief=1 \
+  logged stress compute-sanitizer --error-exitcode 1 "$bin/cuda_tests" --gtest_brief=1 \
     --gtest_filter='*ManyThreads*:*ThousandsOfScans*'
   # The driver needs the addresses that the sanitizer would fence off.
-  ASAN_OPTIONS=protect_shadow_gap=0:detect_leaks=0 logged stress $bin/streams_address --gtest_brief=1
+  ASAN_OPTIONS=protect_shadow_gap=0:detect_leaks=0 logged stress "$bin/streams_address" --gtest_brief=1
   # The driver orders the reuse of its own buffers in ways that the sanitizer cannot see.
   echo called_from_lib:libcuda.so.1 >build/driver.supp
-  TSAN_OPTIONS=suppressions=build/driver.supp logged stress setarch -R $bin/streams_thread \
+  TSAN_OPTIONS=suppressions=build/driver.supp logged stress setarch -R "$bin/streams_thread" \
     --gtest_brief=1 --gtest_filter='*Threads*'
 }
 
@@ -145,44 +176,53 @@ stage_soak() {
 
 stage_ranks() {
   export REPROSUM_TEST_REQUIRE=cuda
-  logged ranks scripts/ranks.sh 16 $bin/ranks_tests --gtest_brief=1
-  for ranks in 1 3; do logged nccl scripts/ranks.sh $ranks $bin/nccl_tests --gtest_brief=1; done
+  logged ranks scripts/ranks.sh 16 "$bin/ranks_tests" --gtest_brief=1
+  for ranks in 1 3; do logged nccl scripts/ranks.sh $ranks "$bin/nccl_tests" --gtest_brief=1; done
   # NCCL's own kernels and its probing calls are not under test.
   for tool in memcheck racecheck initcheck; do
     logged nccl-$tool scripts/ranks.sh 1 compute-sanitizer --tool $tool --error-exitcode 1 \
-      --kernel-name kns=protocol_kernel --report-api-errors no $bin/nccl_tests --gtest_brief=1 \
+      --kernel-name kns=protocol_kernel --report-api-errors no "$bin/nccl_tests" --gtest_brief=1 \
       --gtest_filter='*InStreamOrder:*BadPointer*'
   done
 }
 
 stage_bench_ranks() {
-  BIND_TO=hwthread scripts/ranks.sh "$(nproc)" $bin/bench_ranks --benchmark_out="$results/ranks.json"
+  BIND_TO=hwthread scripts/ranks.sh "$(nproc)" "$bin/bench_ranks" --benchmark_out="$results/ranks.json"
 }
 
 stage_bench_gemm() {
   unset "${!OPENBLAS_@}" OMP_NUM_THREADS
   # shellcheck disable=SC2086 # the flags are meant to split
-  $bin/bench_gemm --benchmark_out="$results/gemm.json" ${BENCH_FLAGS:-}
+  "$bin/bench_gemm" --benchmark_out="$results/gemm.json" ${BENCH_FLAGS:-}
 }
 
 stage_bench() {
   # shellcheck disable=SC2086 # the flags are meant to split
-  logged bench $bin/bench --benchmark_out="$results/bench.json" ${BENCH_FLAGS:-} >/dev/null
+  logged bench "$bin/bench" --benchmark_out="$results/bench.json" ${BENCH_FLAGS:-} >/dev/null
   echo "Under target:"
   grep '!' "$results/bench.log" || echo none
 }
 
 # The host has PyTorch, CuPy, JAX, pytest and Hypothesis.
 stage_python() {
-  python3 -m pip install -q --no-index --no-deps --upgrade --target build/site $bin/*.whl
-  export PYTHONPATH=$PWD/build/site REPROSUM_TEST_REQUIRE=cuda,torch,cupy,jax,mpi4py
+  export PYTHONPATH=$build/site REPROSUM_TEST_REQUIRE=cuda,torch,cupy,jax,mpi4py
   python3 -m reprosum
   logged python python3 -B -m pytest -q --tb=short -p no:cacheprovider \
     tests/python/test_{libraries,tracers,derivatives,layouts,float_state,ranks}.py
   python3 bench/python_bench.py "$results/python.json"
 }
 
-for stage in "$@"; do
+# Time on such a host is scarce, so one failure does not stop the later stages.
+failed=()
+set +e
+for stage in "${stages[@]}"; do
   echo "== $stage, at ${SECONDS}s"
-  "stage_$stage"
+  (
+    set -e
+    "stage_$stage"
+  )
+  # shellcheck disable=SC2181 # a condition would turn `set -e` off inside the stage
+  [ $? = 0 ] || failed+=("$stage")
 done
+echo "== done at ${SECONDS}s; failed: ${failed[*]:-none}"
+[ ${#failed[@]} = 0 ]

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs what the named jobs lack: build, test, bench, lint, ranges, clang, arm, cuda,
-# oldest_cuda, sycl, hip, opencl, openblas, ranks, mpich, mpich5, fortran, flang, python.
+# googletest, oldest_cuda, sycl, hip, opencl, openblas, ranks, mpich, mpich5, fortran, flang, python.
 # System packages come from apt, dnf or Homebrew; the rest goes under .tools/.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -112,6 +112,8 @@ for job in "$@"; do
     arm)
       have aarch64-linux-gnu-g++ || system g++-aarch64-linux-gnu
       have qemu-aarch64 || system qemu-user
+      ;;
+    googletest)
       [ -d /usr/src/googletest ] || system googletest
       ;;
     cuda)

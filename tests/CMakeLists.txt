@@ -103,6 +103,14 @@ if(REPROSUM_HAS_CUDA)
             cuda/no_pools_test.cu cuda/operations_test.cu cuda/streams_test.cu)
   target_link_options(cuda_tests PRIVATE
     LINKER:--wrap=cudaDeviceGetAttribute,--wrap=cudaMallocAsync,--wrap=cudaFree)
+
+  # For scripts/gpu.sh.
+  foreach(sanitizer address thread)
+    add_executable(streams_${sanitizer} EXCLUDE_FROM_ALL cuda/streams_test.cu)
+    target_link_libraries(streams_${sanitizer} PRIVATE test_support)
+    target_compile_options(streams_${sanitizer} PRIVATE -O1 -Xcompiler=-fsanitize=${sanitizer})
+    target_link_options(streams_${sanitizer} PRIVATE -fsanitize=${sanitizer})
+  endforeach()
 endif()
 
 if(REPROSUM_HAS_MPI)
