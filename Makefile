@@ -7,16 +7,18 @@ MAKEFLAGS += --no-print-directory
 CCCL := $(abspath .tools/cccl/include/cccl)
 NVIDIA_GPUS := $(shell nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null | grep "^[0-9]")
 
-configure = cmake -S . -B $(BUILD) $(CMAKE_FLAGS)
+configure = cmake -S . -B $(BUILD) $(1) $(CMAKE_FLAGS)
 build = cmake --build $(BUILD) --parallel $(JOBS) --target
 
 check = cd $(BUILD) && ctest --parallel $(JOBS) --output-on-failure --no-tests=error
 
-.PHONY: demo test test-cuda test-sycl test-hip test-opencl test-ranks test-c test-python bench bench-gemm bench-ranks bench-python lint clean
+.PHONY: demo test test-cuda test-sycl test-hip test-opencl test-ranks test-c test-python wheel bench bench-gemm bench-ranks bench-python lint clean
 
+# A build of its own, which does not even look for what the demo has no use for.
+demo: BUILD = build/demo
 demo:
 	@scripts/install.sh build
-	$(configure)
+	$(call configure,-DREPROSUM_CUDA=$(if $(NVIDIA_GPUS),AUTO,OFF) $(patsubst %,-DREPROSUM_%=OFF,HIP MPI OPENCL))
 	$(build) demo
 	$(BUILD)/examples/demo
 
@@ -42,6 +44,10 @@ test-c:
 
 test-python:
 	scripts/python.sh install test
+
+wheel:
+	@scripts/install.sh venv
+	scripts/python.sh wheel
 
 bench-python:
 	scripts/python.sh install bench
@@ -69,4 +75,4 @@ lint:
 	scripts/lint.sh
 
 clean:
-	rm -rf build
+	rm -rf build build-c dist

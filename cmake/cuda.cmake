@@ -1,6 +1,7 @@
 # Finds CUDA and chooses its architectures. Sets REPROSUM_HAS_CUDA, REPROSUM_NVIDIA_GPUS and
 # cuda_status.
 set(REPROSUM_CUDA AUTO CACHE STRING "Build the CUDA programs: AUTO, ON or OFF")
+option(REPROSUM_FOR_ANY_GPU "Compile for other machines, whatever GPUs this one has" OFF)
 
 # The compute capabilities of this machine's GPUs, such as 90.
 function(reprosum_find_gpus found)
@@ -67,7 +68,9 @@ if(REPROSUM_CUDA)
   include(CheckLanguage)
   check_language(CUDA)
   if(CMAKE_CUDA_COMPILER)
-    reprosum_find_gpus(REPROSUM_NVIDIA_GPUS)
+    if(NOT REPROSUM_FOR_ANY_GPU)
+      reprosum_find_gpus(REPROSUM_NVIDIA_GPUS)
+    endif()
     execute_process(COMMAND ${CMAKE_CUDA_COMPILER} --version OUTPUT_VARIABLE nvcc_text ERROR_QUIET)
     if(nvcc_text MATCHES "release ([0-9.]+)" AND CMAKE_MATCH_1 VERSION_LESS 12)
       set(cuda_problem "CUDA ${CMAKE_MATCH_1} is too old: 12.0 is needed")

@@ -35,7 +35,7 @@ stage_pack() {
 }
 
 declare -A targets_of=(
-  [test]="tests_cuda cpu_conformance cpu_tests thread_tests examples"
+  [test]="tests_cuda cpu_conformance cpu_tests demo"
   [c]=c_tests
   [opencl]=opencl_tests
   [sanitize]="cuda_conformance cuda_tests"
@@ -54,7 +54,7 @@ build_programs() {
   mkdir -p "$kit"
   for archive in packages tools; do tar -xzf build/gpu/$archive.tgz -C "$kit" --skip-old-files; done
   logged configure cmake -S "$source" -B "$build" -G Ninja -DREPROSUM_{C,CUDA,OPENCL}=ON \
-    -DREPROSUM_{SYCL,HIP}=OFF -DCMAKE_{RUNTIME,LIBRARY}_OUTPUT_DIRECTORY="$bin" \
+    -DREPROSUM_{SYCL,HIP,TEST_UNITY}=OFF -DCMAKE_{RUNTIME,LIBRARY}_OUTPUT_DIRECTORY="$bin" \
     -DCMAKE_PREFIX_PATH="$kit/usr" -DREPROSUM_GTEST_SOURCE="$kit/usr/src/googletest" \
     -DREPROSUM_CCCL_INCLUDE="$kit/cccl/include/cccl" -DREPROSUM_OPENBLAS="$kit/openblas"
   # A program that fails to compile should not keep the others from running.
@@ -102,7 +102,6 @@ stage_test() {
   logged cuda "$bin/cuda_conformance" --gtest_brief=1
   wait $!
   logged cpu "$bin/cpu_tests" --gtest_brief=1
-  logged cpu "$bin/thread_tests" --gtest_brief=1
   for example in "$bin"/*_cuda; do "$example"; done
   "$bin/demo"
 }

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Installs what the named jobs lack: build, test, bench, lint, ranges, clang, arm, cuda,
-# googletest, oldest_cuda, sycl, hip, opencl, openblas, ranks, mpich, mpich5, fortran, flang, python.
+# Installs what the named jobs lack: build, ccache, test, bench, lint, ranges, clang, arm, cuda,
+# googletest, oldest_cuda, sycl, hip, opencl, openblas, ranks, mpich, mpich5, fortran, flang, venv, python.
 # System packages come from apt, dnf or Homebrew; the rest goes under .tools/.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -50,6 +50,12 @@ for job in "$@"; do
       have "${CXX:-c++}" || system g++ gcc-c++ gcc
       have cmake || system cmake cmake cmake
       ;;
+    ccache)
+      have ccache || system ccache ccache ccache
+      ;;
+    venv)
+      python3 -c 'import ensurepip' 2>/dev/null || system python3-venv python3 python
+      ;;
     test)
       have_header gtest/gtest.h || system libgtest-dev gtest-devel googletest
       have python3 || system python3 python3 python
@@ -73,7 +79,7 @@ for job in "$@"; do
       have clang-tidy-22 || system clang-tidy-22
       have shellcheck || system shellcheck
       if [ ! -x .tools/python/bin/mypy ]; then
-        python3 -c 'import ensurepip' 2>/dev/null || system python3-venv
+        scripts/install.sh venv
         python3 -m venv .tools/python
         .tools/python/bin/pip install -q -r scripts/requirements.txt
       fi

@@ -20,12 +20,29 @@ $python_tools/ruff check .
 files '*.py' '*.pyi' ':!tests' | xargs $python_tools/mypy
 files '*.sh' .ci/run | xargs shellcheck
 $python_tools/python scripts/check_docs.py
+$python_tools/python -B tests/lint/includes_test.py
+$python_tools/python scripts/check_includes.py
 $python_tools/python scripts/embed_opencl.py --check
 
 read -ra mpi_includes < <(mpicxx -show | grep -oE -- '-I[^ ]+' | sed 's/^-I/-isystem /' | xargs)
 
+# Most of clang-tidy's time goes to the library's headers, so the files of each of these folders are
+# checked as one. Those in `apart` must come first in a file, or set its options.
+joined=(tests/{conformance,cpu,opencl,ranges,simulator,support})
+apart=(':!*/pragma_test.cpp' ':!*/every_fold_count_test.cpp' ':!*/fiber.cpp')
+rm -rf build/lint
+mkdir -p build/lint
+for folder in "${joined[@]}"; do
+  files "$folder/*.cpp" "${apart[@]}" |
+    sed 's|.*|#include "../../&"  // NOLINT(bugprone-suspicious-include)|' >"build/lint/${folder##*/}.cpp"
+done
+
 # Files that only a device compiler can parse are left to its warnings, which CI makes errors.
-files '*.cpp' ':!*sycl*' ':!tests/hip' | xargs -I '{}' -P "$(getconf _NPROCESSORS_ONLN)" \
+{
+  ls build/lint/*.cpp
+  files "${apart[@]#:!}"
+  files '*.cpp' ':!*sycl*' ':!tests/hip' "${joined[@]/#/:!}"
+} | xargs -I '{}' -P "$(getconf _NPROCESSORS_ONLN)" \
   clang-tidy-22 --quiet '{}' -- -std=c++17 -Iinclude -Isrc -DREPROSUM_METHOD=1 \
   -isystem "$($python_tools/python -c 'import nanobind; print(nanobind.include_dir())')" \
   -isystem "$($python_tools/python -c 'import sysconfig; print(sysconfig.get_path("include"))')" \

@@ -13,18 +13,29 @@ endif()
 
 add_custom_target(tests)
 
-add_library(test_support STATIC support/fixed_point.cpp support/main.cpp support/products.cpp
-  support/reference.cpp support/runner.cpp support/statistics.cpp support/terms.cpp)
+join_sources(sources support support/fixed_point.cpp support/products.cpp support/reference.cpp
+  support/runner.cpp support/statistics.cpp support/terms.cpp)
+# main() is apart, since some programs have their own.
+add_library(test_support STATIC ${sources} support/main.cpp conformance/expected.cpp)
 target_link_libraries(test_support PUBLIC ${gtest} reprosum_strict)
 target_compile_definitions(test_support PRIVATE
   REPROSUM_ORACLE_DIR="${CMAKE_CURRENT_SOURCE_DIR}/oracle")
 
-set(array_conformance conformance/expected.cpp conformance/known_answers.cpp conformance/properties.cpp)
-add_library(conformance OBJECT ${array_conformance} conformance/axes.cpp conformance/indexed.cpp
-  conformance/products.cpp conformance/statistics.cpp)
-target_link_libraries(conformance PUBLIC test_support)
-target_compile_options(conformance PRIVATE -O1)
-set_target_properties(test_support conformance PROPERTIES POSITION_INDEPENDENT_CODE ON)
+set_target_properties(test_support PROPERTIES POSITION_INDEPENDENT_CODE ON)
+
+# The conformance suite, in two parts, since OpenCL has only the operations on whole arrays.
+function(add_suite name)
+  join_sources(sources ${name} ${ARGN})
+  add_library(${name} OBJECT ${sources})
+  target_link_libraries(${name} PUBLIC test_support)
+  target_compile_options(${name} PRIVATE -O1)
+  set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+endfunction()
+add_suite(array_suite conformance/known_answers.cpp conformance/properties.cpp)
+add_suite(call_suite conformance/axes.cpp conformance/indexed.cpp conformance/products.cpp
+  conformance/statistics.cpp)
+set(conformance array_suite call_suite)
+set(conformance_objects $<TARGET_OBJECTS:array_suite> $<TARGET_OBJECTS:call_suite>)
 
 add_library(simulator STATIC simulator/fiber.cpp simulator/machine.cpp)
 target_link_libraries(simulator PUBLIC reprosum_strict)
@@ -38,11 +49,15 @@ function(add_shards name command shards label)
   endforeach()
 endfunction()
 
-# add_test_program(name SHARDS n [LABEL label] SOURCES ... LIBRARIES ...)
+# add_test_program(name SHARDS n [LABEL label] JOINED ... SOURCES ... LIBRARIES ...)
+# The JOINED sources compile as one file, so their names must not clash.
 # With a label, the target tests_<label> builds the program, and `tests` does not.
 function(add_test_program name)
-  cmake_parse_arguments(ARG "" "SHARDS;LABEL" "SOURCES;LIBRARIES" ${ARGN})
-  add_executable(${name} ${ARG_SOURCES})
+  cmake_parse_arguments(ARG "" "SHARDS;LABEL" "JOINED;SOURCES;LIBRARIES" ${ARGN})
+  if(ARG_JOINED)
+    join_sources(joined ${name} ${ARG_JOINED})
+  endif()
+  add_executable(${name} ${joined} ${ARG_SOURCES})
   target_link_libraries(${name} PRIVATE test_support ${ARG_LIBRARIES})
   string(JOIN _ group tests ${ARG_LABEL})
   add_dependencies(${group} ${name})
@@ -53,7 +68,7 @@ endfunction()
 function(add_other_test_program kind name shards)
   string(TOLOWER ${kind} label)
   other_program(${kind} ${name} ${ARGN} LIBRARIES test_support ${gtest})
-  add_dependencies(${name} conformance)
+  add_dependencies(${name} ${conformance})
   add_dependencies(tests_${label} ${name})
   add_shards(${name} ${PROJECT_BINARY_DIR}/programs/${name} ${shards} ${label})
 endfunction()
@@ -82,16 +97,17 @@ endif()
 if(REPROSUM_HAS_HIP)
   add_custom_target(tests_hip)
   other_object(HIP hip_objects hip_subjects hip/subjects.cpp -O1 -DREPROSUM_TEST_FEW_KERNELS)
-  add_other_test_program(HIP hip_conformance 1 OBJECTS ${hip_objects} $<TARGET_OBJECTS:conformance>)
+  add_other_test_program(HIP hip_conformance 1 OBJECTS ${hip_objects} ${conformance_objects})
 endif()
 
 if(REPROSUM_HAS_CUDA)
   add_custom_target(tests_cuda)
+  add_dependencies(tests_cuda examples_cuda)
   if(REPROSUM_NVIDIA_GPUS)
     add_dependencies(tests tests_cuda)
   endif()
-  add_test_program(cuda_conformance SHARDS 1 LABEL cuda LIBRARIES conformance
-    SOURCES cuda/subjects.cu cuda/products_test.cu)
+  add_test_program(cuda_conformance SHARDS 1 LABEL cuda LIBRARIES ${conformance}
+    JOINED cuda/subjects.cu cuda/products_test.cu)
   target_compile_options(cuda_conformance PRIVATE ${few_kernels})
 
   add_library(cuda_hostile_flags OBJECT cuda/flags_test.cu)
@@ -99,8 +115,8 @@ if(REPROSUM_HAS_CUDA)
   target_compile_definitions(cuda_hostile_flags PRIVATE HOSTILE_FLAGS)
   target_compile_options(cuda_hostile_flags PRIVATE --use_fast_math --default-stream=per-thread)
   add_test_program(cuda_tests SHARDS 1 LABEL cuda LIBRARIES cuda_hostile_flags
-    SOURCES cuda/flags_test.cu cuda/groups_test.cu cuda/kernels_test.cu cuda/like_hip.cu
-            cuda/no_pools_test.cu cuda/operations_test.cu cuda/streams_test.cu)
+    JOINED cuda/flags_test.cu cuda/groups_test.cu cuda/kernels_test.cu cuda/like_hip.cu
+           cuda/no_pools_test.cu cuda/operations_test.cu cuda/streams_test.cu)
   target_link_options(cuda_tests PRIVATE
     LINKER:--wrap=cudaDeviceGetAttribute,--wrap=cudaMallocAsync,--wrap=cudaFree)
 
@@ -121,37 +137,46 @@ if(REPROSUM_C)
   add_subdirectory(c)
 endif()
 
-add_test_program(simulator_conformance SHARDS 3 LIBRARIES conformance simulator
-  SOURCES simulator/subjects.cpp simulator/engine_test.cpp)
-# Most of its time goes to compiling, and optimising more would not test more.
-target_compile_options(simulator_conformance PRIVATE -O1)
-add_test_program(cpu_conformance SHARDS 2 LIBRARIES conformance
-  SOURCES cpu/subjects.cpp cpu/close_floats_test.cpp cpu/coarse_floats_test.cpp cpu/columns_test.cpp)
-set_source_files_properties(cpu/columns_test.cpp PROPERTIES COMPILE_OPTIONS -O1)
-add_test_program(cpu_tests SHARDS 1
-  SOURCES cpu/accumulator_test.cpp cpu/arguments_test.cpp cpu/bytes_test.cpp
-          cpu/operations_test.cpp cpu/pragma_test.cpp cpu/products_test.cpp cpu/reference_test.cpp
-          cpu/schedule_test.cpp conformance/expected.cpp)
-# These test the interface, and cpu_conformance the optimised loops.
-target_compile_options(cpu_tests PRIVATE $<IF:$<CONFIG:Sanitize>,-O0,-O1>)
-set_source_files_properties(cpu/pragma_test.cpp PROPERTIES COMPILE_OPTIONS -O2)
-include(ranges/libraries.cmake)
-# What depends on the processor's modes and on its memory model.
-add_test_program(thread_tests SHARDS 1 LIBRARIES ${CMAKE_DL_LIBS}
-  SOURCES cpu/float_mode_test.cpp cpu/scatter_test.cpp cpu/threads_test.cpp)
-
-add_test_program(allocation_tests SHARDS 1 SOURCES stress/allocation_test.cpp)
-target_compile_options(allocation_tests PRIVATE -O1)
+# What runs the CPU's loops as users compile them, and what depends on the processor's modes and on
+# its memory model.
+set(thread_tests cpu/float_mode_test.cpp cpu/scatter_test.cpp cpu/threads_test.cpp)
+add_test_program(cpu_conformance SHARDS 2 LIBRARIES ${conformance} ${CMAKE_DL_LIBS}
+  JOINED cpu/subjects.cpp cpu/close_floats_test.cpp cpu/coarse_floats_test.cpp cpu/columns_test.cpp
+         ${thread_tests})
+# The thread sanitizer needs no more than these.
+if(CMAKE_CXX_FLAGS MATCHES -fsanitize=thread)
+  add_test_program(thread_tests SHARDS 1 JOINED ${thread_tests} LIBRARIES ${CMAKE_DL_LIBS})
+endif()
 
 add_library(plugin OBJECT cpu/plugin.cpp)
 set_target_properties(plugin PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_link_libraries(plugin PUBLIC reprosum_strict)
+target_compile_options(plugin PRIVATE ${hardly_optimised})
 foreach(name plugin_a plugin_b)
   add_library(${name} MODULE)
   target_link_libraries(${name} PRIVATE plugin)
-  add_dependencies(thread_tests ${name})
+  add_dependencies(cpu_conformance ${name})
 endforeach()
-set_target_properties(thread_tests PROPERTIES BUILD_RPATH $ORIGIN)
+set_target_properties(cpu_conformance PROPERTIES BUILD_RPATH $ORIGIN)
+
+add_test_program(simulator_conformance SHARDS 2 LIBRARIES ${conformance} simulator
+  JOINED simulator/subjects.cpp simulator/engine_test.cpp)
+# The kernels force inlining to keep bins in a GPU's registers. Here that only takes time to compile.
+target_compile_options(simulator_conformance PRIVATE -O1 -Dalways_inline=)
+
+# The interface. The pragma's test is apart, since it must come before the library's headers.
+add_library(range_libraries INTERFACE)
+if(NOT CMAKE_BUILD_TYPE STREQUAL Sanitize)
+  include(ranges/libraries.cmake)
+endif()
+add_test_program(cpu_tests SHARDS 1 LIBRARIES range_libraries SOURCES cpu/pragma_test.cpp
+  JOINED cpu/accumulator_test.cpp cpu/arguments_test.cpp cpu/bytes_test.cpp cpu/operations_test.cpp
+         cpu/products_test.cpp cpu/reference_test.cpp cpu/schedule_test.cpp ${range_tests})
+target_compile_options(cpu_tests PRIVATE ${hardly_optimised})
+set_source_files_properties(cpu/pragma_test.cpp PROPERTIES COMPILE_OPTIONS -O2)
+
+add_test_program(allocation_tests SHARDS 1 SOURCES stress/allocation_test.cpp)
+target_compile_options(allocation_tests PRIVATE ${hardly_optimised})
 
 if(REPROSUM_TEST_EVERY_FOLD_COUNT)
   foreach(part RANGE 3)
@@ -165,7 +190,6 @@ if(REPROSUM_TEST_EVERY_FOLD_COUNT)
 endif()
 
 add_dependencies(tests examples)
-add_test(NAME demo COMMAND demo 1000000)
 
 if(NOT CMAKE_CROSSCOMPILING)
   add_subdirectory(refusals)
@@ -175,9 +199,11 @@ if(NOT CMAKE_CROSSCOMPILING)
               -DBUILD=${PROJECT_BINARY_DIR} -DWORK=${CMAKE_CURRENT_BINARY_DIR}/package/${how}
               -DCOMPILER=${CMAKE_CXX_COMPILER} -P ${CMAKE_CURRENT_SOURCE_DIR}/package/consume.cmake)
   endforeach()
-  add_test(NAME package.fast_math COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package/configure.sh fast_math)
+  set(configure ${CMAKE_CURRENT_SOURCE_DIR}/package/configure.sh)
+  add_test(NAME package.fast_math COMMAND ${configure} fast_math OFF)
   if(REPROSUM_HAS_CUDA)
-    add_test(NAME package.cuda COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package/configure.sh cuda)
-    set_tests_properties(package.cuda PROPERTIES LABELS cuda)
+    add_test(NAME package.fast_math_cuda COMMAND ${configure} fast_math ON)
+    add_test(NAME package.cuda COMMAND ${configure} cuda)
+    set_tests_properties(package.cuda package.fast_math_cuda PROPERTIES LABELS cuda)
   endif()
 endif()

@@ -89,14 +89,6 @@ TEST(Operations, AFunctionMayTakeAnyElementAndMayThrow) {
       "no mass", [&] { (void)transform_sum(on_cpu(4), all.data(), all.size(), failing); }));
 }
 
-TEST(Operations, ABroadcastArrayCountsPastThirtyTwoBits) {
-  const std::vector<float> halves(1 << 16, 0.5F);
-  double total = 0;
-  sum(on_cpu(), array_view(halves.data(), {(1 << 16) + 1, 1 << 16}, {0, 1}), {0, 1},
-      array_view(&total, {}), exact{});
-  EXPECT_EQ(total, 0x1p31 + 0x1p15);
-}
-
 TEST(Operations, ShapesThatDisagreeAreNamedAndNothingIsWritten) {
   const doubles x(24, 1.0);
   doubles out(24, -1.0);

@@ -133,6 +133,15 @@ TEST(Threads, CountsPastThirtyTwoBits) {
   close(file);
 }
 
+TEST(Threads, ABroadcastArrayCountsPastThirtyTwoBits) {
+  using reprosum::array_view;
+  const std::vector<float> halves(1 << 16, 0.5F);
+  double total = 0;
+  sum(on_cpu(), array_view(halves.data(), {(1 << 16) + 1, 1 << 16}, {0, 1}), {0, 1},
+      array_view(&total, {}), reprosum::exact{});
+  EXPECT_EQ(total, 0x1p31 + 0x1p15);
+}
+
 TEST(Fork, ThreadsStartOnlyWhereTheyPayAndAreAllowed) {
   const workload large(600'000);
   EXPECT_EQ(threads_started_by(on_cpu(8), workload(50'000)), 0);

@@ -9,9 +9,10 @@ trap 'rm -rf "$work"' EXIT
 # shellcheck source=scripts/mpi_settings.sh
 . scripts/mpi_settings.sh
 
-echo 'set(REPROSUM_CUDA OFF CACHE STRING "")' >"$work/no_cuda.cmake"
-export CMAKE_TOOLCHAIN_FILE=$work/no_cuda.cmake
-export CMAKE_BUILD_TYPE=Quick SKBUILD_CMAKE_BUILD_TYPE=Quick SKBUILD_BUILD_DIR=$work/wheel
+# With the options of CI's `c` stage, and build folders as deep, ccache has the compiled library.
+printf 'set(REPROSUM_%s CACHE STRING "")\n' 'CUDA OFF' 'WERROR ON' >"$work/options.cmake"
+export CMAKE_TOOLCHAIN_FILE=$work/options.cmake CMAKE_GENERATOR="Unix Makefiles"
+export CMAKE_BUILD_TYPE=Quick SKBUILD_CMAKE_BUILD_TYPE=Quick SKBUILD_BUILD_DIR=build
 python3 -m venv "$work/python"
 PATH=$work/python/bin:$PATH
 

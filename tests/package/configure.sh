@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# configure.sh cuda|fast_math: configures the compiled library on machines and under parents that
-# differ from this one.
+# configure.sh cuda | fast_math WITH_CUDA: configures the compiled library on machines and under
+# parents that differ from this one.
 set -euo pipefail
 root=$(cd "$(dirname "$0")/../.." && pwd)
 work=$(mktemp -d)
@@ -39,25 +39,28 @@ test_cuda() {
   expect 0 'nvidia-smi said: .N/A.* for 90a-real;[0-9]+-virtual '
   with_gpu $'8.0\n8.0\n3.5\n9.0\n99.0' 0
   expect 0 'leaves a GPU out.* for 80;90a-real;[0-9]+-virtual '
+  with_gpu 8.0 0 -DREPROSUM_FOR_ANY_GPU=ON
+  expect 0 'for 90a-real;[0-9]+-virtual '
 }
 
 # Each source is only preprocessed, which is where the headers refuse fast math.
 test_fast_math() {
-  configure -DCMAKE_EXPORT_COMPILE_COMMANDS=ON -DCMAKE_BUILD_TYPE=Release \
+  configure -DCMAKE_EXPORT_COMPILE_COMMANDS=ON -DCMAKE_BUILD_TYPE=Release -DREPROSUM_CUDA="$1" \
     -DCMAKE_CXX_FLAGS_RELEASE=-Ofast -DCMAKE_CXX_FLAGS=-ffinite-math-only \
     '-DOPTIONS=-Ofast;-ffast-math;-freciprocal-math;-Wall'
   expect 0 'Generating done'
   cd "$work/build"
   mapfile -t commands < <(python3 -c '
 import json, re
-for it in json.load(open("compile_commands.json")):
-    if it["file"].endswith(("c_interface.cpp", "cuda_gemm.cu")):
+all = json.load(open("compile_commands.json"))
+for ending in "c_interface.cpp", ".cu":
+    for it in [it for it in all if it["file"].endswith(ending)][:1]:
         print("cd", it["directory"], "&&", re.sub(r" -o \S+", "", it["command"]).replace(" -c ", " -E "))')
-  [ ${#commands[@]} -gt 0 ]
+  if [ "$1" = ON ]; then [ ${#commands[@]} = 2 ]; else [ ${#commands[@]} = 1 ]; fi
   for command in "${commands[@]}"; do (eval "$command") >/dev/null; done
   if grep -E -- '-Ofast|-ffast-math' reprosum/src/CMakeFiles/reprosum_c.dir/link.txt; then exit 1; fi
   grep -q -- '-Ofast.*-ffast-math' CMakeFiles/parent.dir/flags.make
 }
 
 export CMAKE_GENERATOR="Unix Makefiles"
-"test_$1"
+"test_$1" "${@:2}"

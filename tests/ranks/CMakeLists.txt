@@ -9,7 +9,7 @@ else()
 endif()
 
 # Most of their time goes to compiling.
-add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-O1>)
+add_compile_options(${hardly_optimised})
 
 add_library(mpi_main OBJECT mpi_main.cpp)
 target_link_libraries(mpi_main PUBLIC test_support MPI::MPI_CXX)

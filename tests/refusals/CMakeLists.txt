@@ -1,9 +1,22 @@
+set(compile ${CMAKE_CXX_COMPILER} -std=c++17 -I${PROJECT_SOURCE_DIR}/include)
+
+# The library is parsed once, into a precompiled header that GCC and Clang find by its name. It is
+# made by a test, since it must be as new as every header.
+set(library ${CMAKE_CURRENT_BINARY_DIR}/library.hpp)
+file(CONFIGURE OUTPUT ${library} CONTENT "#include <reprosum/reprosum.hpp>\n")
+add_test(NAME refusal.precompile COMMAND ${compile} -x c++-header ${library} -o ${library}.gch)
+set_tests_properties(refusal.precompile PROPERTIES FIXTURES_SETUP precompiled)
+
 # A test passes if the compiler's output has the message, which only a failure prints.
-function(add_refusal name message expression)
-  add_test(NAME refusal.${name}
-    COMMAND ${CMAKE_CXX_COMPILER} -std=c++17 -fsyntax-only -I${PROJECT_SOURCE_DIR}/include
-            "-DEXPRESSION=${expression}" ${ARGN} ${CMAKE_CURRENT_SOURCE_DIR}/refused.cpp)
+function(add_failing_compile name message expression)
+  add_test(NAME refusal.${name} COMMAND ${compile} -fsyntax-only "-DEXPRESSION=${expression}" ${ARGN}
+    ${CMAKE_CURRENT_SOURCE_DIR}/refused.cpp)
   set_tests_properties(refusal.${name} PROPERTIES PASS_REGULAR_EXPRESSION "${message}")
+endfunction()
+
+function(add_refusal name message expression)
+  add_failing_compile(${name} "${message}" "${expression}" -include ${library} ${ARGN})
+  set_tests_properties(refusal.${name} PROPERTIES FIXTURES_REQUIRED precompiled)
 endfunction()
 
 set(failed "error: [^\n]*reprosum: [^\n]*")
@@ -42,12 +55,15 @@ if(TARGET Eigen3::Eigen)
   add_range_refusal(eigen_slice "sum(Eigen::VectorXd(4)(Eigen::seq(0, 3, 2)))" ${eigen})
 endif()
 
-set(unsafe "reprosum needs IEEE arithmetic")
-add_refusal(fast_math "${unsafe}" "sum(doubles)" -ffast-math)
-add_refusal(ofast "${unsafe}" "sum(doubles)" -Ofast)
-add_refusal(finite_math "${unsafe}" "sum(doubles)" -ffinite-math-only)
+# The headers themselves refuse these options, so they are parsed anew, up to the first error.
+function(add_option_refusal name)
+  add_failing_compile(${name} "reprosum needs IEEE arithmetic" "sum(doubles)" -Wfatal-errors ${ARGN})
+endfunction()
+
+add_option_refusal(fast_math -ffast-math)
+add_option_refusal(ofast -Ofast)
+add_option_refusal(finite_math -ffinite-math-only)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" OR CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
-  add_refusal(unsafe_math "${unsafe}" "sum(doubles)" -funsafe-math-optimizations)
-  add_refusal(associative_math "${unsafe}" "sum(doubles)"
-              -fassociative-math -fno-signed-zeros -fno-trapping-math)
+  add_option_refusal(unsafe_math -funsafe-math-optimizations)
+  add_option_refusal(associative_math -fassociative-math -fno-signed-zeros -fno-trapping-math)
 endif()

@@ -3,14 +3,16 @@ add_dependencies(tests_sycl examples_sycl)
 set(strict -fp-model=precise)
 
 other_object(SYCL subjects subjects subjects.cpp ${strict} -Xarch_host -O1 ${few_kernels})
-add_other_test_program(SYCL sycl_conformance 1 OBJECTS ${subjects} $<TARGET_OBJECTS:conformance>)
+add_other_test_program(SYCL sycl_conformance 1 OBJECTS ${subjects} ${conformance_objects})
 # Compiling kernels at run time is the cost, so the halves are split by the kernels that they use.
 add_shards(sycl_calls ${PROJECT_BINARY_DIR}/programs/sycl_conformance 1 sycl)
 set_property(TEST sycl_calls.1 APPEND PROPERTY ENVIRONMENT GTEST_FILTER=Calls.* ${quick_intel_compiler})
 set_property(TEST sycl_conformance.1 APPEND PROPERTY ENVIRONMENT GTEST_FILTER=-Calls.* ${quick_intel_compiler})
 
-foreach(name adn_test groups_test queues_test)
-  other_object(SYCL tests ${name} ${name}.cpp ${strict})
+join_sources(sources sycl_tests adn_test.cpp groups_test.cpp queues_test.cpp)
+foreach(source ${sources})
+  get_filename_component(name ${source} NAME_WE)
+  other_object(SYCL tests ${name} ${source} ${strict} -Xarch_host -O1)
 endforeach()
 add_other_test_program(SYCL sycl_tests 1 OBJECTS ${tests})
 
