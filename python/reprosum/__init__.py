@@ -20,44 +20,13 @@ threads
     tensors as many as PyTorch uses.
 """
 
-from . import _core
+# The modules of the operations enter their rules in _compute as they are imported.
+from . import _core, _functions, _indexed, _products, _scans, _statistics  # noqa: F401
 from ._accumulator import Accumulator
-from ._operations import (
-    asum,
-    cumsum,
-    dot,
-    dotc,
-    group_sum,
-    matmul,
-    mean,
-    nansum,
-    norm,
-    segment_sum,
-    std,
-    stddev,
-    sum,
-    var,
-    variance,
-    vdot,
-)
+from ._functions import *  # noqa: F403
+from ._statistics import *  # noqa: F403
 
 __version__ = ".".join(map(str, _core.version))
-__all__ = [
-    "Accumulator",
-    "asum",
-    "cumsum",
-    "dot",
-    "dotc",
-    "group_sum",
-    "matmul",
-    "mean",
-    "nansum",
-    "norm",
-    "segment_sum",
-    "std",
-    "stddev",
-    "sum",
-    "var",
-    "variance",
-    "vdot",
-]
+__all__ = ["Accumulator"]
+__all__ += _functions.__all__
+__all__ += _statistics.__all__

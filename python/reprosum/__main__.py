@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import __version__, _core
-from ._host import operand_of
 
 PUBLISHED_BITS = 0x430FC878C605717F
 TIMED_TERMS = 30_000_000
@@ -22,7 +21,7 @@ def published_million() -> NDArray[np.float64]:
 
 def bits_of_sum(place: _core.Place, x: NDArray[np.float64]) -> int:
     out = np.empty(())
-    _core.State.of(place, operand_of(x), 0).write_value(operand_of(out))
+    _core.State.of(place, x, 0).write_value(out)
     return int(out.view(np.uint64))
 
 

@@ -4,7 +4,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from . import _compute, _core, _host, _many_axes
+from . import _compute, _core
 from ._calls import public
 from ._libraries import library_of
 from ._options import Method, options_of, result_type
@@ -31,21 +31,18 @@ class Accumulator:
     def add(self, x: Any, *, threads: int | None = None) -> Accumulator:
         """Adds a number, or all elements of an array on any device. Waits, and returns self."""
         options = options_of("binned", "float64", 3, threads)
-        state = self._state
-
-        def work(place: _core.Place, terms: _host.Operand) -> None:
-            state.merge(_core.State.of(place, terms, state.method()))
-
         library = library_of(x)
-        terms = _compute.terms_of(library, x, takes_integers=True)
-        _many_axes.inspect(library, work, [terms], options)
+        library.inspect(self._add, [_compute.terms_of(library, x, takes_integers=True)], options)
         return self
+
+    def _add(self, place: _core.Place, terms: object) -> None:
+        self._state.merge(_core.State.of(place, terms, self._state.method()))
 
     @public
     def value(self, dtype: Any = None) -> np.floating[Any]:
         """The sum, in the bins' type unless another is asked for."""
-        out = np.empty((), result_type(self._options().get("bins", "float64"), "sum", dtype))
-        self._state.write_value(_host.operand_of(out))
+        out = np.empty((), result_type(self._options().get("bins", "float64"), dtype))
+        self._state.write_value(out)
         return cast("np.floating[Any]", out[()])
 
     def count(self) -> int:

@@ -1,4 +1,4 @@
-"""What every public function does round its work."""
+"""What the Python side of every call does round its work."""
 
 import functools
 import sys

@@ -1,20 +1,19 @@
 """Lazy sums of Dask arrays. Each chunk gives states, which merge alike under any chunking."""
 
 import math
-import operator
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import dask.array as da
 import numpy as np
-from numpy.lib.array_utils import normalize_axis_index
 from numpy.typing import NDArray
 
-from . import _compute, _core, _float_errors, _host, _indexed, _many_axes
-from ._host import Operand, operand_of
-from ._libraries import NumPy
-from ._options import PART_TYPES, Axes, Options, axes_of, result_type
+from . import _compute, _core, _float_errors, _host, _indexed
+from ._compute import Call
+from ._host import cut, in_order_of
+from ._libraries import NOT_LAZY, NumPy
+from ._options import PART_TYPES, Options
 
 Block = NDArray[Any]
 
@@ -26,7 +25,7 @@ def _state_type(options: Options) -> np.dtype[np.void]:
 def _rounded(states: Block, as_means: bool, name: str, options: Options) -> Block:
     states = np.array(states, _state_type(options), order="C")
     values = np.empty(states.size, name)
-    _core.state_values(states.ctypes.data, as_means, operand_of(values), options.method)
+    _core.state_values(states, as_means, values, options.method)
     return values.reshape(states.shape)
 
 
@@ -49,12 +48,14 @@ def _row_states(block: Block, axis: tuple[int, ...], options: Options, **_: obje
     states = np.empty(
         [1 if i in axis else n for i, n in enumerate(block.shape)], _state_type(options)
     )
-
-    def work(place: _core.Place, terms: Operand, out: Operand) -> None:
-        _core.row_states(place, terms, axis, out, options.method)
-
-    _many_axes.run(NumPy(), work, [block], states, options, axis)
-    _report_invalid(states, lambda: _float_errors.of_reduction("sum", block, axis, False), options)
+    try:
+        _core.row_states(options.cpu(), block, axis, states, options.method)
+    except _core.TooManyAxes:
+        dense = _compute.with_axes_last(NumPy(), block, axis)
+        last = range(block.ndim - len(axis), block.ndim)
+        out = states.reshape(dense.shape[: last.start])
+        _core.row_states(options.cpu(), dense, list(last), out, options.method)
+    _report_invalid(states, lambda: _float_errors.of_reduction(block, axis), options)
     return states
 
 
@@ -63,7 +64,7 @@ def _running(states: Block, axes: tuple[int, ...], options: Options) -> Block:
     moved = np.moveaxis(states, axes, range(-len(axes), 0))
     kept = moved.shape[: states.ndim - len(axes)]
     rows = moved.copy().reshape(*kept, math.prod(states.shape[i] for i in axes))
-    _core.accumulate_states(rows.ctypes.data, math.prod(kept), rows.shape[-1], options.method)
+    _core.accumulate_states(rows.reshape(math.prod(kept), rows.shape[-1]), options.method)
     return rows
 
 
@@ -106,17 +107,12 @@ def _join(real: Block, imaginary: Block, name: str) -> Block:
     return whole[()]
 
 
-def _by_parts(
-    x: Any, operation: str, dtype: Any, options: Options, of_real: Callable[[Any, str], Any]
-) -> Any:
+def _by_parts(call: Call, x: Any, of_real: Callable[[Any, str], Any]) -> Any:
     if type(x._meta) is not np.ndarray:
         raise TypeError(f"reprosum: the chunks must be NumPy arrays, not {type(x._meta).__name__}")
     # What would be refused is refused now.
-    sample = _compute.terms_of(
-        NumPy(), np.zeros(1, x.dtype), dtype is not None or operation == "mean"
-    )
-    _compute.reduce("sum", sample, None, dtype, None, False, 0, options)
-    name = result_type(sample.dtype.name, operation, dtype)
+    like = _core.Reduction(getattr(call.operation, "name", "sum"), None, False, 0)
+    name = _compute.apply(call._replace(operation=like, inputs=[np.zeros(1, x.dtype)])).dtype.name
     part = PART_TYPES.get(name, name)
     if x.dtype.kind != "c":
         return of_real(x, part).astype(name)
@@ -134,37 +130,46 @@ def _values_lazily(states: Any, as_means: bool, name: str, options: Options) -> 
     )
 
 
-def reduce(operation: str, x: Any, axis: Axes, dtype: Any, keepdims: bool, options: Options) -> Any:
-    axes = axes_of(axis, x.ndim)
+def _reduce(call: Call) -> Any:
+    operation, (x,), options, *_ = call
+    axes, keepdims = operation.axes(x.ndim), operation.keepdims
 
     def of_real(terms: Any, name: str) -> Any:
         states = _merge_lazily(
             terms, partial(_row_states, options=options), axes, keepdims, options
         )
-        return _values_lazily(states, operation == "mean", name, options)
+        return _values_lazily(states, operation.name == "mean", name, options)
 
-    return _by_parts(x, operation, dtype, options, of_real)
+    return _by_parts(call, x, of_real)
 
 
-def _starts(totals: Block, axis: int, options: Options) -> Block:
-    running = _running(totals, (axis,), options)
+def _starts(totals: Block, kind: tuple[int, bool, bool], options: Options) -> Block:
+    scan, axis = _core.Scan(*kind), kind[0]
+    running = _running(in_order_of(scan, totals), (axis,), options)
     starts = np.zeros_like(running)
     starts[..., 1:] = running[..., :-1]
-    return np.moveaxis(starts, -1, axis)
+    return in_order_of(scan, np.moveaxis(starts, -1, axis))
 
 
-def _scan_from(block: Block, starts: Block, axis: int, name: str, options: Options) -> Block:
+def _scan_from(
+    block: Block, starts: Block, kind: tuple[int, bool, bool], name: str, options: Options
+) -> Block:
+    scan, axis = _core.Scan(*kind), kind[0]
     block, starts = _host.widened(_host.as_array(block)), starts.copy()
     out = np.empty(block.shape, name)
-
-    def work(place: _core.Place, terms: Operand, firsts: Operand, result: Operand) -> None:
-        _core.scan_from(place, terms, axis, firsts, result, options.method)
+    terms, sums = in_order_of(scan, block), in_order_of(scan, out)
+    if scan.exclusive:
+        cut(sums, axis, slice(1))[...] = _rounded(starts, False, name, options)
+        terms, sums = cut(terms, axis, slice(-1)), cut(sums, axis, slice(1, None))
+    try:
+        _core.scan_from(options.cpu(), terms, axis, starts, sums, options.method)
+    except _core.TooManyAxes:
+        _core.scan_from(options.cpu(), terms.copy(), axis, starts, sums, options.method)
 
     def peaks() -> list[Block]:
-        (own,) = _float_errors.of_prefixes(block, axis, options)
+        (own,) = _float_errors.of_prefixes(block, scan, options)
         return [np.maximum(own, _peaks(starts, options))]
 
-    _many_axes.run(NumPy(), work, [block, starts], out, options)
     _float_errors.report("cumsum", out, peaks, options)
     return out
 
@@ -178,10 +183,12 @@ def _flattened(x: Any) -> Any:
     return x.rechunk(tuple(tuple(filter(None, sizes)) for sizes in x.chunks)).ravel()
 
 
-def cumsum(x: Any, axis: Any, dtype: Any, options: Options) -> Any:
-    if axis is None or x.ndim == 0:
-        x = _flattened(x)
-    along = normalize_axis_index(0 if axis is None else operator.index(axis), x.ndim)
+def _cumsum(call: Call) -> Any:
+    operation, (x,), options, *_ = call
+    along = operation.along(x.ndim)
+    x = _flattened(x) if operation.flattens(x.ndim) else x
+    # A task is pickled, which the operation cannot be.
+    kind = (along, operation.exclusive, operation.reverse)
     chunks = tuple((1,) * len(sizes) if i == along else sizes for i, sizes in enumerate(x.chunks))
     meta = _meta(x, _state_type(options))
 
@@ -190,14 +197,14 @@ def cumsum(x: Any, axis: Any, dtype: Any, options: Options) -> Any:
             partial(_row_states, axis=(along,), options=options), chunks=chunks, meta=meta
         )
         starts = totals.rechunk({along: -1}).map_blocks(
-            partial(_starts, axis=along, options=options), meta=meta
+            partial(_starts, kind=kind, options=options), meta=meta
         )
-        scan = partial(_scan_from, axis=along, name=name, options=options)
+        scan = partial(_scan_from, kind=kind, name=name, options=options)
         return da.map_blocks(
             scan, terms, starts.rechunk({along: 1}), chunks=terms.chunks, meta=_meta(x, name)
         )
 
-    return _by_parts(x, "cumsum", dtype, options, of_real)
+    return _by_parts(call, x, of_real)
 
 
 def _group_states(block: Block, keys: Block, firsts: Block, groups: int, options: Options) -> Block:
@@ -205,23 +212,15 @@ def _group_states(block: Block, keys: Block, firsts: Block, groups: int, options
     _indexed.check_same_shape(block, keys)
     states = np.empty((1,) * block.ndim + (groups,), _state_type(options))
     terms, picks = block.reshape(-1), keys.reshape(-1)
-    _core.group_states(
-        options.cpu(),
-        operand_of(terms),
-        operand_of(picks),
-        firsts.item(),
-        states.ctypes.data,
-        groups,
-        options.method,
-    )
+    _core.group_states(options.cpu(), terms, picks, firsts.item(), states, options.method)
     _report_invalid(states, lambda: _float_errors.of_parts(terms, picks, groups, True), options)
     return states
 
 
-def group_sum(x: Any, keys: Any, num_groups: Any, dtype: Any, options: Options) -> Any:
-    if num_groups is None:
+def _group_sum(call: Call) -> Any:
+    (x, keys), groups, options = call.inputs, call.operation.groups, call.options
+    if groups is None:
         raise ValueError("reprosum: a lazy group_sum needs num_groups")
-    groups = _indexed.checked_count(num_groups)
     x, keys = (
         it if isinstance(it, da.Array) else da.from_array(_host.as_array(it)) for it in (x, keys)
     )
@@ -230,7 +229,8 @@ def group_sum(x: Any, keys: Any, num_groups: Any, dtype: Any, options: Options) 
     if math.isnan(x.size) and math.isnan(keys.size) and x.numblocks == keys.numblocks:
         positions = np.zeros(x.numblocks, np.int64)
     else:
-        _indexed.check_same_shape(x, keys)
+        if x.shape != keys.shape:
+            raise ValueError(f"reprosum: the keys have the shape {keys.shape} instead of {x.shape}")
         x = _flattened(x)
         keys = _flattened(keys)
         keys = keys.rechunk(x.chunks) if x.size else keys.rechunk(-1)
@@ -252,4 +252,17 @@ def group_sum(x: Any, keys: Any, num_groups: Any, dtype: Any, options: Options) 
         merged = _merge_lazily(states, partial(_merged, options=options), axes, False, options)
         return _values_lazily(merged, False, name, options)
 
-    return _by_parts(x, "sum", dtype, options, of_real)
+    return _by_parts(call, x, of_real)
+
+
+def apply(call: Call) -> Any:
+    operation = call.operation
+    if call.out is not None:
+        raise TypeError("reprosum: a Dask array's result is lazy, and cannot go to out")
+    if isinstance(operation, _core.Reduction) and operation.name in ("sum", "mean"):
+        return _reduce(call)
+    if isinstance(operation, _core.Scan):
+        return _cumsum(call)
+    if isinstance(operation, _core.IndexedSum) and operation.by_key:
+        return _group_sum(call)
+    raise TypeError(NOT_LAZY)

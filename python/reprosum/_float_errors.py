@@ -12,16 +12,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _core
-from ._host import operand_of
-from ._many_axes import AXES_THAT_ALWAYS_FIT
-from ._options import DEFAULT_METHOD, OPERATIONS, Options
+from ._host import cut, in_order_of
+from ._options import Options
 
 Array = NDArray[Any]
 # Gives one array for each part of a complex result, or one for the whole result.
 Peaks = Callable[[], list[Array]]
 
-# For fewer elements, NumPy's own test is quicker than a call to the core.
-LONG_ARRAY = 2**16
 LARGEST = float(np.finfo(float).max)
 
 
@@ -43,36 +40,8 @@ def signal(operation: str, overflows: bool, is_invalid: bool) -> None:
             np.add.reduce(terms)
 
 
-def _total(operation: str, x: Array, dtype: type, options: Options) -> Array:
-    """The core reads an array on all threads, and needs no temporary."""
-    total: Array = np.empty((), dtype)
-    what, axes = OPERATIONS.index(operation), list(range(x.ndim))
-    _core.reduce(
-        options.cpu(), what, operand_of(x), None, axes, operand_of(total), DEFAULT_METHOD, 0
-    )
-    return total
-
-
-def is_surely_finite(x: Array, options: Options) -> bool:
-    if x.size < LONG_ARRAY or x.ndim > AXES_THAT_ALWAYS_FIT:
-        return bool(np.isfinite(x).all())
-    return bool(np.isfinite(_total("sum", x, complex if x.dtype.kind == "c" else float, options)))
-
-
-def may_meet_errors(terms: Array, options: Options) -> bool:
-    """In any sum of some of the terms that has their own type."""
-    if are_ignored():
-        return False
-    if terms.itemsize < 4 or terms.ndim > AXES_THAT_ALWAYS_FIT:
-        return True
-    # Half leaves room for what the bins round.
-    return not _total("asum", terms, float, options) < np.finfo(terms.dtype).max / 2
-
-
 def report(operation: str, result: Array, peaks: Peaks, options: Options) -> None:
-    if (result.size >= LONG_ARRAY and are_ignored()) or is_surely_finite(result, options):
-        return
-    if are_ignored():
+    if are_ignored() or _core.is_surely_finite(np.asarray(result), options.threads):
         return
     overflows = is_invalid = False
     with np.errstate(all="ignore"):
@@ -97,26 +66,25 @@ def _peak(x: Array, axes: Sequence[int], where: Any = True) -> Array:
     return np.asarray(np.maximum(highest, -lowest), float)
 
 
-def _peak_of_both_parts(x: Array, axes: Sequence[int]) -> Array:
-    return np.asarray(functools.reduce(np.maximum, (_peak(part, axes) for part in _parts(x))))
+def of_reduction(
+    x: Array, axes: Sequence[int], is_real_valued: bool = False, where: Any = True
+) -> list[Array]:
+    peaks = [_peak(part, axes, where) for part in _parts(x)]
+    return [functools.reduce(np.maximum, peaks)] if is_real_valued else peaks
 
 
-def of_reduction(operation: str, x: Array, axes: Sequence[int], is_undefined: bool) -> list[Array]:
-    if operation in ("sum", "nansum", "mean"):
-        where = ~np.isnan(x) if operation == "nansum" else True
-        peaks = [_peak(part, axes, where) for part in _parts(x)]
-    else:
-        peaks = [_peak_of_both_parts(x, axes)]
-    # Too few terms give 0 / 0, which is invalid with no overflow, as inf - inf is.
-    return [np.asarray(np.maximum(peak, np.inf)) for peak in peaks] if is_undefined else peaks
-
-
-def of_prefixes(x: Array, axis: int, options: Options) -> list[Array]:
-    if is_surely_finite(x, options):
+def of_prefixes(x: Array, scan: _core.Scan, options: Options) -> list[Array]:
+    if _core.is_surely_finite(x, options.threads):
         return [np.zeros(())]
+    axis = scan.along(x.ndim)
+    peaks = [np.zeros(x.shape, part.dtype) for part in _parts(x)]
     with np.errstate(all="ignore"):
-        magnitudes = [np.abs(part) for part in _parts(x)]
-        return [np.maximum.accumulate(it, axis, out=it) for it in magnitudes]
+        for part, peak in zip(_parts(x), peaks):
+            terms, running = (in_order_of(scan, it) for it in (part, peak))
+            if scan.exclusive:
+                terms, running = cut(terms, axis, slice(-1)), cut(running, axis, slice(1, None))
+            np.maximum.accumulate(np.abs(terms, out=running), axis, out=running)
+    return peaks
 
 
 def of_products(operation: str, x: Array, y: Array) -> list[Array]:
@@ -124,7 +92,7 @@ def of_products(operation: str, x: Array, y: Array) -> list[Array]:
         x_axes, y_axes = list(range(x.ndim)), list(range(y.ndim))
     else:
         x_axes, y_axes = ([x.ndim - 1], [max(y.ndim - 2, 0)]) if x.ndim and y.ndim else ([], [])
-    left, right = _peak_of_both_parts(x, x_axes), _peak_of_both_parts(y, y_axes)
+    (left,), (right,) = of_reduction(x, x_axes, True), of_reduction(y, y_axes, True)
     if operation == "matmul":
         return [np.maximum(left, right)]
     return [np.maximum.outer(left.ravel(), right.ravel())]

@@ -2,39 +2,28 @@
 
 import sys
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _torch_tracers
+from . import _core, _torch_tracers
 from ._options import is_integer
 
 LARGEST_EXACT_INTEGER = 2**53
-
-
-class Operand(NamedTuple):
-    """An array as the compiled core takes it. Strides count elements."""
-
-    address: int
-    type: str
-    shape: Sequence[int]
-    strides: Sequence[int]
-    is_swapped: bool
-
-    def transposed(self, order: Sequence[int]) -> "Operand":
-        return self._replace(
-            shape=[self.shape[i] for i in order], strides=[self.strides[i] for i in order]
-        )
 
 
 def has_whole_strides(x: NDArray[Any]) -> bool:
     return not any(stride % x.itemsize for stride in x.strides)
 
 
-def operand_of(x: NDArray[Any]) -> Operand:
-    strides = [stride // x.itemsize for stride in x.strides]
-    return Operand(x.ctypes.data, x.dtype.name, x.shape, strides, not x.dtype.isnative)
+def cut(x: NDArray[Any], axis: int, part: slice) -> NDArray[Any]:
+    return x[(*[slice(None)] * axis, part)]
+
+
+def in_order_of(scan: _core.Scan, x: NDArray[Any]) -> NDArray[Any]:
+    """A view along which the scan runs forward."""
+    return np.flip(x, scan.along(x.ndim)) if scan.reverse else x
 
 
 def is_instance(x: Any, module: str, name: str) -> bool:

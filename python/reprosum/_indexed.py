@@ -1,13 +1,14 @@
-"""The sums of the parts of an array that offsets or keys pick."""
+"""The rules of group_sum and segment_sum."""
 
 import math
-import operator
+import sys
+from functools import partial
 from typing import Any
 
 from . import _compute, _core, _float_errors, _gradients, _labels
-from ._host import Operand
+from ._compute import Call
 from ._libraries import NumPy, library_of
-from ._options import INDEX_TYPES, PART_TYPES, Options, is_integer, result_type, type_name
+from ._options import INDEX_TYPES, Options, is_integer, type_name
 
 
 def indices_of(library: NumPy, indices: Any, what: str) -> Any:
@@ -20,74 +21,59 @@ def indices_of(library: NumPy, indices: Any, what: str) -> Any:
     return indices if getattr(indices.dtype, "isnative", True) else library.cast(indices, name)
 
 
-def sum_parts(
-    x: Any, indices: Any, results: int, by_key: bool, dtype: Any, check: bool, options: Options
-) -> Any:
-    library = library_of(x)
-    name = type_name(x.dtype)
-    chosen = result_type(name, "sum", dtype)
-    computed = chosen if name in PART_TYPES else PART_TYPES.get(chosen, chosen)
-
-    def work(place: _core.Place, terms: Operand, picks: Operand, *rest: Operand) -> None:
-        bad_position = rest[0].address if len(rest) == 2 else 0
-        _core.sum_parts(
-            place, by_key, terms, picks, rest[-1], bad_position, bool(check), options.method
-        )
-
-    def compute() -> Any:
-        # A bad index leaves the output as it was, so without a check that has to be NaN.
-        nan = complex(math.nan, math.nan) if computed in PART_TYPES else math.nan
-        out = library.full([results], computed, nan if library.is_on_gpu and not check else None)
-        bad_position = [library.full([2], "int32")] if library.is_on_gpu else []
-        result = library.run(work, [x, indices, *bad_position, out], options)
-        if library.warns:
-            _float_errors.report(
-                "sum", result, lambda: _float_errors.of_parts(x, indices, results, by_key), options
-            )
-        return _compute.converted(library, result, chosen, options)
-
-    def add_up(terms: Any, picks: Any) -> Any:
-        # The first call has checked the indices, or was told not to.
-        own = options.taking(terms.dtype)
-        return sum_parts(library.adopt(terms), picks, results, by_key, None, False, own)
-
-    def backward(gradient: Any, _: Any, terms: Any, picks: Any) -> list[Any]:
-        return [_gradients.gathered(gradient, picks, len(terms), by_key, add_up), None]
-
-    return _gradients.attach(compute, backward, x, indices)
-
-
-def segment_sum(x: Any, offsets: Any, dtype: Any, check: bool, options: Options) -> Any:
-    library = library_of(x, offsets)
-    x = _compute.terms_of(library, x, dtype is not None)
-    offsets = indices_of(library, offsets, "offsets")
-    if x.ndim != 1 or offsets.ndim != 1 or offsets.shape[0] == 0:
-        raise ValueError(
-            "reprosum: segment_sum needs one axis in each array and at least one offset, not the "
-            f"shapes {tuple(x.shape)} and {tuple(offsets.shape)}"
-        )
-    return sum_parts(x, offsets, offsets.shape[0] - 1, False, dtype, check, options)
-
-
 def check_same_shape(x: Any, keys: Any) -> None:
-    if tuple(x.shape) != tuple(keys.shape):
-        raise ValueError(
-            f"reprosum: the keys have the shape {tuple(keys.shape)} instead of {tuple(x.shape)}"
-        )
+    _core.IndexedSum(True, 0, True).shape(x, keys)
 
 
-def checked_count(num_groups: Any) -> int:
-    if not 0 <= operator.index(num_groups) < 2**63:
-        raise ValueError(f"reprosum: num_groups cannot be {num_groups}")
-    return operator.index(num_groups)
+def prepare(call: Call) -> Call:
+    operation = call.operation
+    x, indices = _labels.paired("group_sum", *call.inputs) if operation.by_key else call.inputs
+    library = library_of(x, indices)
+    x = _compute.terms_of(library, x, call.dtype is not None)
+    indices = indices_of(library, indices, "keys" if operation.by_key else "offsets")
+    if operation.by_key:
+        check_same_shape(x, indices)
+        x, indices = (library.reshape(it, [math.prod(x.shape)]) for it in (x, indices))
+        if operation.groups is None:
+            groups = max(library.largest(indices) + 1, 0) if len(indices) else 0
+            operation = _core.IndexedSum(True, groups, True)
+    return call._replace(operation=operation, inputs=[x, indices])
 
 
-def group_sum(x: Any, keys: Any, num_groups: Any, dtype: Any, check: bool, options: Options) -> Any:
-    x, keys = _labels.paired("group_sum", x, keys)
-    library = library_of(x, keys)
-    x, keys = _compute.terms_of(library, x, dtype is not None), indices_of(library, keys, "keys")
-    check_same_shape(x, keys)
-    x, keys = (library.reshape(it, [math.prod(x.shape)]) for it in (x, keys))
-    if num_groups is None:
-        num_groups, check = max(library.largest(keys) + 1, 0) if keys.shape[0] else 0, True
-    return sum_parts(x, keys, checked_count(num_groups), True, dtype, check, options)
+def gathered(by_key: bool, length: int, values: Any, indices: Any) -> Any:
+    """For each of `length` terms, the value of its group or segment."""
+    torch = sys.modules["torch"]
+    if by_key:
+        # A bad key that has not raised must not be used to index.
+        padded = torch.cat([values, values.new_full([1], math.nan)])
+        keys = indices.long()
+        return padded[keys.masked_fill((keys < 0) | (keys > len(values)), len(values))]
+    places = torch.arange(length, device=values.device)
+    # Elements before the first offset and after the last get the zeros at the ends.
+    padded = torch.cat([values.new_zeros(1), values, values.new_zeros(1)])
+    return padded[torch.searchsorted(indices.long().contiguous(), places, right=True)]
+
+
+def gathered_backward(
+    by_key: bool, options: Options, gradient: Any, _: Any, values: Any, indices: Any
+) -> list[Any]:
+    # The first call has checked the indices, or was told not to.
+    operation = _core.IndexedSum(by_key, len(values), False)
+    return [_compute.apply(Call(operation, [gradient, indices], options.taking(gradient.dtype))), None]
+
+
+def backward(call: Call, _: Any, gradient: Any) -> list[Any]:
+    (x, indices), by_key = call.inputs, call.operation.by_key
+    run, rule = partial(gathered, by_key, len(x)), partial(gathered_backward, by_key, call.options)
+    return [_gradients.attach(run, rule, gradient, indices), None]
+
+
+def report(call: Call, result: Any) -> None:
+    def peaks() -> list[Any]:
+        x, indices = (it.reshape(-1) for it in call.inputs)
+        return _float_errors.of_parts(x, indices, len(result), call.operation.by_key)
+
+    _float_errors.report("sum", result, peaks, call.options)
+
+
+_compute.RULES[_core.IndexedSum] = _compute.Rules(prepare, backward, report)

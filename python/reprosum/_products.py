@@ -1,63 +1,66 @@
-"""numpy.matmul's shapes, over the core's batches of matrices."""
+"""The rules of dot, vdot and matmul."""
 
-import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
-from . import _compute, _core, _float_errors, _gradients, _labels
-from ._host import Operand
-from ._libraries import library_of
-from ._options import Options, type_name
-
-ELEMENT_BYTES = {"float64": 8, "float32": 4}
+from . import _compute, _core, _float_errors, _gradients, _host, _labels, _reductions
+from ._compute import Call
+from ._libraries import NumPy, library_name, library_of
+from ._options import PART_TYPES, Options, is_integer, type_name
 
 
-def with_unit_axis(it: Operand, from_end: int) -> Operand:
-    at = len(it.shape) - from_end
-    return it._replace(
-        shape=[*it.shape[:at], 1, *it.shape[at:]], strides=[*it.strides[:at], 0, *it.strides[at:]]
+def name_of(operation: _core.Dot | _core.Matmul) -> str:
+    return "matmul" if isinstance(operation, _core.Matmul) else "vdot" if operation.conjugates else "dot"
+
+
+def factors_of(library: NumPy, x: Any, y: Any, dtype: Any, options: Options) -> list[Any]:
+    """Only real numbers on the CPU are left with two types."""
+    factors = [_host.as_array(it) if library_name(it) == "numpy" else it for it in (x, y)]
+    has_floats = dtype is not None or not all(is_integer(type_name(it.dtype)) for it in factors)
+    factors = [_compute.terms_of(library, it, has_floats, "float16") for it in factors]
+    common = _compute.common_type(*factors)
+    if common not in PART_TYPES and not library.is_on_gpu:
+        return factors
+    return [
+        it if type_name(it.dtype) == common else _compute.converted(library, it, common, options)
+        for it in factors
+    ]
+
+
+def prepare_dot(call: Call) -> Call:
+    x, y = _labels.paired(name_of(call.operation), *call.inputs)
+    library = library_of(x, y)
+    x, y = factors_of(library, x, y, call.dtype, call.options)
+    call.operation.shape(x, y)
+    if not call.operation.conjugates:
+        if call.out is None and _gradients.are_wanted(x, y) and (x.ndim, y.ndim) != (1, 1):
+            raise TypeError("reprosum: gradients flow through dot only for two vectors")
+    elif library.is_contiguous(x):
+        x = library.reshape(x, y.shape)
+    else:
+        y = library.reshape(y, x.shape)
+    return call._replace(inputs=[x, y])
+
+
+def dot_backward(call: Call, _: Any, gradient: Any) -> list[Any]:
+    x, y = call.inputs
+    gradient = _reductions.broadcast(gradient.reshape([1] * x.ndim), x.shape, call.options)
+    if call.operation.conjugates:
+        return [gradient.conj() * y, gradient * x]
+    return [gradient * y.conj(), gradient * x.conj()]
+
+
+def prepare_matmul(call: Call) -> Call:
+    x, y = _labels.paired("matmul", *call.inputs)
+    library = library_of(x, y)
+    factors = factors_of(library, x, y, None, call.options)
+    name = _compute.common_type(*factors)
+    if call.dtype is not None and type_name(call.dtype) != name:
+        raise TypeError(f"reprosum: out must be of type {name}, not {type_name(call.dtype)}")
+    return call._replace(
+        inputs=[_compute.converted(library, it, name, call.options) for it in factors]
     )
-
-
-def batch_strides(it: Operand, rank: int) -> list[int]:
-    own = [stride * (n != 1) for n, stride in zip(it.shape[:-2], it.strides[:-2])]
-    return [0] * (rank - len(own)) + own
-
-
-def batches_of(operands: Sequence[Operand], shape: Sequence[int]) -> Iterator[list[Operand]]:
-    """Of rank 3. The last batch axes become one as far as all operands allow."""
-    strides = [batch_strides(it, len(shape)) for it in operands]
-    outer, count, steps = len(shape), 1, [0] * len(operands)
-    while outer > 0:
-        own = [it[outer - 1] for it in strides]
-        if count == 1:
-            steps = own
-        elif shape[outer - 1] != 1 and own != [step * count for step in steps]:
-            break
-        outer -= 1
-        count *= shape[outer]
-    for index in itertools.product(*map(range, shape[:outer])):
-        yield [
-            it._replace(
-                address=it.address + ELEMENT_BYTES[it.type] * sum(map(math.prod, zip(index, own))),
-                shape=[count, *it.shape[-2:]],
-                strides=[step, *it.strides[-2:]],
-            )
-            for it, own, step in zip(operands, strides, steps)
-        ]
-
-
-def shapes_of(x: Sequence[int], y: Sequence[int]) -> tuple[tuple[int, ...], tuple[int, ...]]:
-    """That of the batches, and that of the result."""
-    if not x or not y or x[-1] != y[max(len(y) - 2, 0)]:
-        raise ValueError(f"reprosum: the shapes {x} and {y} are not aligned")
-    # numpy.broadcast_shapes takes only 32 axes.
-    pairs = list(itertools.zip_longest(x[-3::-1], y[-3::-1], fillvalue=1))[::-1]
-    if any(n != m and 1 not in (n, m) for n, m in pairs):
-        raise ValueError(f"reprosum: the batches of {x} and {y} do not broadcast")
-    batches = tuple(m if n == 1 else n for n, m in pairs)
-    return batches, (*batches, *x[-2:-1], *(y[-1:] if len(y) > 1 else ()))
 
 
 def summed_products(a: Any, b: Any, batches: Sequence[int], options: Options) -> Any:
@@ -73,12 +76,13 @@ def summed_products(a: Any, b: Any, batches: Sequence[int], options: Options) ->
         it.permute(*kept, *summed, -2, -1).reshape(*(it.shape[i] for i in kept), rows, it.shape[-1])
         for it in (a, b)
     )
-    return matmul(a.mT, b, None, options)
+    return _compute.apply(Call(_core.Matmul(), [a.mT, b], options))
 
 
-def gradients_of(gradient: Any, x: Any, y: Any, options: Options) -> list[Any]:
+def matmul_backward(call: Call, _: Any, gradient: Any) -> list[Any]:
+    (x, y), options = call.inputs, call.options
     left, right = x if x.ndim > 1 else x[None], y if y.ndim > 1 else y[:, None]
-    gradient = gradient.reshape(shapes_of(tuple(left.shape), tuple(right.shape))[1])
+    gradient = gradient.reshape(call.operation.shape(left, right))
     left, right = (it[(None,) * (gradient.ndim - it.ndim)] for it in (left, right))
     gradients = [None, None]
     if x.requires_grad:
@@ -89,32 +93,12 @@ def gradients_of(gradient: Any, x: Any, y: Any, options: Options) -> list[Any]:
     return gradients
 
 
-def matmul(x: Any, y: Any, out: Any, options: Options) -> Any:
-    x, y = _labels.paired("matmul", x, y)
-    library = library_of(x, y)
-    x, y, name = _compute.factors_of(library, x, y, None, options)
-    if name not in ELEMENT_BYTES:
-        raise TypeError(f"reprosum: matmul takes float32 or float64, not {name}")
-    if out is not None and type_name(getattr(out, "dtype", name)) != name:
-        raise TypeError(f"reprosum: out must be of type {name}, not {type_name(out.dtype)}")
-    x, y = (_compute.converted(library, it, name, options) for it in (x, y))
-    batches, shape = shapes_of(tuple(x.shape), tuple(y.shape))
+def report(call: Call, result: Any) -> None:
+    name = name_of(call.operation)
+    _float_errors.report(
+        name, result, lambda: _float_errors.of_products(name, *call.inputs), call.options
+    )
 
-    def work(place: _core.Place, a: Operand, b: Operand, c: Operand) -> None:
-        if len(b.shape) == 1:
-            b, c = with_unit_axis(b, 0), with_unit_axis(c, 0)
-        if len(a.shape) == 1:
-            a, c = with_unit_axis(a, 1), with_unit_axis(c, 1)
-        for operands in batches_of([a, b, c], batches):
-            _core.multiply(place, *operands)
 
-    def compute() -> Any:
-        job = _compute.Job(
-            "matmul", work, [x, y], shape, name, lambda: _float_errors.of_products("matmul", x, y)
-        )
-        return _compute.produce(library, job, name, out, options)
-
-    def backward(gradient: Any, _: Any, left: Any, right: Any) -> list[Any]:
-        return gradients_of(gradient, left, right, options)
-
-    return _gradients.attach(compute, backward, x, y) if out is None else compute()
+_compute.RULES[_core.Dot] = _compute.Rules(prepare_dot, dot_backward, report)
+_compute.RULES[_core.Matmul] = _compute.Rules(prepare_matmul, matmul_backward, report)

@@ -29,6 +29,19 @@ def check_is_not_traced(x: Any) -> None:
         raise TypeError(CANNOT_TRACE)
 
 
+def state_with_no_tracer(torch: Any) -> list[tuple[Any, object]]:
+    """Quick functions, and what each returns where nothing traces or watches a plain tensor."""
+    core = torch._C
+    is_included = core._dispatch_tls_is_dispatch_key_included
+    return [
+        (core._is_tracing, False),
+        (core._are_functorch_transforms_active, False),
+        (core._len_torch_dispatch_stack, 0),
+        (functools.partial(is_included, core.DispatchKey.PreDispatch), False),
+        (functools.partial(getattr, torch.autograd.forward_ad, "_current_level"), -1),
+    ]
+
+
 def _has_tracing_mode(torch: Any) -> bool:
     keys = torch._C._TorchDispatchModeKey
     return any(

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from .. import _core, _host
-from .._host import Operand, is_instance
-from .._options import Options, type_name
+from .._host import is_instance
+from .._options import Options
 
-# Called with the place, and an operand for each array.
+# Called with the place, and the memory of each array.
 Work = Callable[..., None]
 
 ARRAY_TYPES = {"torch": "Tensor", "cupy": "ndarray", "jax": "Array"}
@@ -20,6 +20,7 @@ DLPACK_CPU = 1
 DLPACK_CUDA = (2, 13)
 NO_SYNCHRONISATION = -1
 LEGACY_STREAM = 1
+NOT_LAZY = "reprosum: only sum, mean, cumsum and group_sum take Dask arrays"
 
 
 def is_dask(x: Any) -> bool:
@@ -31,7 +32,7 @@ def library_name(x: Any) -> str:
     if type(x) is np.ndarray:
         return "numpy"
     if is_dask(x):
-        raise TypeError("reprosum: only sum, mean, cumsum and group_sum take Dask arrays")
+        raise TypeError(NOT_LAZY)
     return next((name for name, kind in ARRAY_TYPES.items() if is_instance(x, name, kind)), "numpy")
 
 
@@ -77,22 +78,31 @@ class NumPy:
         return bool(x.flags.c_contiguous)
 
     def can_write(self, out: Any, inputs: Sequence[Any]) -> bool:
-        """Whether the core can write straight to `out`."""
+        """Whether `out` holds plain numbers. It raises if it cannot take a result at all."""
         if not isinstance(out, np.ndarray) or np.ma.isMaskedArray(out):
             raise TypeError(f"reprosum: out must be a NumPy array, not {type(out).__name__}")
         if not out.flags.writeable:
             raise ValueError("reprosum: out is read-only")
-        is_plain = out.dtype.isnative and _host.has_whole_strides(out)
-        return is_plain and not any(np.may_share_memory(out, x) for x in inputs)
+        return _host.has_whole_strides(out)
+
+    def export(self, x: Any, stream: int = NO_SYNCHRONISATION) -> Any:
+        """Its memory, as the core takes it, ready in that stream."""
+        return x
 
     def run(self, work: Work, arrays: Sequence[Any], options: Options) -> Any:
         """Does or starts the work, and returns the last array, which is its output."""
-        work(options.cpu(), *map(_host.operand_of, arrays))
+        work(options.cpu(), *arrays)
         return arrays[-1]
 
-    def inspect(self, work: Work, arrays: Sequence[Any], options: Options) -> None:
-        """For work that waits for its own end, and writes to no array."""
+    def read(self, work: Work, arrays: Sequence[Any], options: Options) -> None:
         self.run(work, arrays, options)
+
+    def inspect(self, work: Work, arrays: Sequence[Any], options: Options) -> None:
+        """For work on all axes that waits for its own end, and writes to no array."""
+        try:
+            self.read(work, arrays, options)
+        except _core.TooManyAxes:
+            self.read(work, [self.copy(x) for x in arrays], options)
 
     def result(self, out: Any) -> Any:
         return out[()] if out.ndim == 0 else out
@@ -117,7 +127,7 @@ class Foreign(NumPy):
     def current_stream(self) -> int:
         raise NotImplementedError
 
-    def export(self, x: Any, stream: int) -> object:
+    def export(self, x: Any, stream: int = NO_SYNCHRONISATION) -> Any:
         return x.__dlpack__(stream=stream) if self.is_on_gpu else x.__dlpack__()
 
     def adopt(self, x: Any) -> Any:
@@ -135,15 +145,11 @@ class Foreign(NumPy):
                 f"{type(x).__name__} on {x.device} while another is on {self.device}"
             )
 
-    def open(self, x: Any, stream: int) -> tuple[Operand, object]:
-        fields, owner = _core.open_capsule(self.export(x, stream), type_name(x.dtype))
-        return Operand(*fields), owner
-
     def start(self, work: Work, arrays: Sequence[Any], place: _core.Place, ready_in: int) -> object:
         """Returns what keeps the arrays' memory alive."""
-        opened = [self.open(x, ready_in) for x in arrays]
-        work(place, *(operand for operand, _ in opened))
-        return opened
+        exported = [self.export(x, ready_in) for x in arrays]
+        work(place, *exported)
+        return exported
 
     def scope(self) -> AbstractContextManager[object]:
         """Makes the GPU current in the library's own way, which starts no context on another."""
@@ -162,19 +168,7 @@ class Foreign(NumPy):
         if library_name(out) != self.name or not self.is_mutable:
             raise TypeError(f"reprosum: out cannot be a {type(out).__name__} for these inputs")
         self.check(out)
-        low, high = self.bounds(out)
-        return not any(low < end and start < high for start, end in map(self.bounds, inputs))
-
-    def bounds(self, x: Any) -> tuple[int, int]:
-        """The lowest address, and that past the highest. Two storages can be one memory."""
-        address, strides = self.address_and_strides(x)
-        spans = [stride * (n - 1) for n, stride in zip(x.shape, strides) if n]
-        low = address + sum(span for span in spans if span < 0)
-        return low, low + sum(map(abs, spans)) + x.itemsize
-
-    def address_and_strides(self, x: Any) -> tuple[int, Sequence[int]]:
-        """In bytes."""
-        raise NotImplementedError
+        return True
 
     def result(self, out: Any) -> Any:
         return out

@@ -4,8 +4,7 @@ from contextlib import AbstractContextManager
 from typing import Any, cast
 
 from .. import _host
-from .._host import Operand
-from .base import Foreign
+from .base import NO_SYNCHRONISATION, Foreign
 
 
 class CuPy(Foreign):
@@ -33,10 +32,9 @@ class CuPy(Foreign):
     def current_stream(self) -> int:
         return int(self.cupy.cuda.get_current_stream(self.device_number).ptr)
 
-    def open(self, x: Any, stream: int) -> tuple[Operand, object]:
-        # CuPy's capsules have negative strides as huge positive ones.
-        operand, owner = super().open(x, stream)
-        return operand._replace(strides=[stride // x.itemsize for stride in x.strides]), owner
+    def export(self, x: Any, stream: int = NO_SYNCHRONISATION) -> Any:
+        with self.scope():
+            return super().export(x, stream)
 
     def adopt(self, x: Any) -> Any:
         x = super().adopt(x)
@@ -60,6 +58,3 @@ class CuPy(Foreign):
 
     def can_write(self, out: Any, inputs: Sequence[Any]) -> bool:
         return super().can_write(out, inputs) and _host.has_whole_strides(out)
-
-    def address_and_strides(self, x: Any) -> tuple[int, Sequence[int]]:
-        return x.data.ptr, x.strides

@@ -5,10 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from .. import _core, _host
-from .._host import Operand
+from .. import _core
 from .._options import Options
-from .base import LEGACY_STREAM, Foreign, NumPy, Work
+from .base import LEGACY_STREAM, NO_SYNCHRONISATION, Foreign, NumPy, Work
 
 
 class Jax(Foreign):
@@ -58,10 +57,10 @@ class Jax(Foreign):
     def is_contiguous(self, x: Any) -> bool:
         return True
 
-    def open(self, x: Any, stream: int) -> tuple[Operand, object]:
-        return (_host.operand_of(x), x) if isinstance(x, np.ndarray) else super().open(x, stream)
+    def export(self, x: Any, stream: int = NO_SYNCHRONISATION) -> Any:
+        return x if isinstance(x, np.ndarray) else super().export(x, stream)
 
-    def inspect(self, work: Work, arrays: Sequence[Any], options: Options) -> None:
+    def read(self, work: Work, arrays: Sequence[Any], options: Options) -> None:
         place = (
             _core.on_cuda(self.device_number, LEGACY_STREAM) if self.is_on_gpu else options.cpu()
         )
@@ -101,4 +100,4 @@ class _PendingResult:
     def hold_until_done(self) -> None:
         """Summing nothing into an accumulator waits for the stream."""
         place = _core.on_cuda(self.library.device_number, self.stream)
-        _core.State.of(place, _host.operand_of(np.empty(0)), 0)
+        _core.State.of(place, np.empty(0), 0)

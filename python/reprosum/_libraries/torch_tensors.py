@@ -1,11 +1,13 @@
+import functools
+import operator
 import sys
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from typing import Any, cast
 
-from .. import _torch_tracers
+from .. import _core, _torch_tracers
 from .._options import Options
-from .base import Foreign, Work
+from .base import NO_SYNCHRONISATION, Foreign, Work
 
 
 def with_storage(x: Any) -> Any:
@@ -15,11 +17,39 @@ def with_storage(x: Any) -> Any:
     return x + sys.modules["torch"].zeros(x.shape, dtype=x.dtype, device=x.device)
 
 
+@functools.cache
+def _enable_usual_calls(torch: Any) -> None:
+    """Lets the core work on plain tensors by itself. It leaves all others to the class below."""
+    tensor = torch.Tensor
+    _core.use_torch(
+        types=[tensor, torch.nn.Parameter],
+        usual_state=_torch_tracers.state_with_no_tracer(torch),
+        # These say that the memory does not hold the values.
+        is_unusual=[
+            tensor.is_conj,
+            tensor.is_neg,
+            tensor._is_zerotensor,
+            torch._is_functional_tensor,
+        ],
+        requires_grad=operator.attrgetter("requires_grad"),
+        is_grad_enabled=torch.is_grad_enabled,
+        to_dlpack=torch._C._to_dlpack,
+        new_empty=tensor.new_empty,
+        new_full=tensor.new_full,
+        increment_version=torch.autograd.graph.increment_version,
+        get_num_threads=torch.get_num_threads,
+        # A build without CUDA lacks it, and has no tensor that would need it.
+        current_stream=getattr(torch._C, "_cuda_getCurrentRawStream", torch.cuda.current_stream),
+        dtypes={name: getattr(torch, name) for name in _core.types},
+    )
+
+
 class Torch(Foreign):
     name = "torch"
 
     def __init__(self, example: Any) -> None:
         self.torch = sys.modules["torch"]
+        _enable_usual_calls(self.torch)
         self.device = example.device
         self.device_number = example.device.index
         self.is_on_gpu = example.is_cuda and self.torch.version.hip is None
@@ -60,7 +90,7 @@ class Torch(Foreign):
         _torch_tracers.mark_written(out)
         return out
 
-    def inspect(self, work: Work, arrays: Sequence[Any], options: Options) -> None:
+    def read(self, work: Work, arrays: Sequence[Any], options: Options) -> None:
         super().run(work, arrays, self.with_threads(options))
 
     def scope(self) -> AbstractContextManager[object]:
@@ -69,7 +99,7 @@ class Torch(Foreign):
     def current_stream(self) -> int:
         return int(self.torch.cuda.current_stream(self.device).cuda_stream)
 
-    def export(self, x: Any, stream: int) -> object:
+    def export(self, x: Any, stream: int = NO_SYNCHRONISATION) -> Any:
         return self.torch.utils.dlpack.to_dlpack(x.detach())
 
     def cast(self, x: Any, name: str) -> Any:
@@ -93,12 +123,9 @@ class Torch(Foreign):
         return bool(x.is_contiguous())
 
     def can_write(self, out: Any, inputs: Sequence[Any]) -> bool:
-        is_apart = super().can_write(out, inputs)
+        super().can_write(out, inputs)
         if self.torch.is_grad_enabled() and any(x.requires_grad for x in [out, *inputs]):
             raise RuntimeError("reprosum: out does not support gradients")
         # Autograd must know that what it may have saved is about to change.
         self.torch.autograd.graph.increment_version(out)
-        return is_apart and not (out.is_conj() or out.is_neg() or out._is_zerotensor())
-
-    def address_and_strides(self, x: Any) -> tuple[int, Sequence[int]]:
-        return x.data_ptr(), [stride * x.itemsize for stride in x.stride()]
+        return not (out.is_conj() or out.is_neg() or out._is_zerotensor())

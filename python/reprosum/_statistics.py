@@ -1,0 +1,243 @@
+"""The public reductions, and their gradients. The package's docstring describes their options.
+
+For a new row of operations.def, add here its function, its name in __all__ and its row at the end.
+"""
+
+import math
+from typing import Any
+
+from . import _core
+from ._options import Axes, Method
+from ._reductions import STATISTICS, Rows, Statistic
+
+__all__ = ["asum", "mean", "nanmean", "nansum", "norm", "std", "stddev", "sum", "var", "variance"]
+
+
+def sum(
+    x: Any,
+    axis: Axes = None,
+    *,
+    dtype: Any = None,
+    out: Any = None,
+    keepdims: bool = False,
+    method: Method = "binned",
+    bins: Any = "float64",
+    folds: int = 3,
+    threads: int | None = None,
+) -> Any:
+    """The sum over all elements, or along some axes.
+
+    >>> sum([[1.0, 2.0], [3.0, 4.0]], axis=0)
+    array([4., 6.])
+    >>> float(sum([1e40, 1.0, -1e40], method="exact"))
+    1.0
+    """
+    return _core.reduce("sum", x, axis, keepdims, 0, dtype, out, method, bins, folds, threads)
+
+
+def nansum(
+    x: Any,
+    axis: Axes = None,
+    *,
+    dtype: Any = None,
+    out: Any = None,
+    keepdims: bool = False,
+    method: Method = "binned",
+    bins: Any = "float64",
+    folds: int = 3,
+    threads: int | None = None,
+) -> Any:
+    """The sum of the elements that are not NaN.
+
+    >>> float(nansum([1.0, float("nan"), 2.0]))
+    3.0
+    """
+    return _core.reduce("nansum", x, axis, keepdims, 0, dtype, out, method, bins, folds, threads)
+
+
+def asum(
+    x: Any,
+    axis: Axes = None,
+    *,
+    dtype: Any = None,
+    out: Any = None,
+    keepdims: bool = False,
+    method: Method = "binned",
+    bins: Any = "float64",
+    folds: int = 3,
+    threads: int | None = None,
+) -> Any:
+    """The sum of the magnitudes. A complex number counts as abs(real) + abs(imag), as in BLAS.
+
+    >>> float(asum([1.0, -2.0]))
+    3.0
+    """
+    return _core.reduce("asum", x, axis, keepdims, 0, dtype, out, method, bins, folds, threads)
+
+
+def mean(
+    x: Any,
+    axis: Axes = None,
+    *,
+    dtype: Any = None,
+    out: Any = None,
+    keepdims: bool = False,
+    method: Method = "binned",
+    bins: Any = "float64",
+    folds: int = 3,
+    threads: int | None = None,
+) -> Any:
+    """The mean, which is finite even where the sum overflows.
+
+    >>> float(mean([1.5e308, 1.5e308]))
+    1.5e+308
+    """
+    return _core.reduce("mean", x, axis, keepdims, 0, dtype, out, method, bins, folds, threads)
+
+
+def nanmean(
+    x: Any,
+    axis: Axes = None,
+    *,
+    dtype: Any = None,
+    out: Any = None,
+    keepdims: bool = False,
+    method: Method = "binned",
+    bins: Any = "float64",
+    folds: int = 3,
+    threads: int | None = None,
+) -> Any:
+    """The mean of the elements that are not NaN. Where there are none, it is NaN.
+
+    >>> float(nanmean([1.0, float("nan"), 2.0]))
+    1.5
+    """
+    return _core.reduce("nanmean", x, axis, keepdims, 0, dtype, out, method, bins, folds, threads)
+
+
+def var(
+    x: Any,
+    axis: Axes = None,
+    *,
+    dtype: Any = None,
+    out: Any = None,
+    ddof: int = 0,
+    keepdims: bool = False,
+    method: Method = "binned",
+    bins: Any = "float64",
+    folds: int = 3,
+    threads: int | None = None,
+) -> Any:
+    """The squared deviations from the mean, divided by n - ddof. It needs 3 float64 folds or more.
+
+    >>> float(var([1e9 + 4, 1e9 + 7, 1e9 + 13, 1e9 + 16], ddof=1))
+    30.0
+    """
+    return _core.reduce("variance", x, axis, keepdims, ddof, dtype, out, method, bins, folds, threads)
+
+
+def std(
+    x: Any,
+    axis: Axes = None,
+    *,
+    dtype: Any = None,
+    out: Any = None,
+    ddof: int = 0,
+    keepdims: bool = False,
+    method: Method = "binned",
+    bins: Any = "float64",
+    folds: int = 3,
+    threads: int | None = None,
+) -> Any:
+    """The root of the variance.
+
+    >>> float(std([0.1, 0.1, 0.1]))
+    0.0
+    """
+    return _core.reduce("stddev", x, axis, keepdims, ddof, dtype, out, method, bins, folds, threads)
+
+
+def norm(
+    x: Any,
+    axis: Axes = None,
+    *,
+    dtype: Any = None,
+    out: Any = None,
+    keepdims: bool = False,
+    method: Method = "binned",
+    bins: Any = "float64",
+    folds: int = 3,
+    threads: int | None = None,
+) -> Any:
+    """The root of the sum of the squares, with no overflow on the way. It needs float64 bins.
+
+    >>> norm([[3.0, 4.0], [5.0, 12.0]], axis=1)
+    array([ 5., 13.])
+    """
+    return _core.reduce("norm", x, axis, keepdims, 0, dtype, out, method, bins, folds, threads)
+
+
+# Their names in C++ and C.
+variance, stddev = var, std
+
+
+def _sum_backward(rows: Rows, gradient: Any) -> Any:
+    return rows.for_each_term(gradient)
+
+
+def _nansum_backward(rows: Rows, gradient: Any) -> Any:
+    return rows.for_each_term(gradient).masked_fill(rows.terms.isnan(), 0)
+
+
+def _asum_backward(rows: Rows, gradient: Any) -> Any:
+    x = rows.terms
+    signs = x.real.sign() + 1j * x.imag.sign() if x.is_complex() else x.sign()
+    return rows.for_each_term(gradient.real) * signs
+
+
+def _mean_backward(rows: Rows, gradient: Any) -> Any:
+    return rows.for_each_term(gradient / rows.length)
+
+
+def _nanmean_backward(rows: Rows, gradient: Any) -> Any:
+    counts = rows.reduce("sum", (~rows.terms.isnan()).double())
+    return _nansum_backward(rows, gradient / counts.reshape(gradient.shape).clamp(min=1))
+
+
+def _half_slope_of_variance(rows: Rows) -> Any:
+    # A mean in the terms' own type could be off by as much as they differ.
+    x = rows.terms.cdouble() if rows.terms.is_complex() else rows.terms.double()
+    divisor = rows.length - rows.ddof if rows.length > rows.ddof else math.nan
+    return (x - rows.for_each_term(rows.reduce("mean", x))) / divisor
+
+
+def _variance_backward(rows: Rows, gradient: Any) -> Any:
+    return rows.for_each_term(2 * gradient.real) * _half_slope_of_variance(rows)
+
+
+def _root_backward(rows: Rows, gradient: Any, half_slope: Any) -> Any:
+    root = rows.result.real
+    divisor = rows.for_each_term(root.masked_fill(root == 0, 1))
+    return rows.for_each_term(gradient.real) * (half_slope / divisor)
+
+
+def _stddev_backward(rows: Rows, gradient: Any) -> Any:
+    return _root_backward(rows, gradient, _half_slope_of_variance(rows))
+
+
+def _norm_backward(rows: Rows, gradient: Any) -> Any:
+    return _root_backward(rows, gradient, rows.terms)
+
+
+_NO_TERMS, _NO_FREEDOM = "Mean of empty slice", "Degrees of freedom <= 0 for slice"
+
+STATISTICS.update(
+    sum=Statistic(_sum_backward),
+    nansum=Statistic(_nansum_backward, skips_nan=True),
+    asum=Statistic(_asum_backward),
+    mean=Statistic(_mean_backward, too_few=_NO_TERMS),
+    nanmean=Statistic(_nanmean_backward, too_few=_NO_TERMS, skips_nan=True),
+    variance=Statistic(_variance_backward, too_few=_NO_FREEDOM),
+    stddev=Statistic(_stddev_backward, too_few=_NO_FREEDOM, needs_result=True),
+    norm=Statistic(_norm_backward, needs_result=True),
+)
