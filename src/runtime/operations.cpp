@@ -20,9 +20,13 @@ void reduce(const place& at, reprosum_operation what, const array& x, const arra
   submit(at, how, &engine_table::reduce, reduction_of(at, what, x, y, axes, out, how, ddof));
 }
 
-void scan(const place& at, const array& x, int axis, const array& out, prefix kind,
+bool scan(const place& at, const array& x, int axis, const array& out, prefix kind,
           reprosum_method how) {
-  submit(at, how, &engine_table::scan, scan_of(x, axis, out, kind, how));
+  detail::scan_problem problem = scan_of(x, axis, out, kind, how);
+  bool is_surely_finite = false;
+  problem.is_surely_finite = &is_surely_finite;
+  submit(at, how, &engine_table::scan, problem);
+  return is_surely_finite;
 }
 
 void sum_parts(const place& at, indices_are kind, const array& x, const array& indices,

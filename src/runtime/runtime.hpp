@@ -55,7 +55,8 @@ double quick_sum(const void* x, u64 n, bool of_doubles);
 void reduce(const place& at, reprosum_operation what, const array& x, const array* y,
             axis_list axes, const array& out, reprosum_method how, u64 ddof);
 
-void scan(const place& at, const array& x, int axis, const array& out, prefix kind,
+// Returns whether all prefixes are known to be finite, as they may be on the CPU.
+bool scan(const place& at, const array& x, int axis, const array& out, prefix kind,
           reprosum_method how);
 
 enum class indices_are { offsets, keys };

@@ -39,7 +39,12 @@ void solve(const on_cpu& where, const typed<scan_problem, Method, Iterator>& pro
     const u64 n = problem.layout.terms.size;
     const auto running = problem.template running<Method>();
     auto* out = static_cast<T*>(first_result(problem).data);
-    running.leave(cpu::scan(where, running.before(n), first_term<T>(problem), out, n), n);
+    const auto total = cpu::scan(where, running.before(n), first_term<T>(problem), out, n);
+    running.leave(total, n);
+    if (problem.is_surely_finite == nullptr || problem.start != nullptr) return;
+    // Each term is below the unit of the level above the top one.
+    const int reach = unit_exponent(grid_of<Method>(), total.top + 1) + bit_length(n);
+    *problem.is_surely_finite = total.special == all_finite && reach < format_of<T>().max_exponent;
   };
   choose_path<has_binned_loops>(problem, whole_array,
                                 [&](const auto& rows) { scan_rows<Method>(where, rows); });

@@ -1,6 +1,7 @@
 // Statistics and cumulative sums along the rows of strided arrays.
 #pragma once
 
+#include <atomic>
 #include <mutex>
 
 #include "../core/exact_prefix.hpp"
@@ -96,10 +97,18 @@ class line_scanner {
       }
       scan_buffer(sum, count);
       with_output_type(problem_.out, [&](output_array out) REPROSUM_LAMBDA {
-        for (int i = 0; i < count; ++i)
+        u64 largest = largest_;
+        for (int i = 0; i < count; ++i) {
+          largest = max(largest, values[i] << 1);
           out.store(at.out + i * step.out, narrow(out.type, values[i]));
+        }
+        largest_ = largest;
       });
     }
+  }
+
+  [[nodiscard]] bool wrote_only_finite() const {
+    return (largest_ >> 53) < static_cast<u64>(1022 + format_of(problem_.out.type).max_exponent);
   }
 
  private:
@@ -123,6 +132,7 @@ class line_scanner {
 
   const scan_problem& problem_;
   isa set_;
+  u64 largest_ = 0;  // the bits of a prefix, with the sign shifted out
   alignas(64) u64 buffer_[8 + buffer_terms];
   u64* terms_ = buffer_ + 8;
 };
@@ -148,6 +158,7 @@ void scan_rows(const on_cpu& where, const scan_problem& problem) {
       if (i % jobs.parts() != 0) parts[i].merge(parts[i - 1]);
     }
   }
+  std::atomic<bool> are_finite{true};
   jobs.run([&](auto each) {
     line_scanner<Method> scanner(problem, set);
     std::vector<state<Method>> sums(jobs.width());
@@ -163,7 +174,9 @@ void scan_rows(const on_cpu& where, const scan_problem& problem) {
       });
       if (it.part == jobs.parts() - 1) problem.running<Method>().leave(sums[0], layout.terms.size);
     });
+    if (!scanner.wrote_only_finite()) are_finite = false;
   });
+  if (problem.is_surely_finite != nullptr) *problem.is_surely_finite = are_finite;
 }
 
 }  // namespace reprosum::detail::cpu

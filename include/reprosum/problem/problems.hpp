@@ -107,6 +107,8 @@ struct reduce_problem : row_problem {
 // which each row's `y` offset picks its own state.
 struct scan_problem : row_problem {
   bool exclusive = false;
+  // The CPU sets it if it knows that all prefixes are finite, which spares a caller reading them.
+  bool* is_surely_finite = nullptr;
 
   scan_problem() = default;
 
