@@ -43,7 +43,7 @@ class numpy_library {
   static runtime::place place_of(const operand& /*x*/, int threads) { return {on_cpu(threads)}; }
 
   // A result with no axes is a scalar, which can be made only once its value is known.
-  nb::object allocate(nb::handle /*like*/, const integers& shape, const type_row& type,
+  nb::object allocate(nb::handle /*like*/, const integers& shape, const type_facts& type,
                       operand& out) {
     out.data = scalar_;
     out.type = &type;
@@ -92,13 +92,13 @@ class torch_library {
   }
 
   // The tensor keeps its memory alive, so the capsule need not.
-  static nb::object allocate(nb::handle like, const integers& shape, const type_row& type,
+  static nb::object allocate(nb::handle like, const integers& shape, const type_facts& type,
                              operand& out, bool of_nans = false) {
     const auto dtype = nb::arg("dtype") = torch->dtypes[type.name];
     nb::object result =
         !of_nans ? torch->new_empty(like, tuple_of(shape), dtype)
                  : torch->new_full(like, tuple_of(shape),
-                                   nb::steal(is_complex(type) ? PyComplex_FromDoubles(NAN, NAN)
+                                   nb::steal(type.is_complex() ? PyComplex_FromDoubles(NAN, NAN)
                                                               : PyFloat_FromDouble(NAN)),
                                    dtype);
     describe(torch->to_dlpack(result), out);
@@ -112,7 +112,8 @@ double total_of(const char* statistic, const operand& x, int threads) {
   double total[2] = {};
   operand out;
   out.data = total;
-  out.type = type_named(nb::str(is_complex(whole.usual_type(*x.type)) ? "complex128" : "float64"));
+  const bool is_complex = whole.usual_type(*x.type).is_complex();
+  out.type = &runtime::type_numbered(is_complex ? REPROSUM_COMPLEX128 : REPROSUM_FLOAT64);
   try {
     const nb::gil_scoped_release release;
     whole.run({on_cpu(threads)}, REPROSUM_DEFAULT, {x, x, out});
@@ -135,8 +136,8 @@ bool are_finite(const void* data, i64 count) {
 
 // It may say no of large finite numbers.
 bool is_surely_finite(const operand& x, int threads) {
-  const type_row& part = part_of(*x.type);
-  const i64 count = x.size() * (is_complex(*x.type) ? 2 : 1);
+  const type_facts& part = part_of(*x.type);
+  const i64 count = x.size() * (x.type->is_complex() ? 2 : 1);
   if (count < few_elements && x.is_contiguous() && !x.is_swapped) {
     if (part.number == REPROSUM_FLOAT64) return are_finite<double>(x.data, count);
     if (part.number == REPROSUM_FLOAT32) return are_finite<float>(x.data, count);
@@ -176,9 +177,9 @@ void count_groups(indexed_sum& operation, nb::handle given) {
 }
 
 // Null where the result has to be converted, or the type refused.
-const type_row* result_type(const type_row& usual, nb::handle dtype, const operand& out) {
-  const type_row* type = !dtype.is_none() ? type_named(dtype) : out.type ? out.type : &usual;
-  const bool fits = is_floating(type) && is_complex(*type) == is_complex(usual);
+const type_facts* result_type(const type_facts& usual, nb::handle dtype, const operand& out) {
+  const type_facts* type = !dtype.is_none() ? type_named(dtype) : out.type ? out.type : &usual;
+  const bool fits = type != nullptr && type->is_floating() && type->is_complex() == usual.is_complex();
   return fits && (out.type == nullptr || out.type == type) ? type : nullptr;
 }
 
@@ -198,10 +199,10 @@ nb::object usual_call(const Operation& operation, const call& it) {
   operand second;
   operand out;
   const operand& y = has_two_inputs<Operation> ? second : x;
-  if (!library.open(it.x, x) || !is_floating(x.type)) return {};
+  if (!library.open(it.x, x) || !x.type->is_floating()) return {};
   if (has_two_inputs<Operation> && (!library.open(it.y, second) || y.device != x.device)) return {};
   if (!it.out.is_none() && (!library.open(it.out, out) || out.device != x.device)) return {};
-  const type_row* type = result_type(operation.usual_type(*x.type), it.dtype, out);
+  const type_facts* type = result_type(operation.usual_type(*x.type), it.dtype, out);
   if (type == nullptr || !operation.takes(x, y)) return {};
 
   const integers shape = operation.shape(x.shape, y.shape);
@@ -215,7 +216,7 @@ nb::object usual_call(const Operation& operation, const call& it) {
       // A bad index leaves the output as it was, so without a check that has to be NaN.
       operand position;
       result = library.allocate(it.x, shape, *type, out, true);
-      bad_position = library.allocate(it.x, {}, *type_named(nb::str("int64")), position);
+      bad_position = library.allocate(it.x, {}, runtime::type_numbered(REPROSUM_INT64), position);
       all.bad_position = position.data;
     }
   }
@@ -231,17 +232,18 @@ nb::object usual_call(const Operation& operation, const call& it) {
     result = library.allocate(it.x, shape, *type, out);
   }
 
+  bool is_finite = false;
   try {
     std::optional<nb::gil_scoped_release> release;
     if (at.device >= 0 || x.size() + y.size() + out.size() > few_elements) release.emplace();
-    operation.run(at, it.how.method, all);
+    is_finite = operation.run(at, it.how.method, all);
   } catch (const too_many_axes&) {
     return {};
   }
 
   if constexpr (is_numpy) {
     if (result.is_none()) result = new_numpy_scalar(out.data, *type);
-    if (out.size() >= many_elements || !is_surely_finite(out, it.how.threads)) {
+    if (!is_finite && (out.size() >= many_elements || !is_surely_finite(out, it.how.threads))) {
       from_package("_compute", "report")(Operation(operation), inputs_of(it, has_two_inputs<Operation>),
                                          result, it.how.threads);
     }

@@ -62,7 +62,7 @@ void bind_states(nb::module_& module) {
       "row_states",
       [](const runtime::place& at, const operand& x, const std::vector<i64>& axes,
          const operand& out,
-         int how) { states::of_rows(at.cpu, array_of(x), axes, view_of(out), how); },
+         int how) { states::of_rows(at.cpu, array_of(x), {static_cast<int>(axes.size()), axes.data()}, out.data, shape_of(out), how); },
       without_gil());
   module.def(
       "group_states",
@@ -88,7 +88,7 @@ void bind_states(nb::module_& module) {
       "scan_from",
       [](const runtime::place& at, const operand& x, int axis, const operand& starts,
          const operand& out, int how) {
-        states::scan_from(at.cpu, array_of(x), axis, data_of(starts), shape_of(starts),
+        states::scan_from(at.cpu, array_of(x), axis, starts.data, shape_of(starts),
                           array_of(out), how);
       },
       without_gil());

@@ -13,15 +13,15 @@ namespace {
 // From what has named a type to the index of its row, since asking NumPy takes a microsecond.
 nb::handle known_types;
 
-const type_row* row_named(const char* name) {
-  for (const type_row& type : types) {
+const type_facts* row_named(const char* name) {
+  for (const type_facts& type : types) {
     if (std::strcmp(type.name, name) == 0) return &type;
   }
   return nullptr;
 }
 
 // NumPy has bfloat16 only once ml_dtypes is imported, so these are looked up when first needed.
-PyArray_Descr* numpy_type(const type_row& type) {
+PyArray_Descr* numpy_type(const type_facts& type) {
   static PyArray_Descr* known[std::size(types)];
   PyArray_Descr*& found = known[&type - types];
   if (found == nullptr && PyArray_DescrConverter(nb::str(type.name).ptr(), &found) == 0) {
@@ -31,11 +31,11 @@ PyArray_Descr* numpy_type(const type_row& type) {
 }
 
 // DLPack has a code for each of the words that the types' names begin with.
-const type_row* row_of(nb::dlpack::dtype given) {
+const type_facts* row_of(nb::dlpack::dtype given) {
   constexpr std::string_view words[] = {"int", "uint", "float", "opaque", "bfloat", "complex"};
   if (given.code >= std::size(words)) return nullptr;
   const std::string_view word = words[given.code];
-  for (const type_row& type : types) {
+  for (const type_facts& type : types) {
     if (8 * type.bytes == given.bits && std::string_view(type.name).substr(0, word.size()) == word)
       return &type;
   }
@@ -108,6 +108,11 @@ bool operand::overlaps(const operand& other) const {
 }
 
 bool describe(nb::handle array, operand& found) {
+  found.device = operand::on_host;
+  found.is_swapped = false;
+  found.is_writable = true;
+  found.shape.clear();
+  found.strides.clear();
   if (PyArray_Check(array.ptr())) {
     return describe_numpy(reinterpret_cast<PyArrayObject*>(array.ptr()), found);
   }
@@ -118,12 +123,12 @@ bool describe(nb::handle array, operand& found) {
              found);
 }
 
-const type_row* type_named(nb::handle dtype) {
+const type_facts* type_named(nb::handle dtype) {
   if (PyObject* index = PyDict_GetItem(known_types.ptr(), dtype.ptr())) {
     return &types[PyLong_AsLong(index)];
   }
   try {
-    const type_row* type =
+    const type_facts* type =
         row_named(nb::str(from_package("_options", "type_name")(dtype)).c_str());
     if (type != nullptr && PyObject_Hash(dtype.ptr()) != -1) known_types[dtype] = type - types;
     PyErr_Clear();
@@ -136,7 +141,7 @@ const type_row* type_named(nb::handle dtype) {
 
 bool is_plain_numpy_array(nb::handle object) { return PyArray_CheckExact(object.ptr()); }
 
-nb::object new_numpy_array(const integers& shape, const type_row& type) {
+nb::object new_numpy_array(const integers& shape, const type_facts& type) {
   npy_intp extents[integers::capacity];
   std::copy(shape.begin(), shape.end(), extents);
   PyArray_Descr* descr = numpy_type(type);
@@ -147,7 +152,7 @@ nb::object new_numpy_array(const integers& shape, const type_row& type) {
   return nb::steal(array);
 }
 
-nb::object new_numpy_scalar(void* value, const type_row& type) {
+nb::object new_numpy_scalar(void* value, const type_facts& type) {
   PyObject* scalar = PyArray_Scalar(value, numpy_type(type), nullptr);
   if (scalar == nullptr) throw nb::python_error();
   return nb::steal(scalar);
@@ -175,7 +180,7 @@ void bind_operands(nb::module_& module) {
   if (PyArray_ImportNumPyAPI() < 0) throw nb::python_error();
   known_types = nb::dict().release();
   nb::dict parts;
-  for (const type_row& type : types) parts[type.name] = part_of(type).name;
+  for (const type_facts& type : types) parts[type.name] = part_of(type).name;
   module.attr("types") = parts;
 }
 

@@ -10,13 +10,17 @@
 #include <nanobind/stl/vector.h>
 
 #include "runtime/runtime.hpp"
-#include "tables_shim.hpp"
 
 namespace nb = nanobind;
 
 namespace reprosum::python {
 
 using detail::i64;
+using detail::operations;
+using detail::too_many_axes;
+using detail::types;
+using detail::operation_facts;
+using detail::type_facts;
 using without_gil = nb::call_guard<nb::gil_scoped_release>;
 
 // A shape, strides or axes. They are held in place, as an allocation would slow a short call.
@@ -68,7 +72,7 @@ struct operand {
   static constexpr int on_host = -1;
 
   void* data = nullptr;
-  const type_row* type = nullptr;
+  const type_facts* type = nullptr;
   bool is_swapped = false;
   bool is_writable = true;
   int device = on_host;  // or else of CUDA
@@ -99,13 +103,19 @@ struct operand {
 bool describe(nb::handle array, operand& found);
 
 // The row of anything that names a type in NumPy or PyTorch, or else null.
-const type_row* type_named(nb::handle dtype);
+const type_facts* type_named(nb::handle dtype);
 
-inline bool is_floating(const type_row* type) { return type != nullptr && !is_integer(*type); }
+// The type of a complex number's parts, or else the type itself.
+inline const type_facts& part_of(const type_facts& type) {
+  if (!type.is_complex()) return type;
+  return *std::find_if(std::begin(types), std::end(types), [&](const type_facts& row) {
+    return row.kind == detail::type_kind::real && row.part == type.part;
+  });
+}
 
 bool is_plain_numpy_array(nb::handle object);
-nb::object new_numpy_array(const integers& shape, const type_row& type);
-nb::object new_numpy_scalar(void* value, const type_row& type);
+nb::object new_numpy_array(const integers& shape, const type_facts& type);
+nb::object new_numpy_scalar(void* value, const type_facts& type);
 
 // operator.index, which saturates.
 i64 index_of(nb::handle number);
@@ -115,17 +125,16 @@ nb::object from_package(const char* module, const char* name);
 
 inline void* at_address(std::uintptr_t address) { return reinterpret_cast<void*>(address); }
 
-inline dims dims_of(const integers& it) { return std::vector<i64>(it.begin(), it.end()); }
+inline runtime::axis_list axes_of(const integers& axes) { return {axes.size(), axes.begin()}; }
 
-inline array_view<void> view_of(const operand& it) {
-  return {it.data, dims_of(it.shape), dims_of(it.strides)};
+inline runtime::strided_shape shape_of(const operand& it) {
+  return {it.rank(), it.shape.begin(), it.strides.begin()};
 }
 
-inline void* data_of(const operand& it) { return at_address(std::get<0>(it)); }
-
+// It points into the operand.
 inline runtime::array array_of(const operand& it) {
   if (it.type == nullptr) throw runtime::unsupported("an array is of a type that no sum takes");
-  return {view_of(it), it.type->number, it.is_swapped};
+  return {it.data, it.type->number, shape_of(it), it.is_swapped};
 }
 
 void bind_operands(nb::module_& module);

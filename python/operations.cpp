@@ -26,8 +26,8 @@ bool is_word(nb::handle value, const char* word) {
   return nb::isinstance<nb::str>(value) && PyUnicode_CompareWithASCIIString(value.ptr(), word) == 0;
 }
 
-const operation_row& operation_named(const char* name) {
-  for (const operation_row& row : operations) {
+const operation_facts& operation_named(const char* name) {
+  for (const operation_facts& row : operations) {
     if (std::strcmp(row.name, name) == 0) return row;
   }
   refuse_argument(std::string("there is no operation ") + name);
@@ -175,9 +175,10 @@ bool reduction::takes(const operand& x, const operand& /*y*/) const {
   return terms > ddof;
 }
 
-void reduction::run(const runtime::place& at, reprosum_method how, const arrays& it) const {
-  runtime::reduce(at, what.number, array_of(it.x), nullptr, dims_of(axes(it.x.rank())),
+bool reduction::run(const runtime::place& at, reprosum_method how, const arrays& it) const {
+  runtime::reduce(at, static_cast<int>(what.number), array_of(it.x), nullptr, axes_of(axes(it.x.rank())),
                   array_of(it.out), how, static_cast<detail::u64>(ddof));
+  return false;
 }
 
 scan::scan(nb::handle given, nb::handle exclusive, nb::handle reverse)
@@ -197,10 +198,10 @@ bool scan::takes(const operand& x, const operand& /*y*/) const {
   return !flattens(x.rank()) || can_flatten(x);
 }
 
-void scan::run(const runtime::place& at, reprosum_method how, const arrays& it) const {
+bool scan::run(const runtime::place& at, reprosum_method how, const arrays& it) const {
   const prefix forward = is_exclusive ? prefix::exclusive : prefix::inclusive;
   const prefix backward = is_exclusive ? prefix::reversed_exclusive : prefix::reversed;
-  runtime::scan(at, array_of(flattens(it.x.rank()) ? flattened(it.x) : it.x), along(it.x.rank()),
+  return runtime::scan(at, array_of(flattens(it.x.rank()) ? flattened(it.x) : it.x), along(it.x.rank()),
                 array_of(it.out), is_reversed ? backward : forward, how);
 }
 
@@ -224,11 +225,12 @@ bool dot::takes(const operand& x, const operand& y) const {
          (!conjugates || x.shape == y.shape || (can_flatten(x) && can_flatten(y)));
 }
 
-void dot::run(const runtime::place& at, reprosum_method how, const arrays& it) const {
+bool dot::run(const runtime::place& at, reprosum_method how, const arrays& it) const {
   const auto reduce = [&](const operand& x, const operand& y) {
     const runtime::array second = array_of(y);
     runtime::reduce(at, conjugates ? REPROSUM_DOTC : REPROSUM_DOT, array_of(x), &second,
-                    dims_of(range(it.out.rank(), x.rank())), array_of(it.out), how, 0);
+                    axes_of(range(it.out.rank(), x.rank())), array_of(it.out), how, 0);
+    return false;
   };
   const auto& [x, y, out, unused] = it;
   if (conjugates) return x.shape == y.shape ? reduce(x, y) : reduce(flattened(x), flattened(y));
@@ -249,7 +251,7 @@ void dot::run(const runtime::place& at, reprosum_method how, const arrays& it) c
     if (axis != y_inner) add_axis(y.shape[axis], 0, y.strides[axis]);
   }
   if (sums) add_axis(x.shape[x_inner], x.strides[x_inner], y.strides[y_inner]);
-  reduce(left, right);
+  return reduce(left, right);
 }
 
 integers matmul::shape(const integers& x, const integers& y) const {
@@ -273,13 +275,14 @@ bool matmul::takes(const operand& x, const operand& y) const {
   return x.type == y.type && !x.is_swapped && !y.is_swapped;
 }
 
-void matmul::run(const runtime::place& at, reprosum_method /*how*/, const arrays& it) const {
+bool matmul::run(const runtime::place& at, reprosum_method /*how*/, const arrays& it) const {
   const bool has_rows = it.x.rank() > 1;
   const bool has_columns = it.y.rank() > 1;
   const int batch_rank = it.out.rank() - int{has_rows} - int{has_columns};
   multiply_batches(at, {as_matrices(it.x, batch_rank, has_rows, true),
                         as_matrices(it.y, batch_rank, true, has_columns),
                         as_matrices(it.out, batch_rank, has_rows, has_columns)});
+  return false;
 }
 
 indexed_sum::indexed_sum(bool has_keys, nb::handle num_groups, nb::handle check)
@@ -307,12 +310,12 @@ integers indexed_sum::shape(const integers& x, const integers& indices) const {
 }
 
 bool indexed_sum::takes(const operand& x, const operand& indices) const {
-  return is_integer(*indices.type) && !indices.is_swapped && can_flatten(x) &&
+  return !indices.type->is_floating() && !indices.is_swapped && can_flatten(x) &&
          can_flatten(indices) && (groups || !by_key);
 }
 
 // A check waits and throws, except in a graph, where it becomes an assertion.
-void indexed_sum::run(const runtime::place& at, reprosum_method how, const arrays& it) const {
+bool indexed_sum::run(const runtime::place& at, reprosum_method how, const arrays& it) const {
   const auto kind = by_key ? runtime::indices_are::keys : runtime::indices_are::offsets;
   const bool waits = at.device < 0 || it.bad_position == nullptr ||
                      (checks && !runtime::cuda::is_capturing(at));
@@ -320,6 +323,7 @@ void indexed_sum::run(const runtime::place& at, reprosum_method how, const array
   runtime::sum_parts(at, kind, array_of(flattened(it.x)), array_of(flattened(it.y)),
                      array_of(it.out), position, how);
   if (checks && !waits) runtime::cuda::assert_no_position(at, kind, position);
+  return false;
 }
 
 int threads_of(nb::handle threads) {
@@ -333,7 +337,7 @@ options options_of(nb::handle method, nb::handle bins, nb::handle folds, nb::han
   if (!is_binned && !is_word(method, "exact")) {
     refuse_argument("the method must be 'binned' or 'exact', not " + text_of(method));
   }
-  const type_row* type = type_named(bins);
+  const type_facts* type = type_named(bins);
   if (type == nullptr || (type->number != REPROSUM_FLOAT64 && type->number != REPROSUM_FLOAT32)) {
     refuse_argument("bins must be 'float64' or 'float32', not " + text_of(bins));
   }
@@ -347,7 +351,7 @@ options options_of(nb::handle method, nb::handle bins, nb::handle folds, nb::han
 
 namespace {
 
-integers shape_of(nb::handle array) {
+integers extents_of(nb::handle array) {
   integers shape;
   for (const nb::handle extent : array.attr("shape")) shape.push_back(index_of(extent));
   return shape;
@@ -364,7 +368,7 @@ nb::class_<Operation> bind(nb::module_& module, const char* name) {
   return nb::class_<Operation>(module, name)
       .def("shape",
            [](const Operation& self, const nb::args& inputs) {
-             return tuple_of(self.shape(shape_of(inputs[0]), shape_of(inputs[inputs.size() - 1])));
+             return tuple_of(self.shape(extents_of(inputs[0]), extents_of(inputs[inputs.size() - 1])));
            })
       .def("usual_type",
            [](const Operation& self, nb::handle x) { return self.usual_type(*type_named(x)).name; })
@@ -374,7 +378,7 @@ nb::class_<Operation> bind(nb::module_& module, const char* name) {
                      const nb::args& given) {
         const auto all = nb::cast<std::vector<operand>>(given);
         const nb::gil_scoped_release release;
-        self.run(at, how, arrays_of(all));
+        return self.run(at, how, arrays_of(all));
       });
 }
 
@@ -383,7 +387,7 @@ nb::class_<Operation> bind(nb::module_& module, const char* name) {
 void bind_operations(nb::module_& module) {
   const auto any = nb::arg().none();
   nb::dict numbers;
-  for (const operation_row& row : operations) numbers[row.name] = row.number;
+  for (const operation_facts& row : operations) numbers[row.name] = static_cast<int>(row.number);
   module.attr("operations") = numbers;
   module.def(
       "options_of",
@@ -395,7 +399,7 @@ void bind_operations(nb::module_& module) {
   bind<reduction>(module, "Reduction")
       .def(nb::init<const char*, nb::handle, nb::handle, nb::handle>(), nb::arg(), any, any, any)
       .def_prop_ro("name", [](const reduction& self) { return self.what.name; })
-      .def_prop_ro("is_real_valued", [](const reduction& self) { return self.what.is_real_valued; })
+      .def_prop_ro("is_real_valued", [](const reduction& self) { return self.what.is_real_valued(); })
       .def_ro("keepdims", &reduction::keeps_axes)
       .def_ro("ddof", &reduction::ddof)
       .def("axes", [](const reduction& self, int rank) { return tuple_of(self.axes(rank)); });

@@ -2,7 +2,8 @@
 //   shape(x, y)        the result's shape, from those of the inputs. It refuses ones that do not fit
 //   usual_type(x)      the result's type where none is asked for
 //   takes(x, y)        whether `run` takes the inputs as they are, with nothing to warn of
-//   run(place, method, arrays)   does or starts the work, and touches no Python object
+//   run(at, how, it)   does or starts the work, and touches no Python object. It returns whether
+//                      it has learnt on the way that all results are finite
 // An operation of one input ignores `y`. The gradients are on the Python side.
 #pragma once
 
@@ -26,7 +27,7 @@ struct bad_axis : std::exception {
 };
 
 struct operation {
-  [[nodiscard]] static const type_row& usual_type(const type_row& x) { return x; }
+  [[nodiscard]] static const type_facts& usual_type(const type_facts& x) { return x; }
   // Whether the output may be the input itself.
   static constexpr bool works_in_place = false;
 };
@@ -37,13 +38,13 @@ struct reduction : operation {
 
   [[nodiscard]] integers axes(int rank) const;
   [[nodiscard]] integers shape(const integers& x, const integers& y) const;
-  [[nodiscard]] const type_row& usual_type(const type_row& x) const {
-    return what.is_real_valued ? part_of(x) : x;
+  [[nodiscard]] const type_facts& usual_type(const type_facts& x) const {
+    return what.is_real_valued() ? part_of(x) : x;
   }
   [[nodiscard]] bool takes(const operand& x, const operand& y) const;
-  void run(const runtime::place& at, reprosum_method how, const arrays& it) const;
+  bool run(const runtime::place& at, reprosum_method how, const arrays& it) const;
 
-  const operation_row& what;
+  const operation_facts& what;
   bool has_all_axes;
   integers given_axes;
   bool keeps_axes;
@@ -59,7 +60,7 @@ struct scan : operation {
   [[nodiscard]] int along(int rank) const;
   [[nodiscard]] integers shape(const integers& x, const integers& y) const;
   [[nodiscard]] bool takes(const operand& x, const operand& y) const;
-  void run(const runtime::place& at, reprosum_method how, const arrays& it) const;
+  bool run(const runtime::place& at, reprosum_method how, const arrays& it) const;
 
   static constexpr bool works_in_place = true;
   std::optional<i64> axis;
@@ -73,7 +74,7 @@ struct dot : operation {
 
   [[nodiscard]] integers shape(const integers& x, const integers& y) const;
   [[nodiscard]] bool takes(const operand& x, const operand& y) const;
-  void run(const runtime::place& at, reprosum_method how, const arrays& it) const;
+  bool run(const runtime::place& at, reprosum_method how, const arrays& it) const;
 
   bool conjugates;
 };
@@ -81,7 +82,7 @@ struct dot : operation {
 struct matmul : operation {
   [[nodiscard]] integers shape(const integers& x, const integers& y) const;
   [[nodiscard]] bool takes(const operand& x, const operand& y) const;
-  void run(const runtime::place& at, reprosum_method how, const arrays& it) const;
+  bool run(const runtime::place& at, reprosum_method how, const arrays& it) const;
 };
 
 // The sums of the parts of x that keys or offsets pick.
@@ -90,7 +91,7 @@ struct indexed_sum : operation {
 
   [[nodiscard]] integers shape(const integers& x, const integers& indices) const;
   [[nodiscard]] bool takes(const operand& x, const operand& indices) const;
-  void run(const runtime::place& at, reprosum_method how, const arrays& it) const;
+  bool run(const runtime::place& at, reprosum_method how, const arrays& it) const;
 
   bool by_key;
   // It has to be known before `shape`, if there are keys.

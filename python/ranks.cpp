@@ -56,7 +56,7 @@ void bind_ranks(nb::module_& module) {
       .def("pack_array",
            [](message& own, const operand& x, const operand& out, int how) {
              return comm::pack_array(own, shares::claim_of_array(array_of(x), how),
-                                     shares::kind_of(how), data_of(x), data_of(out));
+                                     shares::kind_of(how), x.data, out.data);
            })
       .def("mark_failed", &message::mark_failed)
       .def("envelope",

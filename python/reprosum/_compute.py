@@ -3,6 +3,7 @@
 An operation is one of the core's classes, which has its `shape` and `run`, and a row of RULES.
 """
 
+import contextlib
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
@@ -90,70 +91,64 @@ def _result_of(call: Call) -> Any:
     usual = operation.usual_type(common_type(*inputs))
     chosen = result_type(usual, dtype)
     computed = computed_type(usual, chosen)
-    result = None
     if out is not None:
         is_plain = library.can_write(out, inputs)
         if tuple(out.shape) != shape:
             raise ValueError(f"reprosum: out has the shape {tuple(out.shape)} instead of {shape}")
-        if result_type(chosen, out.dtype) == computed and is_plain:
-            result = _written_to_out(library, call)
-    if result is None:
-        result = _new_result(library, call, shape, computed)
-        if library.warns:
-            RULES[type(operation)].report(call, result)
+        is_plain = result_type(chosen, out.dtype) == computed and is_plain
+        if is_plain and operation.can_write([library.export(it) for it in (*inputs, out)]):
+            with contextlib.suppress(_core.TooManyAxes):
+                return _run(library, call, out)
+    try:
+        result = _run(library, call, *_new_outputs(library, operation, shape, computed))
+    except _core.TooManyAxes:
+        call = _on_copies(library, call)
+        result = _run(library, call, library.full(call.operation.shape(*call.inputs), computed))
+        result = library.reshape(result, shape)
     if out is None:
         return library.result(converted(library, result, chosen, options))
-    if result is not out:
-        library.assign(out, converted(library, result, type_name(out.dtype), options))
+    library.assign(out, converted(library, result, type_name(out.dtype), options))
     return out
 
 
-def _written_to_out(library: NumPy, call: Call) -> Any:
-    """None, with nothing written, if the core cannot write there."""
-    operation, inputs, options, _, out = call
-    memory = [library.export(it) for it in (*inputs, out)]
-    if not operation.can_write(memory):
-        return None
+def _new_outputs(library: NumPy, operation: Any, shape: Sequence[int], name: str) -> list[Any]:
+    if not (isinstance(operation, _core.IndexedSum) and library.is_on_gpu):
+        return [library.full(shape, name)]
+    # A bad index leaves the output as it was, so without a check that has to be NaN.
+    nan = complex("nan+nanj") if name in PART_TYPES else float("nan")
+    bad_position = library.full([2], "int32")
+    return [bad_position, library.full(shape, name, None if operation.checks else nan)]
+
+
+def _run(library: NumPy, call: Call, *outputs: Any) -> Any:
+    """Returns the last output, which is the result."""
+    operation, inputs, options, *_ = call
+    if not library.warns:
+        return library.run(partial(operation.run, options.method), [*inputs, *outputs], options)
+    (out,), x = outputs, inputs[0]
     # Once the terms are overwritten, it is too late to ask whether an infinity was among them.
-    peaks = None
-    is_in_place = library.warns and np.may_share_memory(out, inputs[0])
-    may_warn = is_in_place and not _float_errors.are_ignored()
-    if may_warn and not _core.has_finite_sums(inputs[0], options.threads):
-        peaks = _float_errors.of_prefixes(inputs[0], operation, options)
-    try:
-        library.run(partial(operation.run, options.method), [*inputs, out], options)
-    except _core.TooManyAxes:
-        return None
-    if peaks is not None:
+    peaks = [np.zeros(())] if np.may_share_memory(out, x) else None
+    if peaks and not _float_errors.are_ignored() and not _core.has_finite_sums(x, options.threads):
+        peaks = _float_errors.of_prefixes(x, operation, options)
+    if operation.run(options.method, options.cpu(), *inputs, out):
+        return out
+    if peaks:
         _float_errors.report("cumsum", out, lambda: peaks, options)
-    elif library.warns and not is_in_place:
+    else:
         RULES[type(operation)].report(call, out)
     return out
 
 
-def _new_result(library: NumPy, call: Call, shape: Sequence[int], name: str) -> Any:
-    operation, inputs, options, *_ = call
-    if isinstance(operation, _core.IndexedSum) and library.is_on_gpu:
-        # A bad index leaves the output as it was, so without a check that has to be NaN.
-        nan = complex("nan+nanj") if name in PART_TYPES else float("nan")
-        bad_position = library.full([2], "int32")
-        rest = [bad_position, library.full(shape, name, None if operation.checks else nan)]
-    else:
-        rest = [library.full(shape, name)]
-    try:
-        return library.run(partial(operation.run, options.method), [*inputs, *rest], options)
-    except _core.TooManyAxes:
-        pass
-    # The core joins axes that are contiguous, as all those of a copy are.
-    if isinstance(operation, _core.Reduction):
-        axes = operation.axes(inputs[0].ndim)
-        inputs = [with_axes_last(library, inputs[0], axes)]
-        operation = _core.Reduction(operation.name, range(-len(axes), 0), False, operation.ddof)
-    else:
-        inputs = [library.copy(it) for it in inputs]
-    out = library.full(operation.shape(*inputs), name)
-    result = library.run(partial(operation.run, options.method), [*inputs, out], options)
-    return library.reshape(result, shape)
+def _on_copies(library: NumPy, call: Call) -> Call:
+    """The core takes 8 kept and 8 summed axes after joining contiguous ones, as a copy's are."""
+    operation, inputs, *_ = call
+    if not isinstance(operation, _core.Reduction):
+        return call._replace(inputs=[library.copy(it) for it in inputs])
+    axes = operation.axes(inputs[0].ndim)
+    return call._replace(
+        operation=_core.Reduction(operation.name, range(-len(axes), 0), False, operation.ddof),
+        inputs=[with_axes_last(library, inputs[0], axes)],
+    )
 
 
 def with_axes_last(library: NumPy, x: Any, axes: Sequence[int]) -> Any:

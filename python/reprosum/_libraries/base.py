@@ -13,7 +13,7 @@ from .._host import is_instance
 from .._options import Options
 
 # Called with the place, and the memory of each array.
-Work = Callable[..., None]
+Work = Callable[..., object]
 
 ARRAY_TYPES = {"torch": "Tensor", "cupy": "ndarray", "jax": "Array"}
 DLPACK_CPU = 1
