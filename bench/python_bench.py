@@ -1,8 +1,9 @@
 """The installed Python package beside NumPy, math.fsum and PyTorch.
 
-Usage: python_bench.py FILE.json, which gets the rows in the form that the C++ benchmark writes.
+FILE.json gets the rows in the form that the C++ benchmark writes.
 """
 
+import argparse
 import importlib.util
 import json
 import math
@@ -13,7 +14,7 @@ import timeit
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -35,12 +36,9 @@ class Comparison(NamedTuple):
     wait: Call = lambda: None
 
     def seconds(self, call: Call) -> float:
-        def all_calls() -> None:
-            for _ in range(self.calls):
-                call()
-            self.wait()
-
-        return timeit.timeit(all_calls, number=1) / self.calls
+        return (
+            timeit.timeit(call, number=self.calls) + timeit.timeit(self.wait, number=1)
+        ) / self.calls
 
     def run(self) -> dict[str, Any]:
         pairs = [
@@ -49,7 +47,7 @@ class Comparison(NamedTuple):
         ours, baseline = map(statistics.median, zip(*pairs[1:]))
         name, ratio = f"{self.name}/uniform/{self.n}", baseline / ours
         verdict = "!" if ratio < self.target else " "
-        times = f"{ours * 1e6:12.1f} us {baseline * 1e6:12.1f} us"
+        times = f"{ours * 1e6:12.2f} us {baseline * 1e6:12.2f} us"
         print(f"{name:58} {times} {ratio:7.2f} {self.target:5.2f}{verdict}")
         return {
             "name": name,
@@ -61,7 +59,101 @@ class Comparison(NamedTuple):
         }
 
 
-def comparisons(type_name: str) -> Iterator[Comparison]:
+# Each has a name, our call, and the matching ones of NumPy and PyTorch. x is 6 by 10, v is flat.
+SHORT_CALLS = [
+    ("sum", "sum(x)", "sum(x)", "sum(x)"),
+    ("sum-columns", "sum(x, 0)", "sum(x, 0)", "sum(x, 0)"),
+    ("sum-rows", "sum(x, 1)", "sum(x, 1)", "sum(x, 1)"),
+    ("sum-keepdims", *["sum(x, (0, 1), keepdims=True)"] * 3),
+    ("sum-dtype", *["sum(x, 0, dtype=double)"] * 3),
+    ("sum-out", *["sum(x, 0, out=ten)"] * 3),
+    ("sum-exact", "sum(x, method='exact')", "sum(x)", "sum(x)"),
+    ("sum-exact-rows", "sum(x, 1, method='exact')", "sum(x, 1)", "sum(x, 1)"),
+    ("sum-folds", "sum(x, folds=4, threads=1)", "sum(x)", "sum(x)"),
+    ("nansum", *["nansum(x, 1)"] * 3),
+    ("asum", "asum(v)", "linalg.norm(v, 1)", "linalg.norm(v, 1)"),
+    ("mean", *["mean(x, 1)"] * 3),
+    ("nanmean", *["nanmean(x, 1)"] * 3),
+    ("var", "var(x, 1, ddof=1)", "var(x, 1, ddof=1)", "var(x, 1)"),
+    ("std", "std(x)", "std(x)", "std(x, correction=0)"),
+    ("norm", "norm(v)", "linalg.norm(v)", "linalg.norm(v)"),
+    ("cumsum", "cumsum(x)", "cumsum(x)", "cumsum(v, 0)"),
+    ("cumsum-columns", *["cumsum(x, 0)"] * 3),
+    ("cumsum-out", *["cumsum(v, 0, out=sixty)"] * 3),
+    ("cumsum-reversed", "cumsum(v, exclusive=True, reverse=True)", "cumsum(v)", "cumsum(v, 0)"),
+    ("cumsum-exact", "cumsum(v, method='exact')", "cumsum(v)", "cumsum(v, 0)"),
+    ("dot", *["dot(v, v)"] * 3),
+    ("dot-rows", "dot(x, ten)", "dot(x, ten)", "mv(x, ten)"),
+    ("vdot", *["vdot(v, v)"] * 3),
+    ("matmul", *["matmul(x, turned)"] * 3),
+    (
+        "segment-sum",
+        "segment_sum(v, offsets)",
+        "add.reduceat(v, starts)",
+        "segment_reduce(v, 'sum', offsets=offsets)",
+    ),
+    ("group-sum", "group_sum(v, keys, 5)", "bincount(keys, v, 5)", "bincount(keys, v, 5)"),
+    (
+        "group-sum-unchecked",
+        "group_sum(v, keys, 5, check=False)",
+        "bincount(keys, v, 5)",
+        "index_add(five, 0, keys, v)",
+    ),
+]
+
+
+def call_of(module: Any, expression: str, names: dict[str, Any]) -> Call:
+    return cast("Call", eval(f"lambda: module.{expression}", {"module": module, **names}))
+
+
+def short_calls(type_name: str, device: str) -> Iterator[Comparison]:
+    """What a call costs where the work is next to nothing. The device is one of PyTorch's."""
+    v = np.random.default_rng(1).uniform(-1, 1, 60).astype(type_name)
+    offsets = np.arange(0, 61, 12)
+    arrays = {"v": v, "x": v.reshape(6, 10), "turned": v.reshape(10, 6), "keys": np.arange(60) % 5}
+    arrays |= {"offsets": offsets, "starts": offsets[:-1]}
+    arrays |= {"five": v[:5].copy(), "ten": v[:10].copy(), "sixty": v.copy()}
+    for name, ours, theirs, _ in SHORT_CALLS:
+        names = {**arrays, "double": np.float64}
+        calls = call_of(reprosum, ours, names), call_of(np, theirs, names)
+        yield Comparison(
+            f"python/call-{name}/{type_name}", 60, f"numpy.{theirs}", 1 / 2, *calls, 300
+        )
+    torch = torch_with(device)
+    if torch is None:
+        return
+    names = {name: torch.as_tensor(it, device=device) for name, it in arrays.items()}
+    names |= {
+        "double": torch.float64,
+        "long": torch.rand(32, 2**17, dtype=getattr(torch, type_name), device=device),
+    }
+    rows = [(name, 60, ours, theirs) for name, ours, _, theirs in SHORT_CALLS]
+    if device == "cuda":
+        rows.append(("sum-long-rows", 2**22, "sum(long, 1)", "sum(long, 1)"))
+    wait = torch.cuda.synchronize if device == "cuda" else lambda: None
+    for name, n, ours, theirs in rows:
+        calls = call_of(reprosum, ours, names), call_of(torch, theirs, names)
+        # On the CPU, tensors only show the cost of the path that they share with a GPU's.
+        target = 1 / 1.5 if device == "cuda" else 0
+        yield Comparison(
+            f"python-torch-{device}/call-{name}/{type_name}",
+            n,
+            f"torch.{theirs}",
+            target,
+            *calls,
+            200,
+            wait=wait,
+        )
+
+
+def torch_with(device: str) -> Any:
+    if importlib.util.find_spec("torch") is None:
+        return None
+    torch = importlib.import_module("torch")
+    return torch if device == "cpu" or torch.cuda.is_available() else None
+
+
+def long_calls(type_name: str) -> Iterator[Comparison]:
     x = np.random.default_rng(1).uniform(-1, 1, N).astype(type_name)
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
     where = f"python-{cores}"
@@ -93,10 +185,8 @@ def comparisons(type_name: str) -> Iterator[Comparison]:
         partial(np.sum, few),
         calls=10_000,
     )
-    if importlib.util.find_spec("torch") is None:
-        return
-    torch = importlib.import_module("torch")
-    if not torch.cuda.is_available():
+    torch = torch_with("cuda")
+    if torch is None:
         return
     tensor = torch.as_tensor(x, device="cuda")
     on_gpu = partial(Comparison, calls=20, wait=torch.cuda.synchronize)
@@ -118,6 +208,20 @@ def comparisons(type_name: str) -> Iterator[Comparison]:
     )
 
 
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("file", type=Path, metavar="FILE.json")
+    parser.add_argument("--calls", action="store_true", help="only the calls on short arrays")
+    parser.add_argument(
+        "--device", choices=["cuda", "cpu"], default="cuda", help="of their tensors"
+    )
+    given = parser.parse_args()
+    rows = []
+    for type_name in ("float64", "float32"):
+        rows += [it.run() for it in short_calls(type_name, given.device)]
+        rows += [] if given.calls else [it.run() for it in long_calls(type_name)]
+    given.file.write_text(json.dumps({"benchmarks": rows}, indent=1))
+
+
 if __name__ == "__main__":
-    rows = [it.run() for type_name in ("float64", "float32") for it in comparisons(type_name)]
-    Path(sys.argv[1]).write_text(json.dumps({"benchmarks": rows}, indent=1))
+    main()

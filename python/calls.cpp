@@ -9,7 +9,8 @@
 namespace reprosum::python {
 namespace {
 
-// Less work than this does not repay releasing the GIL, nor calling the runtime to look at a result.
+// Less work than this does not repay releasing the GIL, nor calling the runtime to look at a
+// result.
 constexpr i64 few_elements = 1024;
 // More repay asking first whether numpy.errstate wants to know.
 constexpr i64 many_elements = i64{1} << 16;
@@ -99,7 +100,7 @@ class torch_library {
         !of_nans ? torch->new_empty(like, tuple_of(shape), dtype)
                  : torch->new_full(like, tuple_of(shape),
                                    nb::steal(type.is_complex() ? PyComplex_FromDoubles(NAN, NAN)
-                                                              : PyFloat_FromDouble(NAN)),
+                                                               : PyFloat_FromDouble(NAN)),
                                    dtype);
     describe(torch->to_dlpack(result), out);
     return result;
@@ -179,7 +180,8 @@ void count_groups(indexed_sum& operation, nb::handle given) {
 // Null where the result has to be converted, or the type refused.
 const type_facts* result_type(const type_facts& usual, nb::handle dtype, const operand& out) {
   const type_facts* type = !dtype.is_none() ? type_named(dtype) : out.type ? out.type : &usual;
-  const bool fits = type != nullptr && type->is_floating() && type->is_complex() == usual.is_complex();
+  const bool fits =
+      type != nullptr && type->is_floating() && type->is_complex() == usual.is_complex();
   return fits && (out.type == nullptr || out.type == type) ? type : nullptr;
 }
 
@@ -188,7 +190,8 @@ nb::tuple inputs_of(const call& it, bool has_two) {
 }
 
 template <class Operation>
-constexpr bool has_two_inputs = !std::is_same_v<Operation, reduction> && !std::is_same_v<Operation, scan>;
+constexpr bool has_two_inputs =
+    !std::is_same_v<Operation, reduction> && !std::is_same_v<Operation, scan>;
 
 // Null if the call is not a usual one. Nothing has been written then.
 template <class Library, class Operation>
@@ -244,8 +247,8 @@ nb::object usual_call(const Operation& operation, const call& it) {
   if constexpr (is_numpy) {
     if (result.is_none()) result = new_numpy_scalar(out.data, *type);
     if (!is_finite && (out.size() >= many_elements || !is_surely_finite(out, it.how.threads))) {
-      from_package("_compute", "report")(Operation(operation), inputs_of(it, has_two_inputs<Operation>),
-                                         result, it.how.threads);
+      from_package("_compute", "report")(
+          Operation(operation), inputs_of(it, has_two_inputs<Operation>), result, it.how.threads);
     }
   }
   return result;
@@ -260,9 +263,9 @@ nb::object perform(const Operation& operation, const call& it) {
     result = usual_call<torch_library>(operation, it);
   }
   if (result.is_valid()) return result;
-  return from_package("_compute", "unusual_call")(
-      Operation(operation), inputs_of(it, has_two_inputs<Operation>), it.dtype, it.out, it.how.method,
-      it.how.threads);
+  return from_package("_compute", "unusual_call")(Operation(operation),
+                                                  inputs_of(it, has_two_inputs<Operation>),
+                                                  it.dtype, it.out, it.how.method, it.how.threads);
 }
 
 using any = nb::handle;

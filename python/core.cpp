@@ -47,10 +47,8 @@ void bind_accumulator(nb::module_& module) {
              return nb::bytes(saved.data(), saved.size());
            })
       .def("merge", &state::merge)
-      .def("write_value",
-           [](const state& sum, const operand& out) {
-             sum.write_value(array_of(out).type, out.data);
-           })
+      .def("write_value", [](const state& sum,
+                             const operand& out) { sum.write_value(array_of(out).type, out.data); })
       .def("count", &state::count)
       .def("method", &state::method);
 }
@@ -61,8 +59,10 @@ void bind_states(nb::module_& module) {
   module.def(
       "row_states",
       [](const runtime::place& at, const operand& x, const std::vector<i64>& axes,
-         const operand& out,
-         int how) { states::of_rows(at.cpu, array_of(x), {static_cast<int>(axes.size()), axes.data()}, out.data, shape_of(out), how); },
+         const operand& out, int how) {
+        states::of_rows(at.cpu, array_of(x), {static_cast<int>(axes.size()), axes.data()}, out.data,
+                        shape_of(out), how);
+      },
       without_gil());
   module.def(
       "group_states",
@@ -88,8 +88,8 @@ void bind_states(nb::module_& module) {
       "scan_from",
       [](const runtime::place& at, const operand& x, int axis, const operand& starts,
          const operand& out, int how) {
-        states::scan_from(at.cpu, array_of(x), axis, starts.data, shape_of(starts),
-                          array_of(out), how);
+        states::scan_from(at.cpu, array_of(x), axis, starts.data, shape_of(starts), array_of(out),
+                          how);
       },
       without_gil());
 }

@@ -1,7 +1,7 @@
 #include "operands.hpp"
 
-#include <cstring>
 #include <nanobind/ndarray.h>
+#include <cstring>
 
 #define NPY_NO_DEPRECATED_API NPY_2_0_API_VERSION
 #define NPY_TARGET_VERSION NPY_2_0_API_VERSION

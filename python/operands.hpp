@@ -1,13 +1,13 @@
 // Python's arrays and number types, as the runtime takes them.
 #pragma once
 
-#include <algorithm>
 #include <nanobind/nanobind.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
+#include <algorithm>
 
 #include "runtime/runtime.hpp"
 
@@ -16,11 +16,11 @@ namespace nb = nanobind;
 namespace reprosum::python {
 
 using detail::i64;
+using detail::operation_facts;
 using detail::operations;
 using detail::too_many_axes;
-using detail::types;
-using detail::operation_facts;
 using detail::type_facts;
+using detail::types;
 using without_gil = nb::call_guard<nb::gil_scoped_release>;
 
 // A shape, strides or axes. They are held in place, as an allocation would slow a short call.

@@ -34,7 +34,8 @@ const operation_facts& operation_named(const char* name) {
 }
 
 i64 axis_of(nb::handle axis) {
-  if (PyBool_Check(axis.ptr())) throw runtime::unsupported("an axis must be an integer, not a bool");
+  if (PyBool_Check(axis.ptr()))
+    throw runtime::unsupported("an axis must be an integer, not a bool");
   return index_of(axis);
 }
 
@@ -176,8 +177,9 @@ bool reduction::takes(const operand& x, const operand& /*y*/) const {
 }
 
 bool reduction::run(const runtime::place& at, reprosum_method how, const arrays& it) const {
-  runtime::reduce(at, static_cast<int>(what.number), array_of(it.x), nullptr, axes_of(axes(it.x.rank())),
-                  array_of(it.out), how, static_cast<detail::u64>(ddof));
+  runtime::reduce(at, static_cast<int>(what.number), array_of(it.x), nullptr,
+                  axes_of(axes(it.x.rank())), array_of(it.out), how,
+                  static_cast<detail::u64>(ddof));
   return false;
 }
 
@@ -201,8 +203,8 @@ bool scan::takes(const operand& x, const operand& /*y*/) const {
 bool scan::run(const runtime::place& at, reprosum_method how, const arrays& it) const {
   const prefix forward = is_exclusive ? prefix::exclusive : prefix::inclusive;
   const prefix backward = is_exclusive ? prefix::reversed_exclusive : prefix::reversed;
-  return runtime::scan(at, array_of(flattens(it.x.rank()) ? flattened(it.x) : it.x), along(it.x.rank()),
-                array_of(it.out), is_reversed ? backward : forward, how);
+  return runtime::scan(at, array_of(flattens(it.x.rank()) ? flattened(it.x) : it.x),
+                       along(it.x.rank()), array_of(it.out), is_reversed ? backward : forward, how);
 }
 
 integers dot::shape(const integers& x, const integers& y) const {
@@ -317,8 +319,8 @@ bool indexed_sum::takes(const operand& x, const operand& indices) const {
 // A check waits and throws, except in a graph, where it becomes an assertion.
 bool indexed_sum::run(const runtime::place& at, reprosum_method how, const arrays& it) const {
   const auto kind = by_key ? runtime::indices_are::keys : runtime::indices_are::offsets;
-  const bool waits = at.device < 0 || it.bad_position == nullptr ||
-                     (checks && !runtime::cuda::is_capturing(at));
+  const bool waits =
+      at.device < 0 || it.bad_position == nullptr || (checks && !runtime::cuda::is_capturing(at));
   auto* position = static_cast<detail::u64*>(waits ? nullptr : it.bad_position);
   runtime::sum_parts(at, kind, array_of(flattened(it.x)), array_of(flattened(it.y)),
                      array_of(it.out), position, how);
@@ -368,12 +370,15 @@ nb::class_<Operation> bind(nb::module_& module, const char* name) {
   return nb::class_<Operation>(module, name)
       .def("shape",
            [](const Operation& self, const nb::args& inputs) {
-             return tuple_of(self.shape(extents_of(inputs[0]), extents_of(inputs[inputs.size() - 1])));
+             return tuple_of(
+                 self.shape(extents_of(inputs[0]), extents_of(inputs[inputs.size() - 1])));
            })
       .def("usual_type",
            [](const Operation& self, nb::handle x) { return self.usual_type(*type_named(x)).name; })
-      .def("can_write", [](const Operation& /*self*/,
-                           const std::vector<operand>& all) { return can_write<Operation>(arrays_of(all)); })
+      .def("can_write",
+           [](const Operation& /*self*/, const std::vector<operand>& all) {
+             return can_write<Operation>(arrays_of(all));
+           })
       .def("run", [](const Operation& self, reprosum_method how, const runtime::place& at,
                      const nb::args& given) {
         const auto all = nb::cast<std::vector<operand>>(given);
@@ -399,7 +404,8 @@ void bind_operations(nb::module_& module) {
   bind<reduction>(module, "Reduction")
       .def(nb::init<const char*, nb::handle, nb::handle, nb::handle>(), nb::arg(), any, any, any)
       .def_prop_ro("name", [](const reduction& self) { return self.what.name; })
-      .def_prop_ro("is_real_valued", [](const reduction& self) { return self.what.is_real_valued(); })
+      .def_prop_ro("is_real_valued",
+                   [](const reduction& self) { return self.what.is_real_valued(); })
       .def_ro("keepdims", &reduction::keeps_axes)
       .def_ro("ddof", &reduction::ddof)
       .def("axes", [](const reduction& self, int rank) { return tuple_of(self.axes(rank)); });

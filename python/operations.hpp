@@ -1,8 +1,8 @@
 // Each operation holds its own arguments, and has the same members:
-//   shape(x, y)        the result's shape, from those of the inputs. It refuses ones that do not fit
-//   usual_type(x)      the result's type where none is asked for
-//   takes(x, y)        whether `run` takes the inputs as they are, with nothing to warn of
-//   run(at, how, it)   does or starts the work, and touches no Python object. It returns whether
+//   shape(x, y)        the result's shape, from those of the inputs. It refuses ones that do not
+//   fit usual_type(x)      the result's type where none is asked for takes(x, y)        whether
+//   `run` takes the inputs as they are, with nothing to warn of run(at, how, it)   does or starts
+//   the work, and touches no Python object. It returns whether
 //                      it has learnt on the way that all results are finite
 // An operation of one input ignores `y`. The gradients are on the Python side.
 #pragma once

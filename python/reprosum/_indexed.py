@@ -59,7 +59,10 @@ def gathered_backward(
 ) -> list[Any]:
     # The first call has checked the indices, or was told not to.
     operation = _core.IndexedSum(by_key, len(values), False)
-    return [_compute.apply(Call(operation, [gradient, indices], options.taking(gradient.dtype))), None]
+    return [
+        _compute.apply(Call(operation, [gradient, indices], options.taking(gradient.dtype))),
+        None,
+    ]
 
 
 def backward(call: Call, _: Any, gradient: Any) -> list[Any]:

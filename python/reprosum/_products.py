@@ -11,7 +11,13 @@ from ._options import PART_TYPES, Options, is_integer, type_name
 
 
 def name_of(operation: _core.Dot | _core.Matmul) -> str:
-    return "matmul" if isinstance(operation, _core.Matmul) else "vdot" if operation.conjugates else "dot"
+    return (
+        "matmul"
+        if isinstance(operation, _core.Matmul)
+        else "vdot"
+        if operation.conjugates
+        else "dot"
+    )
 
 
 def factors_of(library: NumPy, x: Any, y: Any, dtype: Any, options: Options) -> list[Any]:

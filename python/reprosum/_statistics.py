@@ -133,7 +133,9 @@ def var(
     >>> float(var([1e9 + 4, 1e9 + 7, 1e9 + 13, 1e9 + 16], ddof=1))
     30.0
     """
-    return _core.reduce("variance", x, axis, keepdims, ddof, dtype, out, method, bins, folds, threads)
+    return _core.reduce(
+        "variance", x, axis, keepdims, ddof, dtype, out, method, bins, folds, threads
+    )
 
 
 def std(

@@ -28,10 +28,11 @@ def test_any_chunking_gives_the_bits_of_the_whole(data):
     axis = data.draw(st.sampled_from([None, *range(-x.ndim, x.ndim)]))
     keys = data.draw(hnp.arrays("int32", x.shape, elements=st.integers(0, 3)))
     lazy_keys = da.from_array(keys, chunks=data.draw(chunkings(x.shape)))
+    kind = {name: data.draw(st.booleans()) for name in ("exclusive", "reverse")}
     for operation in [
         lambda x, _: reprosum.sum(x, axes, **options),
         lambda x, _: reprosum.mean(x, axes, keepdims=True, **options),
-        lambda x, _: reprosum.cumsum(x, axis, **options),
+        lambda x, _: reprosum.cumsum(x, axis, **kind, **options),
         lambda x, keys: reprosum.group_sum(x, keys, 5, **options),
     ]:
         found, wanted = operation(lazy, lazy_keys), operation(x, keys)
@@ -68,7 +69,8 @@ def test_chunks_of_unknown_size(rng):
     lazy, lazy_keys = (need("dask.array").from_array(it, chunks=7) for it in (x, keys))
     kept, kept_keys = lazy[lazy > 0], lazy_keys[lazy > 0]
     assert_same(reprosum.mean(kept).compute(), reprosum.mean(x[x > 0]))
-    assert_same(reprosum.cumsum(kept).compute(), reprosum.cumsum(x[x > 0]))
+    for kind in [{}, {"exclusive": True, "reverse": True}]:
+        assert_same(reprosum.cumsum(kept, **kind).compute(), reprosum.cumsum(x[x > 0], **kind))
     assert_same(
         reprosum.group_sum(kept, kept_keys, 3).compute(),
         reprosum.group_sum(x[x > 0], keys[x > 0], 3),

@@ -11,7 +11,7 @@ N = 3000
 FUNCTIONS = {
     **{
         name: lambda x, keys, name=name: getattr(reprosum, name)(x)
-        for name in ("sum", "nansum", "asum", "mean", "var", "std", "norm")
+        for name in ("sum", "nansum", "asum", "mean", "nanmean", "var", "std", "norm")
     },
     "columns": lambda x, keys: reprosum.sum(x.reshape(-1, 1), 0),
     "dot": lambda x, keys: reprosum.dot(x, x),
@@ -52,7 +52,7 @@ def test_derivatives_of_any_order_do_not_depend_on_the_order_of_terms(name, tens
 
 def all_functions(x):
     keys = np.array([0, 2, 0, 1])
-    for name in ("sum", "nansum", "asum", "mean", "var", "std", "norm", "cumsum"):
+    for name in ("sum", "nansum", "asum", "mean", "nanmean", "var", "std", "norm", "cumsum"):
         yield getattr(reprosum, name)(x.reshape(2, 2), 1)
     yield from (reprosum.dot(x, x), reprosum.vdot(x, x))
     yield from (reprosum.group_sum(x, keys), reprosum.segment_sum(x, [1, 2, 4]))

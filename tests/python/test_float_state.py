@@ -41,6 +41,8 @@ OF_ROWS = {
     "out": lambda x: reprosum.sum(x.T, 0, out=np.empty(len(x), x.dtype), method="exact"),
     "cumsum": lambda x: reprosum.cumsum(x, 1),
     "in-place": in_place,
+    "each-row": lambda x: [reprosum.cumsum(row) for row in x],
+    "reversed": lambda x: reprosum.cumsum(x[:, ::-1], 1, reverse=True, method="exact"),
     "dot": lambda x: reprosum.dot(x, ones_for(x)),
     "dot-right": lambda x: reprosum.dot(ones_for(x), x.T),
     "vdot": lambda x: [reprosum.vdot(row, ones_for(x)) for row in x],
@@ -99,6 +101,15 @@ def test_the_errors_that_numpy_meets(name, dtype):
         (lambda: reprosum.cumsum([1e308, 1e308, -1e308, NAN]), "overflow"),
         (lambda: reprosum.cumsum(np.r_[np.ones(10**5), 1e308, 1e308, -1e308]), "overflow"),
         (lambda: reprosum.cumsum(np.r_[1e308, np.ones(10**5)]), None),
+        (lambda: reprosum.cumsum(np.full(2**20, 2.0**109, "float32")), "overflow"),
+        (lambda: reprosum.cumsum(np.array([65500.0, 21]), dtype="float16"), "overflow"),
+        (lambda: reprosum.cumsum([1e308, 1e308, INF], exclusive=True), "overflow"),
+        (lambda: reprosum.cumsum([1e308, 1e308], exclusive=True), None),
+        (lambda: reprosum.cumsum([1e308, 1e308, INF], reverse=True), None),
+        (lambda: reprosum.cumsum([INF, 1e308, 1e308], reverse=True), "overflow"),
+        (lambda: reprosum.nanmean([NAN, NAN]), None),
+        (lambda: reprosum.nanmean([]), None),
+        (lambda: reprosum.nanmean([[NAN, NAN], [INF, -INF]], 1), "invalid value"),
         (lambda: reprosum.asum([1e308, -1e308]), "overflow"),
         (lambda: reprosum.norm([1.5e308, 1.5e308j]), "overflow"),
         (lambda: reprosum.norm([INF, -INF]), None),
@@ -133,6 +144,15 @@ def test_errstate_chooses_what_happens():
     with pytest.warns(RuntimeWarning) as caught:
         reprosum.mean([])
     assert caught[0].filename == __file__
+
+
+@pytest.mark.parametrize("x", [np.array([[NAN, NAN], [NAN, 2]]), [[NAN], [1.0]], np.ones((2, 0))])
+def test_nanmean_warns_once_of_slices_with_no_numbers(x):
+    with np.errstate(all="ignore"), pytest.warns(RuntimeWarning, match="Mean of empty") as caught:
+        found = reprosum.nanmean(x, 1)
+    assert [it.filename for it in caught] == [__file__]
+    with pytest.warns(RuntimeWarning, match="Mean of empty"):
+        np.testing.assert_array_equal(found, np.nanmean(x, 1))
 
 
 @contextlib.contextmanager

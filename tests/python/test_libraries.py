@@ -1,5 +1,6 @@
 """PyTorch, CuPy and JAX, against NumPy's results, which the oracle vouches for."""
 
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -20,6 +21,10 @@ OPERATIONS = [
     reprosum.cumsum,
     lambda x: reprosum.cumsum(x.T),
     lambda x: reprosum.cumsum(x, 0, folds=4),
+    lambda x: reprosum.cumsum(x, 1, exclusive=True),
+    lambda x: reprosum.cumsum(x, reverse=True),
+    lambda x: reprosum.cumsum(x.T, 0, exclusive=True, reverse=True),
+    lambda x: reprosum.nanmean(x, 0),
     lambda x: reprosum.dot(x, x[1]),
     lambda x: reprosum.vdot(x[0], np.ones(x.shape[1], "float32")),
     lambda x: reprosum.group_sum(x[:, 3], np.arange(len(x)) % 7, 9),
@@ -92,19 +97,21 @@ def test_a_bad_index_in_a_cuda_graph_fails_an_assertion(name, function, cause):
     assert "device-side assert" in output and f"reprosum: {cause}" in output, output
 
 
-def test_tensors_take_pytorchs_number_of_threads(monkeypatch):
-    torch = Library("torch-cpu").module
-    asked, on_cpu, before = [], reprosum._core.on_cpu, torch.get_num_threads()
-    monkeypatch.setattr(reprosum._core, "on_cpu", lambda n, isa: asked.append(n) or on_cpu(n, isa))
-    x = torch.ones(3)
-    torch.set_num_threads(3)
-    try:
-        reprosum.sum(x), reprosum.Accumulator().add(x), reprosum.matmul(x, x)
-        reprosum.sum(x, threads=5), reprosum.mean(x.numpy())
-    finally:
-        torch.set_num_threads(before)
-    # Zero leaves the choice to the core.
-    assert asked == [3, 3, 3, 5, 0]
+def test_tensors_take_pytorchs_number_of_threads():
+    Library("torch-cpu")
+    if not Path("/proc/self/task").exists() or len(os.sched_getaffinity(0)) < 2:
+        pytest.skip("it needs two cores, and Linux to count threads")
+    program = """
+import os, numpy, torch, reprosum
+torch.set_num_threads(1)
+x = torch.from_numpy(numpy.ones(2**22))
+before = len(os.listdir("/proc/self/task"))
+reprosum.sum(x), reprosum.sum(x), reprosum.Accumulator().add(x), reprosum.matmul(x, x)
+assert len(os.listdir("/proc/self/task")) == before
+reprosum.sum(x, threads=2)
+assert len(os.listdir("/proc/self/task")) > before
+"""
+    subprocess.run([sys.executable, "-c", program], check=True, timeout=300)
 
 
 def test_out(library):
@@ -144,6 +151,8 @@ def test_gradients(tensors, dtype, rng):
     for function in [
         lambda x, y: reprosum.sum(x) * reprosum.nansum(y, 0, keepdims=True),
         lambda x, y: reprosum.cumsum(x, 1) * reprosum.cumsum(y.T).reshape(2, 3),
+        lambda x, y: reprosum.cumsum(x, 1, exclusive=True) * reprosum.cumsum(y, 0, reverse=True),
+        lambda x, y: reprosum.cumsum(x, exclusive=True, reverse=True) * reprosum.nanmean(y),
         lambda x, y: reprosum.dot(x[0], y[1]) * reprosum.vdot(x, y),
         lambda x, y: reprosum.group_sum(x[0], keys, 3) * reprosum.segment_sum(y[0], [1, 1, 1, 3]),
         lambda x, y: reprosum.mean(x, 1) * reprosum.var(y, 1, ddof=1),
@@ -176,6 +185,8 @@ def test_gradients_at_the_edges(tensors):
         gradient(x.bfloat16(), reprosum.var).tolist()
         == gradient(x, torch.var).mul(2 / 3).bfloat16().tolist()
     )
+    holes = tensors.put([[1.0, np.nan, 2], [np.nan] * 3])
+    assert gradient(holes, lambda x: reprosum.nanmean(x, 1)).tolist() == [[0.5, 0, 0.5], [0] * 3]
     assert gradient(x, lambda x: reprosum.var(x, ddof=4)).isnan().all()
     assert not gradient(x * 1j, lambda z: reprosum.var(z, dtype="complex128").imag).any()
     widening = gradient(x.float(), lambda x: reprosum.cumsum(x, dtype="float64", bins="float32"))

@@ -51,7 +51,7 @@ def cases(draw, squares=False, **shape_limits):
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
-@pytest.mark.parametrize("name", ["sum", "nansum", "asum", "mean", "var", "std", "norm"])
+@pytest.mark.parametrize("name", ["sum", "nansum", "asum", "mean", "nanmean", "var", "std", "norm"])
 @given(data=st.data())
 def test_reductions(name, data):
     x, how, options = data.draw(cases(squares=name in ("var", "std", "norm")))
@@ -73,10 +73,13 @@ def test_cumsum(case, data):
     x, how, options = case
     axis = data.draw(st.sampled_from([None, *range(-x.ndim, x.ndim)]))
     rows = x.ravel() if axis is None else np.moveaxis(x, axis, -1)
+    kind = {name: data.draw(st.booleans()) for name in ("exclusive", "reverse")}
     wanted = np.empty_like(rows)
     for *row, i in np.ndindex(rows.shape):
-        wanted[(*row, i)] = oracle("sum", how, rows[(*row, slice(i + 1))], x.dtype)
-    assert_same(reprosum.cumsum(x, axis, **options), np.moveaxis(wanted, -1, axis or 0))
+        skip = kind["exclusive"]
+        terms = slice(i + skip, None) if kind["reverse"] else slice(i + 1 - skip)
+        wanted[(*row, i)] = oracle("sum", how, rows[(*row, terms)], x.dtype)
+    assert_same(reprosum.cumsum(x, axis, **kind, **options), np.moveaxis(wanted, -1, axis or 0))
 
 
 @pytest.mark.parametrize("name", ["dot", "vdot"])

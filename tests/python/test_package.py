@@ -81,9 +81,7 @@ def test_the_manuals_snippets_run(page):
 
 
 def test_each_operation_of_the_c_library_has_its_name_here():
-    header = (ROOT / "include/reprosum.h").read_text()
-    (listed,) = re.findall(r"typedef int reprosum_operation;(.*?)}", header, re.DOTALL)
-    names = [name.lower() for name in re.findall(r"REPROSUM_(\w+)", listed)]
+    names = reprosum._core.operations
     assert "variance" in names
     assert set(names) <= set(reprosum.__all__)
     assert reprosum.variance([1.0, 5.0]) == 4
