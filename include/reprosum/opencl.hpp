@@ -2,5 +2,5 @@
 #pragma once
 
 #include "api/opencl_operations.hpp"
-#include "backend/opencl/engine.hpp"
+#include "backend/opencl/session.hpp"
 #include "reprosum.hpp"

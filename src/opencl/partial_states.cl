@@ -38,7 +38,7 @@ REPROSUM_FUNCTION void add_partial(reprosum_accumulator* sum, struct partial_sta
   normalise(sum);
 }
 
-// As kernels/thread_sum.hpp.
+// As core/thread_sum.hpp.
 struct thread_sum {
   struct partial_state sum;
   double bins[REPROSUM_FOLDS];
@@ -99,35 +99,35 @@ REPROSUM_FUNCTION void add_batch(struct thread_sum* own, double* terms) {
   }
 }
 
-// A board has a partial state for each work-item. Like words lie side by side, in different banks.
-REPROSUM_FUNCTION void publish_partial(local i64* tiles, int item, struct partial_state own) {
-  tiles[item] = upsample(own.top, own.special);
+// `partials` has a state for each work-item. Like words lie side by side, in different banks.
+REPROSUM_FUNCTION void publish_partial(local i64* partials, int item, struct partial_state own) {
+  partials[item] = upsample(own.top, own.special);
   REPROSUM_UNROLL_BINS
   for (int j = 0; j < REPROSUM_FOLDS; ++j) {
-    tiles[(j + 1) * (int)get_local_size(0) + item] = own.counts[j];
+    partials[(j + 1) * (int)get_local_size(0) + item] = own.counts[j];
   }
 }
 
-REPROSUM_FUNCTION struct partial_state partial_at(const local i64* tiles, int item) {
+REPROSUM_FUNCTION struct partial_state partial_at(const local i64* partials, int item) {
   struct partial_state found;
-  found.top = (int)(tiles[item] >> 32);
-  found.special = (u32)tiles[item];
+  found.top = (int)(partials[item] >> 32);
+  found.special = (u32)partials[item];
   REPROSUM_UNROLL_BINS
   for (int j = 0; j < REPROSUM_FOLDS; ++j) {
-    found.counts[j] = tiles[(j + 1) * (int)get_local_size(0) + item];
+    found.counts[j] = partials[(j + 1) * (int)get_local_size(0) + item];
   }
   return found;
 }
 
-// Leaves on the board, for each work-item, the merge of the partial states up to its own.
-REPROSUM_FUNCTION void scan_partials(local i64* tiles, struct partial_state own) {
+// Leaves in `partials`, for each work-item, the merge of the partial states up to its own.
+REPROSUM_FUNCTION void scan_partials(local i64* partials, struct partial_state own) {
   const int item = (int)get_local_id(0);
-  publish_partial(tiles, item, own);
+  publish_partial(partials, item, own);
   barrier(CLK_LOCAL_MEM_FENCE);
   for (int distance = 1; distance < (int)get_local_size(0); distance *= 2) {
-    if (item >= distance) merge_partials(&own, partial_at(tiles, item - distance));
+    if (item >= distance) merge_partials(&own, partial_at(partials, item - distance));
     barrier(CLK_LOCAL_MEM_FENCE);
-    publish_partial(tiles, item, own);
+    publish_partial(partials, item, own);
     barrier(CLK_LOCAL_MEM_FENCE);
   }
 }

@@ -19,7 +19,7 @@ REPROSUM_FUNCTION u64 output_bits(double value) {
   return encode(output_format(), decode(double_format(), as_ulong(value)));
 }
 
-// As core/running prefix.hpp, for finite terms that leave the bins where they are.
+// As core/running_prefix.hpp, for finite terms that leave the bins where they are.
 REPROSUM_FUNCTION void scan_in_bins(const reprosum_accumulator* start,
                                     local reprosum_tile_word* run, int length) {
   const int low_bits = the_grid().low_bits;
@@ -65,7 +65,8 @@ kernel void reprosum_scan(REPROSUM_PARAMETERS) {
   const int length = share_length(count, share);
   const int run_length = 1 << items_shift;
   // A spare word after each run puts neighbouring runs in different banks.
-  local reprosum_tile_word* tile = (local reprosum_tile_word*)(tiles + (REPROSUM_FOLDS + 1) * size);
+  local reprosum_tile_word* tile =
+      (local reprosum_tile_word*)(partials + (REPROSUM_FOLDS + 1) * size);
   local reprosum_tile_word* run = tile + item * (run_length + 1);
   global reprosum_output_word* results = (global reprosum_output_word*)(out + out_offset) + part;
 
@@ -91,11 +92,11 @@ kernel void reprosum_scan(REPROSUM_PARAMETERS) {
       add_batch(&own, terms);
     }
     collect_bins(&own);
-    scan_partials(tiles, own.sum);
+    scan_partials(partials, own.sum);
 
     reprosum_accumulator start = before;
-    if (item != 0) add_partial(&start, partial_at(tiles, item - 1));
-    add_partial(&before, partial_at(tiles, size - 1));
+    if (item != 0) add_partial(&start, partial_at(partials, item - 1));
+    add_partial(&before, partial_at(partials, size - 1));
     if ((start.special | own.sum.special) == all_finite && own.sum.top <= start.top &&
         window_fits(start.top)) {
       scan_in_bins(&start, run, run_length);

@@ -9,8 +9,8 @@ struct work_space {
 
 // All kernels take these. A launch has the terms from `first` on, and `share` for each group.
 // `part` is 1 for the imaginary part of a result.
-#define REPROSUM_PARAMETERS                                                               \
-  global struct work_space *space, local i64 *tiles, long first, ulong count, uint share, \
+#define REPROSUM_PARAMETERS                                                                  \
+  global struct work_space *space, local i64 *partials, long first, ulong count, uint share, \
       int part, int has_start, int items_shift, global uchar *out, long out_offset REPROSUM_INPUTS
 
 // Where a group's term lies among the launch's.
@@ -70,9 +70,9 @@ kernel void reprosum_fold(REPROSUM_PARAMETERS) {
     add_batch(&own, terms);
   }
   collect_bins(&own);
-  scan_partials(tiles, own.sum);
+  scan_partials(partials, own.sum);
   global struct partial_state* all = space->shares;
-  if (get_local_id(0) == 0) all[get_group_id(0)] = partial_at(tiles, size - 1);
+  if (get_local_id(0) == 0) all[get_group_id(0)] = partial_at(partials, size - 1);
 }
 
 kernel void reprosum_finish(REPROSUM_PARAMETERS) {

@@ -207,7 +207,7 @@ TEST_F(Cuda, ScratchIsReusedAcrossCallsStreamsAndThreads) {
   };
   use_in_new_thread();
   const std::size_t before = free_device_bytes();
-  // These are enough launches for the board's epochs to come round again.
+  // These are enough launches for the tile states' epochs to come round again.
   for (int round = 0; round < 100; ++round) use_in_new_thread();
   EXPECT_TRUE(work.is_solved());
   EXPECT_GE(free_device_bytes() + (std::size_t{2} << 20), before);

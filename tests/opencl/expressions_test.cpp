@@ -39,6 +39,17 @@ TEST_F(Expressions, TheIndexGoesOnAcrossLaunches) {
   EXPECT_EQ(reprosum::sum(where(), term, 0), 0);
 }
 
+TEST_F(Expressions, TheIndexGoesBackAcrossTheTilesOfAHostOutput) {
+  constexpr std::size_t n = (1 << 21) + 77;
+  std::vector<double> out(n);
+  reprosum::cumsum(where(), expression<>("i"), out.data(), n, reprosum::prefix::reversed);
+  std::size_t wrong = 0;
+  for (std::size_t i = 0; i < n; ++i) {
+    wrong += out[i] != 0.5 * static_cast<double>((n - i) * (n - 1 + i)) ? 1U : 0U;
+  }
+  EXPECT_EQ(wrong, 0U);
+}
+
 TEST_F(Expressions, CountPastThirtyTwoBits) {
   constexpr u64 n = (u64{1} << 32) + 12345;
   if ((test_device().getInfo<CL_DEVICE_TYPE>() & CL_DEVICE_TYPE_GPU) == 0)

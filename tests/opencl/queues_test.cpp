@@ -129,14 +129,19 @@ TEST_F(Queues, BadBuffersAreRefused) {
   };
   EXPECT_TRUE(
       refused("has 8192 bytes, and 8200", [&] { return reprosum::sum(where(), x + 1, 1024); }));
+  EXPECT_TRUE(
+      refused("past its end", [&] { return reprosum::sum(where(), x + (u64{1} << 43), 1); }));
   EXPECT_TRUE(refused("overlaps", [&] { reprosum::cumsum(where(), x, x + 1, 8); }));
+  EXPECT_TRUE(refused("overlaps the array v", [&] {
+    reprosum::cumsum(where(), expression<>("v[i]").array("v", upper, 8), x + 510, 8);
+  }));
   EXPECT_TRUE(refused("overlaps", [&] { reprosum::cumsum(where(), x + 1, upper, 512); }));
   EXPECT_TRUE(refused("overlaps", [&] { sum_async(where(), x, 8, x + 7); }));
   EXPECT_TRUE(refused("read-only",
                       [&] { reprosum::cumsum(where(), x, buffer_of(ones, CL_MEM_READ_ONLY), 8); }));
   EXPECT_TRUE(refused(
       "write-only", [&] { return reprosum::sum(where(), buffer_of(ones, CL_MEM_WRITE_ONLY), 8); }));
-  EXPECT_TRUE(refused("output pointer is null",
+  EXPECT_TRUE(refused("result pointer is null",
                       [&] { sum_async(where(), x, 8, static_cast<double*>(nullptr)); }));
   EXPECT_TRUE(refused("buffer is null", [] { opencl::buffer<float>(cl_mem{}); }));
   EXPECT_TRUE(refused("queue is null", [] { on_opencl(cl_command_queue{}); }));

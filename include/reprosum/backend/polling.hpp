@@ -6,7 +6,7 @@
 namespace reprosum::detail::dispatch {
 
 // Intel's CPU runtime puts a thread that waits on an out-of-order queue to work. Beside other
-// waiting threads, it can take up a wait inside the very problem that it waits for, and never
+// waiting threads, it can take up a wait inside the very task that it waits for, and never
 // return. So there the library polls.
 template <class HasEnded>
 void poll_until(HasEnded has_ended) {

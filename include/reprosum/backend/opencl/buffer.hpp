@@ -1,7 +1,6 @@
-// Where an array lies: in an OpenCL buffer, or at a pointer.
 #pragma once
 
-#include "../../api/arguments.hpp"
+#include "../../core/numbers.hpp"
 #include "bindings.hpp"
 
 namespace reprosum::opencl {
@@ -36,27 +35,6 @@ class buffer {
 
 namespace reprosum::detail::opencl {
 
-struct location {
-  cl::Buffer buffer;
-  const void* base = nullptr;  // where there is no buffer
-  u64 offset = 0;              // in bytes
-
-  [[nodiscard]] bool is_buffer() const { return buffer() != nullptr; }
-  [[nodiscard]] bool exists() const { return is_buffer() || base != nullptr; }
-  [[nodiscard]] location plus(u64 bytes) const { return {buffer, base, offset + bytes}; }
-
-  [[nodiscard]] void* pointer() const {
-    return const_cast<char*>(static_cast<const char*>(base)) + offset;
-  }
-};
-
-inline location location_of(const void* pointer) { return {{}, pointer}; }
-
-template <class T>
-location location_of(const reprosum::opencl::buffer<T>& array) {
-  return {array.memory(), nullptr, array.first() * sizeof(T)};
-}
-
 template <class Array>
 struct element_of {};
 template <class T>
@@ -70,14 +48,5 @@ using element_t = typename element_of<Array>::type;
 
 template <class Array>
 using value_t = std::remove_cv_t<element_t<Array>>;
-
-// The same for a sub-buffer and for its parent.
-inline location in_whole_buffer(const location& it) {
-  if (!it.is_buffer()) return it;
-  const auto parent = ask<cl_mem>(it.buffer, CL_MEM_ASSOCIATED_MEMOBJECT);
-  if (parent == nullptr) return it;
-  return {cl::Buffer(parent, true), nullptr,
-          it.offset + ask<std::size_t>(it.buffer, CL_MEM_OFFSET)};
-}
 
 }  // namespace reprosum::detail::opencl

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "../../device/dispatch/self_test.hpp"
+#include "../../device/dispatch/temporaries.hpp"
 #include "program_text.hpp"
 #include "programs.hpp"
 
@@ -18,8 +19,7 @@ struct scratch_set {
     u64 bytes = 0;
   };
 
-  block scratch;
-  block staging;
+  block temporaries[static_cast<int>(dispatch::temporary::count)];
   cl::Event last_use;
   cl::CommandQueue ordered_queue;  // of that use, if it is in order
 
@@ -75,7 +75,9 @@ class context_cache {
   void give_back(scratch_set set) {
     constexpr std::size_t most_sets = 8;
     constexpr u64 largest_kept = u64{64} << 20;
-    if (set.staging.bytes > largest_kept) set.staging = {};
+    for (scratch_set::block& held : set.temporaries) {
+      if (held.bytes > largest_kept) held = {};
+    }
     const std::lock_guard<std::mutex> lock(mutex_);
     if (sets_.size() == most_sets) sets_.erase(sets_.begin());
     sets_.push_back(std::move(set));

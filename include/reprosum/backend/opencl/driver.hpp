@@ -1,12 +1,16 @@
-// Carries out a request through a Session, which is one call's use of an OpenCL or a SYCL queue:
+// Turns a problem into copies and launches of the kernels in src/opencl. It works through a
+// Session, which is one call's use of an OpenCL or a SYCL queue. That has tuning, limits, view,
+// copy, temporary, will_block, wait and detach as a Queue of device/dispatch/engine.hpp does, and
 //
-//   tuning(), limits(), needs_fixed_grid()
+//   needs_fixed_grid()              see device_facts.hpp
 //   program_for(text, scans)        built, probed and kept
-//   reaches(location, alignment)    whether a kernel can use that memory
-//   scratch(bytes), staging(bytes)  device memory until the call's work ends; one of each
-//   copy(to, from, bytes), launch(program, kernel, shape, arguments)     in order
+//   check_buffer(address, region)   throws if that is a buffer which the call cannot use so
+//   offset_of(address)              the bytes that a kernel must add to that memory argument
+//   launch(program, kernel, shape, arguments)
 #pragma once
 
+#include "../../device/dispatch/staging.hpp"
+#include "../../device/dispatch/tiling.hpp"
 #include "plan.hpp"
 #include "programs.hpp"
 
@@ -14,11 +18,11 @@ namespace reprosum::detail::opencl {
 
 struct argument {
   enum { memory, local_memory, value } kind;
-  const location* at;  // its offset is left out
+  const void* address;
   u64 bits;
   u64 bytes;
 
-  static argument of(const location& at) { return {memory, &at, 0, 0}; }
+  static argument of_memory(const void* address) { return {memory, address, 0, 0}; }
 
   template <class Value>
   static argument of_value(Value it) {
@@ -26,42 +30,49 @@ struct argument {
   }
 };
 
-template <class Session>
+template <class Session, class Problem>
 class driver {
  public:
-  driver(Session& session, const request& it)
+  driver(Session& session, const program_kind& kind, const text_terms& terms)
       : session_(session),
-        it_(it),
-        program_(session.program_for(program_text(it), it.scans)),
-        plan_(it, limits(), session.tuning(), session.needs_fixed_grid()),
-        space_(
-            session.scratch(results_offset() + 16 + plan_.max_groups * it.method.partial_bytes())),
-        chunk_terms_(plan_.most_terms()) {
-    place_arrays();
-  }
+        kind_(kind),
+        terms_(terms),
+        program_(session.program_for(program_text(kind, terms), scans)),
+        plan_(kind, limits(), session.tuning(), session.needs_fixed_grid()),
+        space_(static_cast<char*>(
+            session.temporary(dispatch::temporary::partials,
+                              results_offset() + 16 + plan_.max_groups * kind.partial_bytes()))) {}
 
-  void run() {
-    if (it_.running.exists()) session_.copy(space_, it_.running, it_.method.state_bytes);
-    u64 done = 0;
-    do {
-      const u64 count = min(chunk_terms_, it_.n - done);
-      run_chunk(is_reversed(it_.kind) ? it_.n - done - count : done, count, done == 0);
-      done += count;
-    } while (done < it_.n);
-    if (!it_.scans && it_.out.exists() && !out_.is_direct) {
-      session_.copy(it_.out, out_.at, it_.out_bytes());
+  void run(Problem problem) {
+    add_expression_arguments();
+    dispatch::staging<Session> memory(session_);
+    const dispatch::streamed_bytes streamed = reach_arrays(memory, problem);
+    const u64 arrays =
+        min(streamed.x, u64{1}) + min(streamed.y, u64{1}) + min(streamed.out, u64{1});
+    const dispatch::tiling tiles(problem.layout, streamed, arrays * staging_bytes);
+
+    has_start_ = problem.start != nullptr;
+    if (has_start_) session_.copy(space_, problem.start, problem.method.state_bytes);
+    for (u64 i = 0; i < tiles.tiles_in_a_block(); ++i) {
+      Problem tile = problem;
+      tile.layout = tiles.tile(problem.layout, i);
+      if (streamed.x != 0) memory.copy(tile.x.data, region_of(tile, role::x));
+      if constexpr (scans) {
+        if (streamed.out != 0) memory.copy(tile.out.data, region_of(tile, role::out));
+      } else {
+        if (streamed.y != 0) memory.copy(tile.y.data, region_of(tile, role::y));
+      }
+      run_tile(tile, problem.layout.terms.size);
+      if (scans) memory.copy_back(role::out);
     }
-    if (it_.running.exists()) session_.copy(it_.running, space_, it_.method.state_bytes);
+    memory.copy_all_back();
+    if (problem.finish != nullptr)
+      session_.copy(problem.finish, space_, problem.method.state_bytes);
   }
 
  private:
-  // An array as the kernels see it: the caller's own memory, or a copy.
-  struct placed {
-    location at;
-    bool is_direct;
-  };
-
-  static constexpr u64 streamed_bytes = u64{16} << 20;
+  static constexpr bool scans = std::is_same_v<Problem, scan_problem>;
+  static constexpr u64 staging_bytes = u64{16} << 20;  // for each array
 
   [[nodiscard]] dispatch::device_limits limits() const {
     dispatch::device_limits own = session_.limits();
@@ -70,133 +81,121 @@ class driver {
   }
 
   // In the work_space of src/opencl/sum.cl.
-  [[nodiscard]] u64 results_offset() const { return 2 * it_.method.state_bytes; }
+  [[nodiscard]] u64 results_offset() const { return u64{2} * kind_.method.state_bytes; }
 
-  void place_arrays() {
-    const auto place = [&](const location& at, u64 bytes, u64 alignment, u64 bytes_per_term) {
-      if (bytes == 0) return placed{space_, true};
-      if (session_.reaches(at, alignment)) return placed{at, true};
-      // An even count keeps the two parts of a complex number together.
-      if (bytes_per_term != 0)
-        chunk_terms_ = min(chunk_terms_, max(streamed_bytes / bytes_per_term / 2, u64{1}) * 2);
-      return placed{{}, false};
+  // Returns which arrays must pass through temporaries, tile by tile.
+  dispatch::streamed_bytes reach_arrays(dispatch::staging<Session>& memory, Problem& problem) {
+    const auto streamed = [&](auto*& pointer, role what) {
+      const region it = region_of(problem, what);
+      return memory.reach(pointer, it) ? 0 : it.element_bytes;
     };
-    for (const input& array : it_.inputs) {
-      inputs_.push_back(place(array.at, array.bytes, array.alignment, array.bytes_per_term));
+    dispatch::streamed_bytes bytes;
+    if (terms_.inputs != 0) bytes.x = streamed(problem.x.data, role::x);
+    if constexpr (scans) {
+      bytes.out = streamed(problem.out.data, role::out);
+    } else {
+      if (terms_.inputs == 2) bytes.y = streamed(problem.y.data, role::y);
+      if (problem.finish == nullptr) {
+        memory.reach_or_copy(problem.out.data, region_of(problem, role::out));
+      }
     }
-    out_ = place(it_.out, it_.out.exists() ? it_.out_bytes() : 0, size_of(it_.out_type),
-                 it_.scans ? it_.out_element_bytes() : 0);
-    if (!it_.scans && (!it_.out.exists() || !out_.is_direct))
-      out_.at = space_.plus(results_offset());
-
-    std::vector<std::pair<placed*, u64>> copies;
-    u64 total = 0;
-    const auto reserve = [&](placed& array, u64 bytes, u64 bytes_per_term) {
-      if (array.is_direct) return;
-      copies.emplace_back(&array, total);
-      total += divide_up(bytes_per_term != 0 ? min(bytes, chunk_terms_ * bytes_per_term) : bytes,
-                         u64{256}) *
-               256;
-    };
-    for (std::size_t k = 0; k < inputs_.size(); ++k) {
-      reserve(inputs_[k], it_.inputs[k].bytes, it_.inputs[k].bytes_per_term);
-    }
-    if (it_.scans) reserve(out_, it_.out_bytes(), it_.out_element_bytes());
-    if (total == 0) return;
-    const location staging = session_.staging(total);
-    for (const auto& [array, offset] : copies) array->at = staging.plus(offset);
+    return bytes;
   }
 
-  // The library's own terms are elementwise, and count from the chunk's start. An expression's
-  // count from 0, and it has its arrays whole.
-  void run_chunk(u64 first, u64 count, bool is_first) {
-    std::vector<argument> terms;
-    u64 first_index = first;
-    for (std::size_t k = 0; k < inputs_.size(); ++k) {
-      const input& array = it_.inputs[k];
-      const u64 skipped = first * array.bytes_per_term;
-      if (array.bytes_per_term != 0) first_index = 0;
-      if (!inputs_[k].is_direct && array.bytes_per_term != 0) {
-        session_.copy(inputs_[k].at, array.at.plus(skipped),
-                      min(count * array.bytes_per_term, array.bytes - skipped));
-      } else if (!inputs_[k].is_direct && is_first) {
-        session_.copy(inputs_[k].at, array.at, array.bytes);
-      }
-      terms.push_back(argument::of(inputs_[k].at));
-      terms.push_back(
-          argument::of_value(inputs_[k].at.offset + (inputs_[k].is_direct ? skipped : 0)));
-    }
-    for (const scalar& value : it_.scalars)
-      terms.push_back({argument::value, nullptr, value.bits, value.bytes});
+  // Kernels take an array as its memory and an offset.
+  void add_array(std::vector<argument>& arguments, const void* address) const {
+    arguments.push_back(argument::of_memory(address));
+    arguments.push_back(argument::of_value(session_.offset_of(address)));
+  }
 
-    const u64 out_skipped = it_.scans ? first * it_.out_element_bytes() : 0;
+  // An expression reads its arrays in no known order, so those out of reach are copied whole.
+  void add_expression_arguments() {
+    if (terms_.inputs != 0) return;
+    const auto room_for = [&](const text_terms::array& it) -> u64 {
+      const u64 bytes = it.size * it.element_bytes;
+      if (bytes == 0 || (bit_cast<u64>(it.data) % it.element_bytes == 0 &&
+                         session_.view(it.data, bytes) != nullptr)) {
+        return 0;
+      }
+      return divide_up(bytes, u64{256}) * 256;
+    };
+    u64 total = 0;
+    for (const auto& array : terms_.arrays) total += room_for(array);
+    auto* copy = static_cast<char*>(total != 0 ? session_.temporary(dispatch::temporary::x, total)
+                                               : nullptr);
+    for (const auto& array : terms_.arrays) {
+      const u64 room = room_for(array);
+      if (room != 0) session_.copy(copy, array.data, array.size * array.element_bytes);
+      add_array(expression_arguments_, room != 0 ? copy : array.size != 0 ? array.data : space_);
+      copy += room;
+    }
+    for (const auto& scalar : terms_.scalars) {
+      expression_arguments_.push_back({argument::value, nullptr, scalar.bits, scalar.bytes});
+    }
+  }
+
+  // A partial state holds a limited number of terms, so a long tile is cut again. Each term is a
+  // step in x or, for an expression, in y.
+  void run_tile(const Problem& tile, u64 all_terms) {
+    const dispatch::tiling pieces(tile.layout, {1, terms_.inputs == 0 ? 1U : 0U, 0},
+                                  plan_.most_terms() - 1);
+    for (u64 i = 0; i < pieces.tiles_in_a_block(); ++i) {
+      const row_layout piece = pieces.tile(tile.layout, i);
+      const u64 count = piece.terms.size;
+      launch(tile, piece, !scans || tile.finish != nullptr || count != all_terms || count == 0);
+      has_start_ = true;
+    }
+  }
+
+  // With `leaves_state`, the work space holds the sum of all terms so far afterwards.
+  void launch(const Problem& problem, const row_layout& piece, bool leaves_state) {
+    const u64 count = piece.terms.size;
+    // Also those of a reversed scan count from the lowest address.
+    const offsets lowest =
+        piece.origin.plus(piece.along(), kind_.reversed ? static_cast<i64>(count) - 1 : 0);
+    const auto element = [&](const auto& array, i64 at, bool is_used) -> const void* {
+      if (!is_used) return space_ + results_offset();
+      return static_cast<const char*>(array.data) + at * static_cast<i64>(size_of(array.type));
+    };
+    std::vector<argument> arrays;
+    add_array(arrays,
+              element(problem.out, lowest.out, scans ? count != 0 : problem.finish == nullptr));
+    if (terms_.inputs != 0) add_array(arrays, element(problem.x, lowest.x, count != 0));
+    if constexpr (!scans) {
+      if (terms_.inputs == 2) add_array(arrays, element(problem.y, lowest.y, count != 0));
+    }
+    arrays.insert(arrays.end(), expression_arguments_.begin(), expression_arguments_.end());
+
     const u64 share = plan_.share_of(count);
     const auto groups = static_cast<int>(divide_up(count, share));
     const int grid = max(groups, plan_.fixed_grid);
-    const bool needs_state = !it_.scans || it_.running.exists() || count != it_.n || count == 0;
-    for (int part = 0; part < it_.parts; ++part) {
-      const auto launch = [&](kernel_id kernel, int group_count, std::size_t local_bytes) {
-        std::vector<argument> all{
-            argument::of(space_),
-            {argument::local_memory, nullptr, 0, local_bytes},
-            argument::of_value(first_index),
-            argument::of_value(count),
-            argument::of_value(static_cast<u32>(share)),
-            argument::of_value(part),
-            argument::of_value(it_.running.exists() || !is_first ? 1 : 0),
-            argument::of_value(plan_.items_shift),
-            argument::of(out_.at),
-            argument::of_value(out_.at.offset + (out_.is_direct ? out_skipped : 0))};
-        all.insert(all.end(), terms.begin(), terms.end());
+    for (int part = 0; part < kind_.parts; ++part) {
+      const auto launch_kernel = [&](kernel_id kernel, int group_count, std::size_t local_bytes) {
+        std::vector<argument> all{argument::of_memory(space_),
+                                  {argument::local_memory, nullptr, 0, local_bytes},
+                                  argument::of_value(terms_.inputs == 0 ? lowest.y : i64{0}),
+                                  argument::of_value(count),
+                                  argument::of_value(static_cast<u32>(share)),
+                                  argument::of_value(part),
+                                  argument::of_value(has_start_ ? 1 : 0),
+                                  argument::of_value(plan_.items_shift)};
+        all.insert(all.end(), arrays.begin(), arrays.end());
         session_.launch(*program_, kernel, {group_count, plan_.group_size, local_bytes}, all);
       };
-      if (groups > (needs_state ? 0 : 1)) launch(fold_kernel, grid, plan_.tile_state_bytes);
-      if (groups > 0 && it_.scans) launch(scan_kernel, grid, plan_.scan_bytes);
-      if (needs_state) launch(finish_kernel, 1, 8);
-    }
-    if (it_.scans && !out_.is_direct) {
-      session_.copy(it_.out.plus(out_skipped), out_.at, count * it_.out_element_bytes());
+      if (groups > (leaves_state ? 0 : 1)) launch_kernel(fold_kernel, grid, plan_.partials_bytes);
+      if (groups > 0 && scans) launch_kernel(scan_kernel, grid, plan_.scan_bytes);
+      if (leaves_state) launch_kernel(finish_kernel, 1, 8);
     }
   }
 
   Session& session_;
-  const request& it_;
+  const program_kind& kind_;
+  const text_terms& terms_;
   decltype(std::declval<Session&>().program_for(std::declval<program_text>(), true)) program_;
   plan plan_;
-  location space_;
-  u64 chunk_terms_;
-  std::vector<placed> inputs_;
-  placed out_{};
+  char* space_;
+  std::vector<argument> expression_arguments_;
+  bool has_start_ = false;  // whether the work space holds a state to go on from
 };
-
-// Specialised for each executor that compiles at run time, with with_session(executor, use).
-// Besides what the driver needs, a session has will_block(), wait(), detach() and check_arrays().
-template <class Executor>
-struct runtime {
-  static_assert(
-      sizeof(Executor) == 0,
-      "reprosum: OpenCL buffers and expressions need on_opencl, or on_sycl with sycl_opencl.hpp");
-};
-
-template <class Executor>
-void perform(blocking_call /*how*/, const Executor& where, const request& it) {
-  runtime<Executor>::with_session(where, [&](auto& session) {
-    check_request(it);
-    session.check_arrays(it);
-    session.will_block();
-    driver(session, it).run();
-    session.wait();
-  });
-}
-
-template <class Executor>
-auto perform(async_call /*how*/, const Executor& where, const request& it) {
-  return runtime<Executor>::with_session(where, [&](auto& session) {
-    check_request(it);
-    session.check_arrays(it);
-    driver(session, it).run();
-    return session.detach();
-  });
-}
 
 }  // namespace reprosum::detail::opencl

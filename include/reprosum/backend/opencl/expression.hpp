@@ -3,8 +3,9 @@
 #include <cctype>
 #include <cstring>
 
+#include "buffer_table.hpp"
 #include "build_options.hpp"
-#include "request.hpp"
+#include "terms.hpp"
 
 namespace reprosum::detail::opencl {
 
@@ -50,18 +51,18 @@ class expression {
 
  public:
   explicit expression(std::string term, const std::string& build_options = "") {
-    parts_.term = std::move(term);
-    parts_.has_float_terms = std::is_same_v<T, float>;
-    parts_.build_options = detail::opencl::checked_build_options(build_options);
+    terms_.term = std::move(term);
+    terms_.are_floats = std::is_same_v<T, float>;
+    terms_.build_options = detail::opencl::checked_build_options(build_options);
   }
 
   /// An array of `size` elements that the text may index. It is a buffer or a pointer.
   template <class Array, class Element = detail::opencl::value_t<Array>>
   expression& array(const std::string& name, Array data, std::uint64_t size) {
     check_new(name);
-    parts_.inputs.push_back({name, detail::opencl::type_name<Element>(),
-                             detail::opencl::location_of(data), sizeof(Element),
-                             detail::checked_product(size, sizeof(Element), "bytes"), 0});
+    detail::checked_product(size, sizeof(Element), "bytes");
+    terms_.arrays.push_back({name, detail::opencl::type_name<Element>(), buffers_.address_of(data),
+                             sizeof(Element), size});
     return *this;
   }
 
@@ -70,7 +71,7 @@ class expression {
   expression& scalar(const std::string& name, Value value) {
     check_new(name);
     const auto wide = +value;
-    parts_.scalars.push_back({name, detail::opencl::type_name<decltype(+value)>(),
+    terms_.scalars.push_back({name, detail::opencl::type_name<decltype(+value)>(),
                               detail::bit_cast<detail::bits_t<decltype(+value)>>(wide),
                               sizeof wide});
     return *this;
@@ -78,7 +79,7 @@ class expression {
 
   /// Functions and macros that the text may use.
   expression& define(const std::string& source) {
-    parts_.definitions += source + "\n";
+    terms_.definitions += source + "\n";
     return *this;
   }
 
@@ -98,10 +99,11 @@ class expression {
     const auto has_it = [&](const auto& all) {
       return std::any_of(all.begin(), all.end(), [&](const auto& it) { return it.name == name; });
     };
-    if (has_it(parts_.inputs) || has_it(parts_.scalars)) refuse("' is given twice");
+    if (has_it(terms_.arrays) || has_it(terms_.scalars)) refuse("' is given twice");
   }
 
-  detail::opencl::request parts_;
+  detail::opencl::text_terms terms_;
+  detail::opencl::buffer_table buffers_;
 };
 
 }  // namespace reprosum::opencl
@@ -113,18 +115,18 @@ struct element_of<reprosum::opencl::expression<T>> : stands_for<const T> {};
 
 struct expression_access {
   template <class T>
-  static request request_for(const method_facts& method,
-                             const reprosum::opencl::expression<T>& terms, u64 n) {
-    request it = terms.parts_;
-    it.method = method;
-    it.n = start_request(method, n).n;
-    for (const input& array : it.inputs) {
-      const u64 size = array.bytes / array.alignment;
-      if (size >= n || !always_reads_element(it.term, array.name)) continue;
-      refuse_argument("the array " + array.name + " has " + std::to_string(size) +
+  static const buffer_table& buffers_of(const reprosum::opencl::expression<T>& it) {
+    return it.buffers_;
+  }
+
+  template <class T>
+  static const text_terms& terms_of(const reprosum::opencl::expression<T>& it, u64 n) {
+    for (const text_terms::array& array : it.terms_.arrays) {
+      if (array.size >= n || !always_reads_element(it.terms_.term, array.name)) continue;
+      refuse_argument("the array " + array.name + " has " + std::to_string(array.size) +
                       " elements, but the expression reads " + std::to_string(n));
     }
-    return it;
+    return it.terms_;
   }
 };
 

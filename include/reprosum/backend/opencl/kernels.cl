@@ -213,33 +213,33 @@ REPROSUM_FUNCTION void reprosum_detail_add_batch(struct reprosum_detail_thread_s
   }
 }
 
-REPROSUM_FUNCTION void reprosum_detail_publish_partial(local reprosum_detail_i64* tiles, int item, struct reprosum_detail_partial_state own) {
-  tiles[item] = upsample(own.top, own.special);
+REPROSUM_FUNCTION void reprosum_detail_publish_partial(local reprosum_detail_i64* partials, int item, struct reprosum_detail_partial_state own) {
+  partials[item] = upsample(own.top, own.special);
   REPROSUM_UNROLL_BINS
   for (int j = 0; j < REPROSUM_FOLDS; ++j) {
-    tiles[(j + 1) * (int)get_local_size(0) + item] = own.counts[j];
+    partials[(j + 1) * (int)get_local_size(0) + item] = own.counts[j];
   }
 }
 
-REPROSUM_FUNCTION struct reprosum_detail_partial_state reprosum_detail_partial_at(const local reprosum_detail_i64* tiles, int item) {
+REPROSUM_FUNCTION struct reprosum_detail_partial_state reprosum_detail_partial_at(const local reprosum_detail_i64* partials, int item) {
   struct reprosum_detail_partial_state found;
-  found.top = (int)(tiles[item] >> 32);
-  found.special = (reprosum_detail_u32)tiles[item];
+  found.top = (int)(partials[item] >> 32);
+  found.special = (reprosum_detail_u32)partials[item];
   REPROSUM_UNROLL_BINS
   for (int j = 0; j < REPROSUM_FOLDS; ++j) {
-    found.counts[j] = tiles[(j + 1) * (int)get_local_size(0) + item];
+    found.counts[j] = partials[(j + 1) * (int)get_local_size(0) + item];
   }
   return found;
 }
 
-REPROSUM_FUNCTION void reprosum_detail_scan_partials(local reprosum_detail_i64* tiles, struct reprosum_detail_partial_state own) {
+REPROSUM_FUNCTION void reprosum_detail_scan_partials(local reprosum_detail_i64* partials, struct reprosum_detail_partial_state own) {
   const int item = (int)get_local_id(0);
-  reprosum_detail_publish_partial(tiles, item, own);
+  reprosum_detail_publish_partial(partials, item, own);
   barrier(CLK_LOCAL_MEM_FENCE);
   for (int distance = 1; distance < (int)get_local_size(0); distance *= 2) {
-    if (item >= distance) reprosum_detail_merge_partials(&own, reprosum_detail_partial_at(tiles, item - distance));
+    if (item >= distance) reprosum_detail_merge_partials(&own, reprosum_detail_partial_at(partials, item - distance));
     barrier(CLK_LOCAL_MEM_FENCE);
-    reprosum_detail_publish_partial(tiles, item, own);
+    reprosum_detail_publish_partial(partials, item, own);
     barrier(CLK_LOCAL_MEM_FENCE);
   }
 }
@@ -250,8 +250,8 @@ struct reprosum_detail_work_space {
   struct reprosum_detail_partial_state shares[1];
 };
 
-#define REPROSUM_PARAMETERS                                                               \
-  global struct reprosum_detail_work_space *space, local reprosum_detail_i64 *tiles, long first, ulong count, uint share, \
+#define REPROSUM_PARAMETERS                                                                  \
+  global struct reprosum_detail_work_space *space, local reprosum_detail_i64 *partials, long first, ulong count, uint share, \
       int part, int has_start, int items_shift, global uchar *out, long out_offset REPROSUM_INPUTS
 
 #if REPROSUM_REVERSED
@@ -306,9 +306,9 @@ kernel void reprosum_fold(REPROSUM_PARAMETERS) {
     reprosum_detail_add_batch(&own, terms);
   }
   reprosum_detail_collect_bins(&own);
-  reprosum_detail_scan_partials(tiles, own.sum);
+  reprosum_detail_scan_partials(partials, own.sum);
   global struct reprosum_detail_partial_state* all = space->shares;
-  if (get_local_id(0) == 0) all[get_group_id(0)] = reprosum_detail_partial_at(tiles, size - 1);
+  if (get_local_id(0) == 0) all[get_group_id(0)] = reprosum_detail_partial_at(partials, size - 1);
 }
 
 kernel void reprosum_finish(REPROSUM_PARAMETERS) {
@@ -387,7 +387,8 @@ kernel void reprosum_scan(REPROSUM_PARAMETERS) {
   const int size = (int)get_local_size(0);
   const int length = reprosum_detail_share_length(count, share);
   const int run_length = 1 << items_shift;
-  local reprosum_tile_word* tile = (local reprosum_tile_word*)(tiles + (REPROSUM_FOLDS + 1) * size);
+  local reprosum_tile_word* tile =
+      (local reprosum_tile_word*)(partials + (REPROSUM_FOLDS + 1) * size);
   local reprosum_tile_word* run = tile + item * (run_length + 1);
   global reprosum_output_word* results = (global reprosum_output_word*)(out + out_offset) + part;
 
@@ -413,11 +414,11 @@ kernel void reprosum_scan(REPROSUM_PARAMETERS) {
       reprosum_detail_add_batch(&own, terms);
     }
     reprosum_detail_collect_bins(&own);
-    reprosum_detail_scan_partials(tiles, own.sum);
+    reprosum_detail_scan_partials(partials, own.sum);
 
     reprosum_accumulator start = before;
-    if (item != 0) reprosum_detail_add_partial(&start, reprosum_detail_partial_at(tiles, item - 1));
-    reprosum_detail_add_partial(&before, reprosum_detail_partial_at(tiles, size - 1));
+    if (item != 0) reprosum_detail_add_partial(&start, reprosum_detail_partial_at(partials, item - 1));
+    reprosum_detail_add_partial(&before, reprosum_detail_partial_at(partials, size - 1));
     if ((start.special | own.sum.special) == reprosum_detail_all_finite && own.sum.top <= start.top &&
         reprosum_detail_window_fits(start.top)) {
       reprosum_detail_scan_in_bins(&start, run, run_length);

@@ -1,4 +1,4 @@
-// The shapes of a request's launches. Nothing here can change a result's bits.
+// The shapes of a call's launches. Nothing here can change a result's bits.
 #pragma once
 
 #include "../../device/dispatch/launch_plan.hpp"
@@ -14,12 +14,13 @@ struct plan {
   u64 max_groups;
   int fixed_grid = 0;  // if the device needs one: the groups to launch, however few have terms
   u64 tile_terms;      // a share is a multiple of this
-  std::size_t tile_state_bytes;
+  // Local memory: a partial state for each work-item, and for a scan a tile as well.
+  std::size_t partials_bytes;
   std::size_t scan_bytes;
 
-  plan(const request& it, const dispatch::device_limits& limits, const device_tuning& tuning,
+  plan(const program_kind& it, const dispatch::device_limits& limits, const device_tuning& tuning,
        bool needs_fixed_grid) {
-    const u64 word = tile_word_bytes(it);
+    const u64 word = it.tile_word_bytes;
     const auto run_bytes = static_cast<u64>(tuning.run_bytes != 0 ? tuning.run_bytes : 128);
     while (word << items_shift < run_bytes) ++items_shift;
     const u64 run = u64{1} << items_shift;
@@ -27,8 +28,8 @@ struct plan {
     const u64 declared = it.method.state_bytes + 16;
     const auto resize = [&](int size) {
       group_size = size;
-      tile_state_bytes = static_cast<u64>(size) * it.method.partial_bytes();
-      scan_bytes = tile_state_bytes + (it.scans ? static_cast<u64>(size) * (run + 1) * word : 0);
+      partials_bytes = static_cast<u64>(size) * it.partial_bytes();
+      scan_bytes = partials_bytes + (it.scans ? static_cast<u64>(size) * (run + 1) * word : 0);
     };
     resize(tuning.group_size != 0 ? tuning.group_size
                                   : min(it.scans ? 128 : 256, limits.max_group_size));
@@ -38,8 +39,7 @@ struct plan {
     }
     dispatch::check_fits({1, group_size, scan_bytes + declared}, limits);
 
-    tile_terms =
-        static_cast<u64>(group_size) * (it.scans ? run : static_cast<u64>(batch_terms(it)));
+    tile_terms = static_cast<u64>(group_size) * (it.scans ? run : static_cast<u64>(it.batch));
     const u64 usual = static_cast<u64>(limits.compute_units) * (it.scans ? 32 : 12);
     max_groups =
         min(tuning.max_groups != 0 ? static_cast<u64>(tuning.max_groups) : usual, most_groups);

@@ -1,9 +1,9 @@
 // The source of the program for one kind of call.
 #pragma once
 
-#include "../../api/cumsum.hpp"
+#include "../../core/window.hpp"
 #include "build_options.hpp"
-#include "request.hpp"
+#include "terms.hpp"
 
 namespace reprosum::detail::opencl {
 
@@ -24,22 +24,63 @@ inline std::string define(const char* name, int value) {
   return define(name, std::to_string(value));
 }
 
-inline std::string method_macros(const method_facts& method) {
-  return define("FOLDS", method.folds) + define("HAS_FLOAT_BINS", method.has_float_bins ? 1 : 0);
+template <class Method>
+std::string method_macros() {
+  static_assert(!is_exact<Method>, "reprosum: OpenCL has the binned methods, not exact");
+  return define("FOLDS", Method::folds) + define("HAS_FLOAT_BINS", has_float_bins<Method> ? 1 : 0);
+}
+
+// What the library's kernels need besides.
+template <class Method>
+const std::string& kernel_macros() {
+  using place = window<Method, double>;
+  // Never destroyed, for calls at exit.
+  static const auto& macros = *new std::string(
+      method_macros<Method>() + define("HIGHEST_UNSCALED", place::highest_unscaled) +
+      define("ALWAYS_FITS", place::always_fits ? 1 : 0) +
+      define("SCALED_LEVELS", place::scaled_levels) +
+      define("TERMS_PER_CARRY", terms_per_carry<binned<double>>));
+  return macros;
 }
 
 inline const char* word_of_size(u64 bytes) {
   return bytes == 8 ? "ulong" : bytes == 4 ? "uint" : "ushort";
 }
 
-inline u64 tile_word_bytes(const request& it) {
-  return it.has_float_terms && it.out_type != number_type::f64 ? 4 : 8;
-}
+// What a problem's program is specialised for, besides its terms.
+struct program_kind {
+  method_facts method;
+  const std::string& macros_of_method;
+  bool scans;
+  int parts;  // 2 for complex results, whose parts are separate sums
+  number_type out_type;
+  u64 tile_word_bytes;  // a scan's tile holds terms, and then results
+  int batch;            // how many terms a work-item loads at once
+  bool reversed = false;
+  bool exclusive = false;
 
-// How many terms a work-item loads at once.
-inline int batch_terms(const request& it) {
-  return it.has_float_terms && it.inputs.size() <= 1 && !it.scans ? 16 : 8;
-}
+  template <class Method, class Problem>
+  static program_kind of(const Problem& problem, const text_terms& terms) {
+    constexpr bool is_scan = std::is_same_v<Problem, scan_problem>;
+    const number_type out =
+        is_scan || problem.finish == nullptr ? problem.out.type : problem.x.type;
+    program_kind kind{problem.method,
+                      kernel_macros<Method>(),
+                      is_scan,
+                      static_cast<int>(problem.layout.rows.size),
+                      out,
+                      terms.are_floats && out != number_type::f64 ? 4U : 8U,
+                      terms.are_floats && terms.arrays.size() <= 1 && !is_scan ? 16 : 8};
+    if constexpr (is_scan) {
+      kind.reversed = problem.layout.terms.size > 1 && problem.layout.along().out < 0;
+      kind.exclusive = problem.exclusive;
+    }
+    return kind;
+  }
+
+  // Of a partial_state in src/opencl/partial_states.cl.
+  [[nodiscard]] u64 partial_bytes() const { return 8 + 8 * static_cast<u64>(method.folds); }
+};
 
 // All that one program has and another lacks.
 struct program_text {
@@ -47,13 +88,13 @@ struct program_text {
   std::string after;
   std::vector<std::string> options;
 
-  explicit program_text(const request& it) {
+  program_text(const program_kind& kind, const text_terms& it) {
     std::string own_parameters;
     std::string parameters;
     std::string arguments;
     int count = 0;
     const auto next_name = [&] { return "reprosum_" + std::to_string(count++); };
-    for (const input& array : it.inputs) {
+    for (const text_terms::array& array : it.arrays) {
       const std::string pointer = "global const " + array.type + "*";
       const std::string name = next_name();
       own_parameters.append(", ").append(pointer).append(" ").append(array.name);
@@ -70,7 +111,7 @@ struct program_text {
           .append(name)
           .append("_at)");
     }
-    for (const scalar& value : it.scalars) {
+    for (const text_terms::scalar& value : it.scalars) {
       const std::string name = next_name();
       own_parameters.append(", ").append(value.type).append(" ").append(value.name);
       parameters.append(", ").append(value.type).append(" ").append(name);
@@ -80,9 +121,9 @@ struct program_text {
         "static inline __attribute__((always_inline)) reprosum_term_type "
         "reprosum_term(long i, int reprosum_part" +
         own_parameters + ")";
-    before = "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n" + macros_for(it) +
+    before = "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n" + macros_for(kind) +
              define("INPUTS", parameters) +
-             define("TERM(i)", "reprosum_term(i, part" + arguments + ")") + types_for(it) +
+             define("TERM(i)", "reprosum_term(i, part" + arguments + ")") + types_for(kind, it) +
              function + ";\n";
 
     // The caller's macros come last, out of reach of the library's text.
@@ -111,24 +152,19 @@ struct program_text {
   }
 
  private:
-  static std::string macros_for(const request& it) {
+  static std::string macros_for(const program_kind& it) {
     const ieee_format format = format_of(it.out_type);
-    return method_macros(it.method) + define("HIGHEST_UNSCALED", it.method.highest_unscaled) +
-           define("ALWAYS_FITS", it.method.always_fits ? 1 : 0) +
-           define("SCALED_LEVELS", window<default_method, double>::scaled_levels) +
-           define("TERMS_PER_CARRY", terms_per_carry<default_method>) +
-           define("BATCH", batch_terms(it)) + define("SCANS", it.scans ? 1 : 0) +
-           define("PARTS", it.scans ? it.parts : 0) +
-           define("REVERSED", is_reversed(it.kind) ? 1 : 0) +
-           define("EXCLUSIVE", is_exclusive(it.kind) ? 1 : 0) +
+    return it.macros_of_method + define("BATCH", it.batch) + define("SCANS", it.scans ? 1 : 0) +
+           define("PARTS", it.scans ? it.parts : 0) + define("REVERSED", it.reversed ? 1 : 0) +
+           define("EXCLUSIVE", it.exclusive ? 1 : 0) +
            define("OUTPUT_FORMAT", "{" + std::to_string(format.precision) + ", " +
                                        std::to_string(format.max_exponent) + "}");
   }
 
-  static std::string types_for(const request& it) {
-    return std::string("typedef ") + (it.has_float_terms ? "float" : "double") +
+  static std::string types_for(const program_kind& it, const text_terms& terms) {
+    return std::string("typedef ") + (terms.are_floats ? "float" : "double") +
            " reprosum_term_type;\ntypedef " + word_of_size(size_of(it.out_type)) +
-           " reprosum_output_word;\ntypedef " + word_of_size(tile_word_bytes(it)) +
+           " reprosum_output_word;\ntypedef " + word_of_size(it.tile_word_bytes) +
            " reprosum_tile_word;\n";
   }
 };
@@ -141,7 +177,7 @@ namespace reprosum::opencl {
 template <class Method = default_method>
 [[nodiscard]] std::string accumulator_source() {
   namespace own = detail::opencl;
-  return own::method_macros(own::method_facts::of<Method>()) + own::accumulator_text + "#line 1\n";
+  return own::method_macros<Method>() + own::accumulator_text + "#line 1\n";
 }
 
 }  // namespace reprosum::opencl

@@ -105,7 +105,7 @@ class program_cache {
   u64 uses_ = 0;
 };
 
-// One Site for each context and device. Never destroyed: at exit the runtime may be gone already.
+// One Cache for each context and device. Never destroyed: at exit the runtime may be gone already.
 template <class Cache>
 class caches {
  public:

@@ -4,15 +4,16 @@
 
 #include "../polling.hpp"
 #include "context_cache.hpp"
-#include "driver.hpp"
+#include "engine.hpp"
 #include "executor.hpp"
 
 namespace reprosum::detail::opencl {
 
 class session {
  public:
-  explicit session(const on_opencl& where)
-      : queue_(where.queue()),
+  session(const on_opencl& where, buffer_table buffers)
+      : buffers_(std::move(buffers)),
+        queue_(where.queue()),
         tuning_(where.tuning()),
         cache_(caches<context_cache>::all().get(ask<cl::Context>(queue_, CL_QUEUE_CONTEXT),
                                                 ask<cl::Device>(queue_, CL_QUEUE_DEVICE))),
@@ -53,43 +54,56 @@ class session {
     return cache_->program_for(text, scans);
   }
 
-  void check_arrays(const request& it) const {
-    for_each_array(it, [&](const location& at, u64 bytes, const std::string& name, bool is_read,
-                           bool is_written) {
-      if (!at.is_buffer()) return;
-      const auto refuse = [&](const std::string& why) {
-        refuse_argument("the buffer of the " + name + why);
-      };
-      if (!cache_->is_of(ask<cl::Context>(at.buffer, CL_MEM_CONTEXT)))
-        refuse(" belongs to another OpenCL context than the queue");
-      if (ask<cl_mem_object_type>(at.buffer, CL_MEM_TYPE) != CL_MEM_OBJECT_BUFFER)
-        refuse(" is an image or a pipe");
-      const auto flags = ask<cl_mem_flags>(at.buffer, CL_MEM_FLAGS);
-      if (is_read && (flags & CL_MEM_WRITE_ONLY) != 0) refuse(" is write-only");
-      if (is_written && (flags & CL_MEM_READ_ONLY) != 0) refuse(" is read-only");
-      const u64 size = ask<std::size_t>(at.buffer, CL_MEM_SIZE);
-      if (at.offset + bytes > size) {
-        refuse(" has " + std::to_string(size) + " bytes, and " + std::to_string(at.offset + bytes) +
-               " are needed");
-      }
-    });
+  void check_buffer(const void* address, const region& it) const {
+    const cl::Buffer* buffer = buffers_.find(address);
+    if (buffer == nullptr || it.bytes == 0) return;
+    const auto refuse = [&](const std::string& why) {
+      refuse_argument(std::string("the buffer of the ") + it.name + why);
+    };
+    if (!cache_->is_of(ask<cl::Context>(*buffer, CL_MEM_CONTEXT)))
+      refuse(" belongs to another OpenCL context than the queue");
+    if (ask<cl_mem_object_type>(*buffer, CL_MEM_TYPE) != CL_MEM_OBJECT_BUFFER)
+      refuse(" is an image or a pipe");
+    const auto flags = ask<cl_mem_flags>(*buffer, CL_MEM_FLAGS);
+    if (it.is_read && (flags & CL_MEM_WRITE_ONLY) != 0) refuse(" is write-only");
+    if (it.is_written() && (flags & CL_MEM_READ_ONLY) != 0) refuse(" is read-only");
+    const u64 size = ask<std::size_t>(*buffer, CL_MEM_SIZE);
+    const u64 end = offset_of(address) + static_cast<u64>(it.first) + it.bytes;
+    if (end > size) {
+      refuse(" has " + std::to_string(size) + " bytes, and " + std::to_string(end) + " are needed");
+    }
   }
 
-  static bool reaches(const location& at, u64 /*alignment*/) { return at.is_buffer(); }
+  // Kernels reach buffers, and nothing else.
+  [[nodiscard]] void* view(const void* address, std::size_t /*bytes*/) const {
+    return buffers_.find(address) != nullptr ? const_cast<void*>(address) : nullptr;
+  }
 
-  location scratch(u64 bytes) { return grown(set().scratch, bytes); }
-  location staging(u64 bytes) { return grown(set().staging, bytes); }
+  static u64 offset_of(const void* address) { return buffer_table::offset_of(address); }
 
-  void copy(const location& to, const location& from, u64 bytes) {
+  void* temporary(dispatch::temporary use, std::size_t bytes) {
+    if (!set_) set_ = cache_->take_set(queue_);
+    scratch_set::block& held = set_->temporaries[static_cast<int>(use)];
+    if (held.bytes < bytes) {
+      held = {make<cl::Buffer>("allocate memory", cache_->context(),
+                               cl_mem_flags{CL_MEM_READ_WRITE}, bytes, static_cast<void*>(nullptr)),
+              bytes};
+    }
+    return buffers_.add(held.buffer);
+  }
+
+  // At least one of the two is in a buffer.
+  void copy(void* to, const void* from, std::size_t bytes) {
+    const cl::Buffer* target = buffers_.find(to);
+    const cl::Buffer* source = buffers_.find(from);
     submit("copy memory", [&](const std::vector<cl::Event>* after, cl::Event* done) {
-      if (!from.is_buffer())
-        return queue_.enqueueWriteBuffer(to.buffer, CL_FALSE, to.offset, bytes, from.pointer(),
-                                         after, done);
-      if (!to.is_buffer())
-        return queue_.enqueueReadBuffer(from.buffer, CL_FALSE, from.offset, bytes, to.pointer(),
-                                        after, done);
-      return queue_.enqueueCopyBuffer(from.buffer, to.buffer, from.offset, to.offset, bytes, after,
-                                      done);
+      if (source == nullptr)
+        return queue_.enqueueWriteBuffer(*target, CL_FALSE, offset_of(to), bytes, from, after,
+                                         done);
+      if (target == nullptr)
+        return queue_.enqueueReadBuffer(*source, CL_FALSE, offset_of(from), bytes, to, after, done);
+      return queue_.enqueueCopyBuffer(*source, *target, offset_of(from), offset_of(to), bytes,
+                                      after, done);
     });
   }
 
@@ -100,7 +114,7 @@ class session {
     cl_uint index = 0;
     for (const argument& it : arguments) {
       check("pass an argument", [&] {
-        if (it.kind == argument::memory) return kernel.setArg(index, it.at->buffer);
+        if (it.kind == argument::memory) return kernel.setArg(index, *buffers_.find(it.address));
         if (it.kind == argument::local_memory) return kernel.setArg(index, cl::Local(it.bytes));
         return it.bytes == 8 ? kernel.setArg(index, it.bits)
                              : kernel.setArg(index, static_cast<u32>(it.bits));
@@ -161,21 +175,7 @@ class session {
     submitted_ = true;
   }
 
-  scratch_set& set() {
-    if (!set_) set_ = cache_->take_set(queue_);
-    return *set_;
-  }
-
-  location grown(scratch_set::block& held, u64 bytes) const {
-    if (held.bytes < bytes) {
-      held = {
-          make<cl::Buffer>("allocate memory", cache_->context(), cl_mem_flags{CL_MEM_READ_WRITE},
-                           static_cast<std::size_t>(bytes), static_cast<void*>(nullptr)),
-          bytes};
-    }
-    return {held.buffer};
-  }
-
+  buffer_table buffers_;
   cl::CommandQueue queue_;
   device_tuning tuning_;
   std::shared_ptr<context_cache> cache_;
@@ -191,10 +191,25 @@ class session {
 template <>
 struct runtime<on_opencl> {
   template <class Use>
-  static auto with_session(const on_opencl& where, Use use) {
-    session own(where);
+  static auto with_session(const with_buffers<on_opencl>& on, Use use) {
+    session own(on.where, on.buffers);
     return use(own);
   }
 };
 
 }  // namespace reprosum::detail::opencl
+
+namespace reprosum::detail {
+
+template <>
+inline constexpr bool is_executor<on_opencl> = true;
+
+template <>
+struct engine<on_opencl> {
+  template <class Call, class Problem>
+  static auto submit(Call call, const on_opencl& where, const Problem& problem) {
+    return detail::submit(call, opencl::with_buffers<on_opencl>{where, {}}, problem);
+  }
+};
+
+}  // namespace reprosum::detail

@@ -23,7 +23,7 @@ class sycl_context_cache {
         device_(std::move(device)),
         has_compiler_(has_compiler(device_)) {
     sycl_backend::check_capabilities(sycl_backend::facts_of(device_));
-    if (!has_compiler_ && device_.get_backend() != sycl::dispatch::opencl) {
+    if (!has_compiler_ && device_.get_backend() != sycl::backend::opencl) {
       throw std::runtime_error(
           "reprosum: the SYCL device cannot build OpenCL C, and is no OpenCL device");
     }
@@ -40,13 +40,13 @@ class sycl_context_cache {
                                                 const std::vector<std::string>& names) const {
     const auto all_options = with_own_options(options, facts_);
     if (has_compiler_) return build_by_extension(source, all_options, names);
-    const cl::Context context(sycl::get_native<sycl::dispatch::opencl>(context_));
+    const cl::Context context(sycl::get_native<sycl::backend::opencl>(context_));
     const cl::Program built = build_program(context, native_device(), source, all_options);
     std::vector<sycl::kernel> kernels;
     for (const std::string& name : names) {
       const auto kernel =
           make<cl::Kernel>(("find the kernel " + name).c_str(), built, name.c_str());
-      kernels.push_back(sycl::make_kernel<sycl::dispatch::opencl>(kernel(), context_));
+      kernels.push_back(sycl::make_kernel<sycl::backend::opencl>(kernel(), context_));
     }
     return kernels;
   }
@@ -70,7 +70,7 @@ class sycl_context_cache {
 
  private:
   [[nodiscard]] cl::Device native_device() const {
-    return cl::Device(sycl::get_native<sycl::dispatch::opencl>(device_));
+    return cl::Device(sycl::get_native<sycl::backend::opencl>(device_));
   }
 
   static constexpr auto language = sycl::ext::oneapi::experimental::source_language::opencl;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "../sycl/engine.hpp"
-#include "driver.hpp"
+#include "engine.hpp"
 #include "sycl_context_cache.hpp"
 
 namespace reprosum::detail::opencl {
@@ -13,7 +13,8 @@ inline std::shared_ptr<sycl_context_cache> cache_of(const sycl::queue& queue) {
 
 class sycl_session : public sycl_backend::queue<false> {
  public:
-  explicit sycl_session(const on_sycl& where) : queue(where), cache_(cache_of(where.queue())) {}
+  explicit sycl_session(const with_buffers<on_sycl>& on)
+      : queue(on.where), buffers_(on.buffers), cache_(cache_of(on.where.queue())) {}
 
   [[nodiscard]] bool needs_fixed_grid() const { return cache_->facts().needs_fixed_grid; }
 
@@ -21,26 +22,12 @@ class sycl_session : public sycl_backend::queue<false> {
     return cache_->program_for(text, scans);
   }
 
-  static void check_arrays(const request& it) {
-    for_each_array(it, [](const location& at, u64, const std::string& name, bool, bool) {
-      if (at.is_buffer())
-        refuse_argument("the " + name + " is an OpenCL buffer; SYCL takes pointers");
-    });
+  void check_buffer(const void* address, const region& it) const {
+    if (buffers_.find(address) == nullptr || it.bytes == 0) return;
+    refuse_argument(std::string("the ") + it.name + " is an OpenCL buffer; SYCL takes pointers");
   }
 
-  [[nodiscard]] bool reaches(const location& at, u64 alignment) const {
-    return reinterpret_cast<std::uintptr_t>(at.pointer()) % alignment == 0 &&
-           view(at.pointer(), 1) != nullptr;
-  }
-
-  location scratch(u64 bytes) {
-    return location_of(temporary(dispatch::temporary::partials, bytes));
-  }
-  location staging(u64 bytes) { return location_of(temporary(dispatch::temporary::x, bytes)); }
-
-  void copy(const location& to, const location& from, u64 bytes) {
-    queue::copy(to.pointer(), from.pointer(), bytes);
-  }
+  static u64 offset_of(const void* /*address*/) { return 0; }
 
   // Launches have one dimension, which SYCL and OpenCL number alike.
   void launch(program<sycl::kernel>& built, kernel_id id, const dispatch::launch_shape& shape,
@@ -50,7 +37,7 @@ class sycl_session : public sycl_backend::queue<false> {
       int index = 0;
       for (const argument& it : arguments) {
         if (it.kind == argument::memory) {
-          commands.set_arg(index, const_cast<void*>(it.at->base));
+          commands.set_arg(index, const_cast<void*>(it.address));
         } else if (it.kind == argument::local_memory) {
           commands.set_arg(index, sycl::local_accessor<u64>(divide_up(it.bytes, u64{8}), commands));
         } else if (it.bytes == 8) {
@@ -67,15 +54,16 @@ class sycl_session : public sycl_backend::queue<false> {
   }
 
  private:
+  const buffer_table& buffers_;
   std::shared_ptr<sycl_context_cache> cache_;
 };
 
 template <>
 struct runtime<on_sycl> {
   template <class Use>
-  static auto with_session(const on_sycl& where, Use use) {
+  static auto with_session(const with_buffers<on_sycl>& on, Use use) {
     return sycl_backend::naming_errors([&] {
-      sycl_session own(where);
+      sycl_session own(on);
       return use(own);
     });
   }

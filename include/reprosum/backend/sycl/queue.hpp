@@ -1,4 +1,4 @@
-// One call's use of a SYCL queue: the Queue that device_engine.hpp describes. Each command depends
+// One call's use of a SYCL queue: the Queue of device/dispatch/engine.hpp. Each command depends
 // on the one before, which makes an out-of-order queue an in-order one for the call.
 #pragma once
 
@@ -134,10 +134,6 @@ class queue {
   }
 
   static constexpr std::size_t staging_bytes() { return scratch_set::staging_bytes; }
-
-  void* staging() {
-    return set().get_staging([&](std::size_t bytes) { return allocate(bytes); });
-  }
 
   void* temporary(dispatch::temporary use, std::size_t bytes) {
     scratch_set& own = set();

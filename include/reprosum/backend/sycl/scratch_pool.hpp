@@ -28,7 +28,7 @@ struct scratch_set : dispatch::kept_scratch {
   // The set must be idle.
   ~scratch_set() {
     become_idle(0);
-    for (void* memory : {space.memory(), staging, static_cast<void*>(pinned)}) {
+    for (void* memory : {space.memory(), static_cast<void*>(pinned)}) {
       if (memory != nullptr) sycl::free(memory, context);
     }
   }

@@ -7,10 +7,10 @@
 namespace reprosum::detail::dispatch {
 
 struct kept_scratch {
+  // How much of an array that kernels cannot reach is copied to the device at a time.
   static constexpr std::size_t staging_bytes = std::size_t{4} << 20;
 
   workspace space{nullptr};
-  void* staging = nullptr;
   pinned_result* pinned = nullptr;
   dispatch::temporaries temporaries;
 
@@ -18,12 +18,6 @@ struct kept_scratch {
   workspace& get_space(Allocate allocate) {
     if (space.memory() == nullptr) space = workspace(allocate(workspace::bytes));
     return space;
-  }
-
-  template <class Allocate>
-  void* get_staging(Allocate allocate) {
-    if (staging == nullptr) staging = allocate(staging_bytes);
-    return staging;
   }
 };
 

@@ -1,18 +1,21 @@
-// One call's use of a stream: what CUDA and HIP share of the Queue in device_engine.hpp.
+// One call's use of a stream: what CUDA and HIP share of the Queue in device/dispatch/engine.hpp.
+#pragma once
 
-template <class Kernel>
-void launch_in(stream_handle stream, Kernel kernel, const dispatch::launch_shape& shape) {
-  void* arguments[] = {&kernel};
-  check(REPROSUM_GPU(LaunchKernel)(reinterpret_cast<const void*>(run_kernel<Kernel>),
-                                   dim3(static_cast<unsigned>(shape.groups)),
-                                   dim3(static_cast<unsigned>(shape.group_size)), arguments,
-                                   shape.shared_bytes, stream),
-        "launch a kernel");
-}
+#include <optional>
 
+#include "../../device/dispatch/launch_plan.hpp"
+#include "scratch_pool.hpp"
+
+namespace reprosum::detail::gpu {
+
+template <class Runtime>
 class stream_queue {
+  using status = typename Runtime::status;
+  using stream_handle = typename Runtime::stream;
+
  public:
-  explicit stream_queue(const executor& where) : stream_(where.stream()), tuning_(where.tuning()) {}
+  explicit stream_queue(const typename Runtime::executor& where)
+      : stream_(where.stream()), tuning_(where.tuning()) {}
 
   stream_queue(const stream_queue&) = delete;
   stream_queue& operator=(const stream_queue&) = delete;
@@ -23,38 +26,42 @@ class stream_queue {
     const auto release = [&](void* memory) { release_in_order(memory); };
     if (pooled_ != nullptr) {
       pooled_->temporaries.keep_up_to(dispatch::temporaries::largest_kept, release);
-      scratch_pool::instance().give_back(*pooled_, stream_, waited_);
+      scratch_pool<Runtime>::instance().give_back(*pooled_, stream_, waited_);
     }
     graph_set_.temporaries.keep_up_to(0, release);
-    for (void* memory : {graph_set_.space.memory(), graph_set_.staging}) {
-      if (memory != nullptr) release(memory);
-    }
+    if (graph_set_.space.memory() != nullptr) release(graph_set_.space.memory());
   }
 
   [[nodiscard]] stream_handle stream() const { return stream_; }
   [[nodiscard]] const device_tuning& tuning() const { return tuning_; }
 
-  const dispatch::device_limits& limits() {
-    if (limits_.compute_units == 0) {
-      check(REPROSUM_GPU(DeviceGetAttribute)(&limits_.compute_units, compute_units_attribute,
-                                             device()),
-            "describe the device");
+  dispatch::device_limits limits() {
+    // A thread seldom changes its device, so it remembers the last one's.
+    static thread_local int known_device = -1;
+    static thread_local dispatch::device_limits known{};
+    if (known_device != device()) {
+      int compute_units = 0;
       int cache_bytes = 0;
-      check(REPROSUM_GPU(DeviceGetAttribute)(&cache_bytes, cache_bytes_attribute, device()),
+      check(Runtime::get_attribute(&compute_units, Runtime::compute_units, device()),
             "describe the device");
-      limits_.cache_bytes = static_cast<std::size_t>(cache_bytes);
+      check(Runtime::get_attribute(&cache_bytes, Runtime::cache_bytes, device()),
+            "describe the device");
+      known = {compute_units, Runtime::largest_group, 32, std::size_t{48} << 10};
+      known.cache_bytes = static_cast<std::size_t>(cache_bytes);
+      known_device = device();
     }
-    return limits_;
+    return known;
   }
 
   void* view(const void* pointer, std::size_t bytes) {
-    const pointer_facts found = facts_of(pointer);
+    const pointer_facts found = Runtime::facts_of(pointer);
     if (found.kind == pointer_facts::managed) return found.device_address;
     if (found.kind == pointer_facts::on_device) {
       return found.device == device() ? found.device_address : nullptr;
     }
     if (found.kind == pointer_facts::pinned &&
-        facts_of(static_cast<const char*>(pointer) + bytes - 1).kind == pointer_facts::pinned) {
+        Runtime::facts_of(static_cast<const char*>(pointer) + bytes - 1).kind ==
+            pointer_facts::pinned) {
       return found.device_address;
     }
     // A copy of pageable memory may read it before the stream gets there, and returns only when it
@@ -65,27 +72,18 @@ class stream_queue {
   }
 
   void copy(void* to, const void* from, std::size_t bytes) {
-    check(REPROSUM_GPU(MemcpyAsync)(to, from, bytes, REPROSUM_GPU(MemcpyDefault), stream_), "copy");
+    check(Runtime::copy(to, from, bytes, stream_), "copy");
   }
 
   void zero(void* memory, std::size_t bytes) {
-    check(REPROSUM_GPU(MemsetAsync)(memory, 0, bytes, stream_), "clear memory");
-  }
-
-  template <class Kernel>
-  void launch(const Kernel& kernel, const dispatch::launch_shape& shape) {
-    launch_in(stream_, as_launched(kernel), shape);
+    check(Runtime::zero(memory, bytes, stream_), "clear memory");
   }
 
   dispatch::workspace& scratch() {
     return set().get_space([&](std::size_t bytes) { return allocate(bytes); });
   }
 
-  static constexpr std::size_t staging_bytes() { return scratch_set::staging_bytes; }
-
-  void* staging() {
-    return set().get_staging([&](std::size_t bytes) { return allocate(bytes); });
-  }
+  static constexpr std::size_t staging_bytes() { return dispatch::kept_scratch::staging_bytes; }
 
   void* temporary(dispatch::temporary use, std::size_t bytes) {
     return set().temporaries.get(
@@ -95,7 +93,7 @@ class stream_queue {
 
   dispatch::pinned_result* pinned() {
     dispatch::pinned_result*& pinned = set().pinned;
-    if (pinned == nullptr) pinned = allocate_pinned<dispatch::pinned_result>();
+    if (pinned == nullptr) pinned = allocate_pinned<Runtime, dispatch::pinned_result>();
     return pinned;
   }
 
@@ -113,30 +111,31 @@ class stream_queue {
 
   void detach() {}
 
- private:
-  status synchronise() {
-    const relaxed_capture_mode relaxed;
-    return REPROSUM_GPU(StreamSynchronize)(stream_);
-  }
-
+ protected:
   int device() {
-    if (device_ < 0) device_ = current_device();
+    if (device_ < 0) device_ = current_device<Runtime>();
     return device_;
   }
 
+ private:
+  static void check(status result, const char* action) { gpu::check<Runtime>(result, action); }
+  static bool succeeded(status result) { return gpu::succeeded<Runtime>(result); }
+
+  status synchronise() {
+    const relaxed_capture_mode<Runtime> relaxed;
+    return Runtime::synchronise(stream_);
+  }
+
   bool is_capturing() {
-    if (!capturing_) {
-      REPROSUM_GPU(StreamCaptureStatus) capture{};
-      check(REPROSUM_GPU(StreamIsCapturing)(stream_, &capture), "use the stream");
-      capturing_ = capture != REPROSUM_GPU(StreamCaptureStatusNone);
-    }
+    if (!capturing_) capturing_ = Runtime::is_capturing(stream_);
     return *capturing_;
   }
 
   // A graph may run at any time and in any stream, so it owns its scratch.
-  scratch_set& set() {
+  dispatch::kept_scratch& set() {
     if (is_capturing()) {
-      if (!graphs_can_allocate) refuse_argument("this runtime's graphs cannot hold scratch memory");
+      if (!Runtime::graphs_can_allocate)
+        refuse_argument("this runtime's graphs cannot hold scratch memory");
       if (!has_memory_pools()) {
         refuse_argument(
             "this device has no memory pools, so its graphs cannot hold scratch memory; make the "
@@ -144,7 +143,7 @@ class stream_queue {
       }
       return graph_set_;
     }
-    if (pooled_ == nullptr) pooled_ = &scratch_pool::instance().take(stream_);
+    if (pooled_ == nullptr) pooled_ = &scratch_pool<Runtime>::instance().take(stream_);
     return *pooled_;
   }
 
@@ -152,40 +151,40 @@ class stream_queue {
   bool has_memory_pools() {
     if (!has_pools_) {
       int supported = 0;
-      has_pools_ = succeeded(REPROSUM_GPU(DeviceGetAttribute)(&supported, memory_pools_attribute,
-                                                              device())) &&
+      has_pools_ = succeeded(Runtime::get_attribute(&supported, Runtime::memory_pools, device())) &&
                    supported != 0;
     }
     return *has_pools_;
   }
 
   void release_in_order(void* memory) {
-    const relaxed_capture_mode relaxed;
+    const relaxed_capture_mode<Runtime> relaxed;
     if (has_memory_pools()) {
-      succeeded(REPROSUM_GPU(FreeAsync)(memory, stream_));
+      succeeded(Runtime::release_in_order(memory, stream_));
     } else if (succeeded(synchronise())) {
-      succeeded(REPROSUM_GPU(Free)(memory));
+      succeeded(Runtime::release(memory));
     }
   }
 
   void* allocate(std::size_t bytes, bool in_order = false) {
-    const relaxed_capture_mode relaxed;
+    const relaxed_capture_mode<Runtime> relaxed;
     void* memory = nullptr;
     check((in_order || is_capturing()) && has_memory_pools()
-              ? REPROSUM_GPU(MallocAsync)(&memory, bytes, stream_)
-              : REPROSUM_GPU(Malloc)(&memory, bytes),
+              ? Runtime::allocate_in_order(&memory, bytes, stream_)
+              : Runtime::allocate(&memory, bytes),
           "allocate scratch memory");
     return memory;
   }
 
   stream_handle stream_;
   device_tuning tuning_;
-  dispatch::device_limits limits_{0, max_group_size, 32, std::size_t{48} << 10};
   int device_ = -1;
   std::optional<bool> capturing_;
   std::optional<bool> has_pools_;
   bool blocking_ = false;
   bool waited_ = false;
-  scratch_set* pooled_ = nullptr;
-  scratch_set graph_set_;
+  scratch_set<Runtime>* pooled_ = nullptr;
+  dispatch::kept_scratch graph_set_;
 };
+
+}  // namespace reprosum::detail::gpu
