@@ -1,7 +1,6 @@
 // reprosum_mpi.h, over the runtime.
 #include <reprosum_mpi.h>
 
-#include <reprosum/comm/mpi/arrays.hpp>
 #include <reprosum/comm/mpi/request.hpp>
 
 #include "c_support.hpp"
@@ -17,41 +16,24 @@ using namespace reprosum::c;
 using reprosum::detail::u64;
 using reprosum::detail::comm::message;
 using reprosum::detail::comm::mpi_ranks;
-using reprosum::detail::comm::usual_room;
+using reprosum::detail::comm::usual_inline_bytes;
 namespace runtime = reprosum::runtime;
 namespace shares = reprosum::runtime::shares;
 
 // With no root, every rank gets the result.
-class merge_of_fields {
- public:
-  merge_of_fields(MPI_Comm comm, std::optional<int> root) : ranks(comm), root_(root) {}
-
-  void pack(message& own, reprosum_accumulator* const* fields, u64 count) {
-    if (count != 0) given(fields, "fields");
-    for (u64 i = 0; i < count; ++i)
-      sums_.push_back(fields[i] != nullptr ? &fields[i]->state : nullptr);
-    shares::pack_accumulators(own, sums_, root_.value_or(reprosum::detail::comm::every_rank));
-    if (root_) ranks.check_root(*root_);
-  }
-
-  void deliver(message& all) const {
-    if (root_.value_or(ranks.rank) == ranks.rank) shares::unpack_accumulators(all, sums_);
-  }
-
-  mpi_ranks ranks;
-
- private:
-  std::optional<int> root_;
-  std::vector<runtime::any_accumulator*> sums_;
-};
+auto list_of(reprosum_accumulator* const* fields, u64 count, std::optional<int> root) {
+  if (count != 0) given(fields, "fields");
+  std::vector<runtime::any_accumulator*> sums;
+  for (u64 i = 0; i < count; ++i)
+    sums.push_back(fields[i] != nullptr ? &fields[i]->state : nullptr);
+  return shares::list_of(std::move(sums), root);
+}
 
 reprosum_status merge(MPI_Comm comm, std::optional<int> root, reprosum_accumulator* const* fields,
                       u64 count) {
   return guarded([&] {
-    merge_of_fields work(comm, root);
-    message all =
-        work.ranks.merge(usual_room, [&](message& own) { work.pack(own, fields, count); });
-    work.deliver(all);
+    merge_accumulators(mpi_ranks(comm), usual_inline_bytes,
+                       [&] { return list_of(fields, count, root); });
   });
 }
 
@@ -59,13 +41,9 @@ reprosum_status start_merge(MPI_Comm comm, std::optional<int> root,
                             reprosum_accumulator* const* fields, u64 count,
                             reprosum_mpi_request** made) {
   return guarded([&] {
-    const auto work = std::make_shared<merge_of_fields>(comm, root);
-    const auto pack = [&](message& own) {
-      work->pack(own, fields, count);
-      given(made, "request");
-    };
-    reprosum::mpi::request started(std::make_unique<reprosum::detail::comm::pending_merge>(
-        work->ranks, usual_room, pack, [work](message& all) { work->deliver(all); }));
+    reprosum::mpi::request started(
+        comm, usual_inline_bytes, [&] { return list_of(fields, count, root); },
+        [&] { given(made, "request"); });
     if (made == nullptr) return started.wait();
     *made = new reprosum_mpi_request{std::move(started)};
   });
@@ -84,7 +62,9 @@ template <class Pack>
 reprosum_status total(MPI_Comm comm, Pack pack) {
   return guarded([&] {
     reprosum::detail::output_array out{};
-    mpi_ranks(comm).merge(usual_room, [&](message& own) { out = pack(own); }).write_values(out);
+    mpi_ranks(comm)
+        .merge(usual_inline_bytes, [&](message& own) { out = pack(own); })
+        .write_values(out);
   });
 }
 
@@ -127,10 +107,11 @@ reprosum_status reprosum_mpi_cumsum(MPI_Comm ranks, const reprosum_executor* whe
                                     reprosum_type type, const void* x, void* out, uint64_t n,
                                     reprosum_method how) {
   return guarded([&] {
-    std::vector<u64> lower = mpi_ranks(ranks).merge_lower_ranks(usual_room, [&](message& own) {
-      shares::pack_cumsum(own, place_of(where), vector_of(x, type, n), vector_of(out, type, n),
-                          how);
-    });
+    std::vector<u64> lower =
+        mpi_ranks(ranks).merge_lower_ranks(usual_inline_bytes, [&](message& own) {
+          shares::pack_cumsum(own, place_of(where), vector_of(x, type, n), vector_of(out, type, n),
+                              how);
+        });
     shares::finish_cumsum(place_of(where), vector_of(x, type, n), vector_of(out, type, n),
                           lower.data(), how);
   });
@@ -139,17 +120,8 @@ reprosum_status reprosum_mpi_cumsum(MPI_Comm ranks, const reprosum_executor* whe
 reprosum_status reprosum_mpi_allreduce_array(MPI_Comm ranks, reprosum_type type, const void* x,
                                              void* out, uint64_t n, reprosum_method how) {
   return guarded([&] {
-    reprosum::detail::comm::allreduce_array(mpi_ranks(ranks), [&] {
-      return reprosum::detail::comm::array_sum{
-          x, out, shares::claim_of_array(vector_of(x, type, n), how), shares::kind_of(how),
-          [=](void* block, u64 lines, u64 width, void* sums) {
-            const reprosum_type part = shares::part_of(type);
-            const int64_t shape[] = {static_cast<int64_t>(lines), static_cast<int64_t>(width)};
-            const int64_t axis = 0;
-            runtime::reduce({reprosum::on_cpu(1)}, REPROSUM_SUM, {block, part, {2, shape, nullptr}},
-                            nullptr, {1, &axis}, vector_of(sums, part, width), how, 0);
-          }};
-    });
+    allreduce_array(mpi_ranks(ranks),
+                    [&] { return shares::array_sum_of(vector_of(x, type, n), out, how); });
   });
 }
 

@@ -12,11 +12,11 @@ from typing import Any
 import torch
 import torch.distributed as dist
 
-from . import _shares
+from . import _core, _shares
 from ._calls import public
 from ._core import RankError
 from ._libraries import Foreign, library_of
-from ._shares import EVERY_RANK, Fields
+from ._shares import Fields
 
 __all__ = ["RankError", "allreduce", "dot", "dotc", "sum", "vdot"]
 
@@ -35,32 +35,27 @@ def _device_of_messages(group: Any, arrays: Sequence[Any]) -> Any:
     return (group or dist.group.WORLD).bound_device_id or torch.device(kind)
 
 
-def _merge(group: Any, pack: _shares.Pack, arrays: Sequence[Any] = ()) -> Any:
+def _ranks_of(group: Any, arrays: Sequence[Any] = ()) -> _core.IntegerRanks:
     rank = dist.get_rank(group)
     if rank < 0:
         raise ValueError("reprosum: this process is not in the group")
     device = _device_of_messages(group, arrays)
 
     def allreduce_words(is_sum: bool, address: int, count: int) -> None:
-        words = torch.from_numpy(_shares.words_at(address, count))
+        words = torch.frombuffer(_shares.memory_at(address, 8 * count), dtype=torch.int64)
         copy = words.to(device, copy=True)
         dist.all_reduce(copy, dist.ReduceOp.SUM if is_sum else dist.ReduceOp.MAX, group)
         words.copy_(copy)
 
-    share = _shares.Share(rank, pack)
-    # check() raises the same again, or this rank's own error.
-    with contextlib.suppress(RankError):
-        share.parcel.merge_by_integers(allreduce_words)
-    share.check()
-    return share.result()
+    return _core.IntegerRanks(rank, dist.get_world_size(group), allreduce_words)
 
 
 @public
 def allreduce(group: Any, fields: Fields, /) -> None:
     """An accumulator, or each of several, becomes the merge of those of all ranks."""
-    _merge(group, lambda parcel: _shares.pack_fields(parcel, fields, EVERY_RANK))
+    _ranks_of(group).merge_accumulators(lambda: (_shares.states_of(fields), None))
 
 
-_totals = _shares.Totals(_merge)
+_totals = _shares.Totals(_ranks_of)
 sum, dot, vdot = _totals.sum, _totals.dot, _totals.vdot
 dotc = vdot

@@ -8,20 +8,18 @@ package's own functions.
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from . import _compute, _core, _host, _mpi_engine, _shares
+from . import _compute, _core, _mpi_transport, _shares
 from ._accumulator import Accumulator
 from ._calls import public
-from ._core import RankError
-from ._host import Operand
+from ._core import RankError, Request
 from ._libraries import library_name, library_of
-from ._mpi_engine import Request
+from ._mpi_transport import ranks_of
 from ._options import Method, options_of, type_name
-from ._shares import EVERY_RANK, Fields
+from ._shares import Fields, states_of
 
 __all__ = [
     "RankError",
@@ -42,45 +40,34 @@ __all__ = [
 
 
 def buffer(running: Accumulator) -> list[Any]:
-    """The accumulator's own state as a message for MPI's calls. Keep the accumulator alive."""
-    return _mpi_engine.message(*_core.state_buffer(running._state))
+    """The accumulator's own state as a buffer for MPI's calls. Keep the accumulator alive."""
+    return _mpi_transport.for_mpi(_core.state_buffer(running._state))
 
 
 def op() -> Any:
-    """The operator that merges such messages. It is freed when MPI ends."""
-    return _mpi_engine.handles().op
-
-
-def _to_root(comm: Any, root: int, fields: Fields) -> _shares.Pack:
-    def pack(parcel: _core.Parcel) -> Callable[[], None]:
-        is_rank = 0 <= operator.index(root) < comm.size
-        deliver = _shares.pack_fields(parcel, fields, root if is_rank else EVERY_RANK)
-        if not is_rank:
-            raise ValueError(f"reprosum: the root {root} is not among the {comm.size} ranks")
-        return deliver if comm.rank == root else lambda: None
-
-    return pack
+    """The operator that merges such buffers. It is freed when MPI ends."""
+    return _mpi_transport.handles().op
 
 
 def allreduce(comm: Any, fields: Fields, /) -> None:
     """An accumulator, or each of several, becomes the merge of those of all ranks."""
-    _mpi_engine.merge(comm, lambda parcel: _shares.pack_fields(parcel, fields, EVERY_RANK))
+    ranks_of(comm).merge_accumulators(lambda: (states_of(fields), None))
 
 
 def reduce(comm: Any, root: int, fields: Fields, /) -> None:
     """As allreduce, but only the root's accumulators change."""
-    _mpi_engine.merge(comm, _to_root(comm, root, fields))
+    ranks_of(comm).merge_accumulators(lambda: (states_of(fields), operator.index(root)))
 
 
 def allreduce_async(comm: Any, fields: Fields, /) -> Request:
-    return Request(comm, lambda parcel: _shares.pack_fields(parcel, fields, EVERY_RANK))
+    return ranks_of(comm).start_merge(lambda: (states_of(fields), None))
 
 
 def reduce_async(comm: Any, root: int, fields: Fields, /) -> Request:
-    return Request(comm, _to_root(comm, root, fields))
+    return ranks_of(comm).start_merge(lambda: (states_of(fields), operator.index(root)))
 
 
-_totals = _shares.Totals(lambda comm, pack, _: _mpi_engine.merge(comm, pack))
+_totals = _shares.Totals(lambda comm, _: ranks_of(comm))
 sum, dot, vdot = _totals.sum, _totals.dot, _totals.vdot
 dotc = vdot
 
@@ -97,31 +84,22 @@ def cumsum(
     threads: int | None = None,
 ) -> Any:
     """This rank's part of the cumulative sum of all ranks' flattened arrays of real numbers."""
+    packed = []
 
-    def pack(parcel: _core.Parcel) -> Callable[[], Any]:
+    def pack(own: _core.Message) -> None:
         options = options_of(method, bins, folds, threads)
         library = library_of(x)
         terms = _shares.flattened(library, _compute.terms_of(library, x, False))
         _shares.check_no_gradients(terms)
         out = library.full(terms.shape, type_name(terms.dtype))
-        library.inspect(
-            lambda place, given: parcel.pack_cumsum(place, given, given, options.method),
-            [terms],
-            options,
-        )
-        address, _, size, kind = parcel.states()
-        state = _shares.words_at(address, size // 8).copy()
+        library.inspect(lambda at, it: own.pack_cumsum(at, it, options.method), [terms], options)
+        packed.append((library, [terms, out], options))
 
-        def scan(place: _core.Place, given: Operand, result: Operand) -> None:
-            _core.finish_cumsum(place, given, result, state.ctypes.data, options.method)
-
-        def finish() -> Any:
-            _mpi_engine.merge_lower_ranks(comm, state, kind)
-            return library.run(scan, [terms, out], options)
-
-        return finish
-
-    return _mpi_engine.merge(comm, pack)
+    lower = ranks_of(comm).merge_lower_ranks(pack)
+    library, arrays, options = packed[0]
+    return library.run(
+        lambda at, it, out: _core.finish_cumsum(at, it, out, lower, options.method), arrays, options
+    )
 
 
 @public
@@ -129,25 +107,17 @@ def allreduce_array(
     comm: Any, x: Any, /, *, method: Method = "binned", bins: Any = "float64", folds: int = 3
 ) -> Any:
     """The element-wise sum of all ranks' NumPy arrays, as a new array."""
+    arrays: list[Any] = []
 
-    def pack(parcel: _core.Parcel) -> Callable[[], Any]:
+    def describe() -> tuple[object, object, int]:
         options = options_of(method, bins, folds, 1)
         if library_name(x) != "numpy":
             raise TypeError("reprosum: allreduce_array takes NumPy arrays")
         terms = _compute.terms_of(library_of(x), x, False)
         values = np.ascontiguousarray(terms, terms.dtype.newbyteorder("=")).reshape(-1)
         out = np.empty_like(values)
-        is_short = parcel.pack_array(
-            _host.operand_of(values), _host.operand_of(out), options.method
-        )
+        arrays.extend([values, out.reshape(terms.shape)])
+        return values, out, options.method
 
-        def finish() -> Any:
-            if is_short:
-                parcel.write_values(_host.operand_of(out))
-            else:
-                _mpi_engine.sum_by_blocks(comm, values, out, options)
-            return out.reshape(terms.shape)[()]
-
-        return finish
-
-    return _mpi_engine.merge(comm, pack)
+    ranks_of(comm).allreduce_array(describe)
+    return arrays[1][()]

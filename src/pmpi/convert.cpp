@@ -14,11 +14,11 @@ std::optional<transfer> transfer_of(const reduction& it, element number, const g
   for (int rank = 0; rank < (it.count.is_per_rank ? ranks.size : 1); ++rank) {
     if (it.count[rank] < 0) return {};
     const u64 count = static_cast<u64>(it.count[rank]) * number.parts;
-    if (it.count.is_per_rank) call.shares.push_back(count);
+    if (it.count.is_per_rank) call.receive_counts.push_back(count);
     call.count += count;
   }
   made.results =
-      it.count.is_per_rank ? call.shares[static_cast<std::size_t>(ranks.rank)] : call.count;
+      it.count.is_per_rank ? call.receive_counts[static_cast<std::size_t>(ranks.rank)] : call.count;
   if (it.pattern == collective::exscan && ranks.rank == 0) made.results = 0;
   if (it.pattern == collective::reduce) {
     made.sends = ranks.is_inter == 0 || (it.root != MPI_ROOT && it.root != MPI_PROC_NULL);
@@ -52,8 +52,11 @@ int exchange(const reduction& it, transfer what, const group& ranks) {
     const bool is_scan = what.call.is_scan();
     auto work = what.call.type == detail::number_type::f64 ? column_work_for<double>(is_scan)
                                                            : column_work_for<float>(is_scan);
-    detail::comm::block_exchange(detail::comm::mpi_ranks(it.comm), std::move(what.call), work,
-                                 copy_by_mpi)
+    const auto copy = [](void* to, const void* from, u64 bytes) {
+      detail::comm::check_mpi(copy_by_mpi(to, from, bytes), "copy the program's values");
+    };
+    detail::comm::block_exchange(detail::comm::mpi_transport(it.comm), std::move(what.call), work,
+                                 copy)
         .run();
     return MPI_SUCCESS;
   }

@@ -11,6 +11,7 @@
 #define MPI_Alltoallv PMPI_Alltoallv
 #define MPI_Gatherv PMPI_Gatherv
 #include <reprosum/comm/mpi/block_exchange.hpp>
+#include <reprosum/comm/mpi/transport.hpp>
 
 namespace reprosum::pmpi {
 

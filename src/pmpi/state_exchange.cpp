@@ -34,7 +34,7 @@ state_exchange::state_exchange(transfer what, MPI_Comm comm) : what_(std::move(w
   // Neither is ever empty, and MPI may use rank 0's results of an exclusive scan as it likes.
   sent_.resize((what_.sends ? call.count : 0) + 1);
   received_.resize((call.is_scan() ? call.count : what_.results) + 1);
-  for (const u64 share : call.shares) shares_.push_back(static_cast<int>(share));
+  for (const u64 share : call.receive_counts) shares_.push_back(static_cast<int>(share));
   const u64 terms = sent_.size() - 1;
   values_.resize(max(terms, what_.results) * size_of(call.type));
   comm::check_mpi(copy_by_mpi(values_.data(), call.in, terms * size_of(call.type)),

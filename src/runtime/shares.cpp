@@ -2,14 +2,12 @@
 
 #include <algorithm>
 
-#include <reprosum/comm/parts.hpp>
-
 #include "problems.hpp"
 
 namespace reprosum::runtime::shares {
 namespace {
 
-using detail::comm::operation;
+using detail::comm::routine;
 
 u64 length_of(const array& x) { return static_cast<u64>(x.shape.extent(0)); }
 
@@ -17,27 +15,17 @@ u64 length_of(const array& x) { return static_cast<u64>(x.shape.extent(0)); }
 
 const detail::comm::state_kind& kind_of(reprosum_method how) { return entry_of(how).kind(); }
 
-reprosum_type part_of(reprosum_type type) {
-  if (!is_complex(type)) return type;
-  return type == REPROSUM_COMPLEX128 ? REPROSUM_FLOAT64 : REPROSUM_FLOAT32;
-}
-
-void pack_accumulators(message& own, const std::vector<any_accumulator*>& sums, int root) {
+detail::comm::accumulator_list list_of(std::vector<any_accumulator*> sums,
+                                       std::optional<detail::i64> root) {
   const auto first = std::find_if(sums.begin(), sums.end(), [](auto* it) { return it != nullptr; });
   const reprosum_method how = first != sums.end() ? (*first)->method() : REPROSUM_DEFAULT;
-  own.open({operation::accumulators, sums.size(), {}, false, root}, kind_of(how), sums.size());
-  for (std::size_t i = 0; i < sums.size(); ++i) {
-    detail::check_not_null(sums[i], "accumulator");
-    if (sums[i]->method() != how)
-      detail::refuse_argument("the accumulators have different methods");
-    std::memcpy(own.state(i), sums[i]->words(), own.kind().bytes);
-  }
-}
-
-void unpack_accumulators(message& all, const std::vector<any_accumulator*>& sums) {
-  for (std::size_t i = 0; i < sums.size(); ++i) {
-    std::memcpy(sums[i]->words(), all.state(i), all.kind().bytes);
-  }
+  const u64 count = sums.size();
+  auto state_at = [how, all = std::move(sums)](std::size_t i) {
+    detail::check_not_null(all[i], "accumulator");
+    if (all[i]->method() != how) detail::refuse_argument("the accumulators have different methods");
+    return all[i]->words();
+  };
+  return {&kind_of(how), count, std::move(state_at), root};
 }
 
 detail::output_array pack_total(message& own, const place& at, reprosum_operation what,
@@ -48,25 +36,15 @@ detail::output_array pack_total(message& own, const place& at, reprosum_operatio
   }
   const detail::reduce_problem whole = reduction_of(at, what, x, y, {}, result, how, 0);
   detail::check_not_null(result.data, "output");
-  const bool is_dot = what != REPROSUM_SUM;
-  // The wider of two types stands for both.
-  const auto type =
-      is_dot ? (size_of(whole.y.type) > size_of(whole.x.type) ? whole.y.type : whole.x.type)
-             : whole.x.type;
-  const bool is_wide = is_dot && how == REPROSUM_EXACT && type == detail::number_type::f64;
-  const operation claimed = !is_dot                ? operation::sum
-                            : what == REPROSUM_DOT ? operation::dot
-                                                   : operation::dotc;
-  own.open({claimed, 1, type, whole.what.is_complex},
-           is_wide ? detail::comm::kind_of<detail::exact_products>() : kind_of(how),
-           whole.layout.rows.size);
-  detail::comm::for_each_part(whole.layout, [&](const detail::row_layout& layout, u64 row) {
-    detail::reduce_problem part = whole;
-    part.layout = layout;
-    part.out = {};
-    part.go_on_from(own.state(row), false);
-    submit(waiting(at), how, &engine_table::reduce, part);
-  });
+  constexpr auto f64 = detail::number_type::f64;
+  const bool is_wide =
+      how == REPROSUM_EXACT && y != nullptr && (whole.x.type == f64 || whole.y.type == f64);
+  detail::comm::pack_total(own, operation_numbered(what).number,
+                           is_wide ? detail::comm::kind_of<detail::exact_products>() : kind_of(how),
+                           whole, [&](detail::reduce_problem& part, void* state) {
+                             part.go_on_from(state, false);
+                             submit(waiting(at), how, &engine_table::reduce, part);
+                           });
   return whole.out;
 }
 
@@ -75,7 +53,7 @@ void pack_cumsum(message& own, const place& at, const array& x, const array& out
   any_accumulator sum(how);
   const detail::number_type type = input_of(x, how).type;
   if (is_complex(x.type)) throw unsupported("a cumulative sum across ranks takes real numbers");
-  void* state = own.open({operation::cumsum, 1, type}, kind_of(how), 1);
+  void* state = own.open({routine::cumsum, 1, type}, kind_of(how), 1);
   sum.add(at, x);
   if (length_of(x) != 0) {
     detail::check_same_or_apart(x.data, out.data, length_of(x) * size_of(type));
@@ -90,8 +68,19 @@ void finish_cumsum(const place& at, const array& x, const array& out, void* lowe
   submit(waiting(at), how, &engine_table::scan, problem);
 }
 
-detail::comm::claim claim_of_array(const array& x, reprosum_method how) {
-  return {operation::arrays, length_of(x), input_of(x, how).type, is_complex(x.type)};
+detail::comm::array_sum array_sum_of(const array& x, void* out, reprosum_method how) {
+  const detail::comm::signature call{routine::arrays, length_of(x), input_of(x, how).type,
+                                     is_complex(x.type)};
+  const reprosum_type part = !call.is_complex                ? x.type
+                             : x.type == REPROSUM_COMPLEX128 ? REPROSUM_FLOAT64
+                                                             : REPROSUM_FLOAT32;
+  const auto sum_columns = [=](void* block, u64 lines, u64 width, void* sums) {
+    const detail::i64 shape[] = {static_cast<detail::i64>(lines), static_cast<detail::i64>(width)};
+    const detail::i64 axis = 0;
+    reduce({on_cpu(1)}, REPROSUM_SUM, {block, part, {2, shape, nullptr}}, nullptr, {1, &axis},
+           {sums, part, strided_shape::line(shape[1])}, how, 0);
+  };
+  return {x.data, out, call, kind_of(how), sum_columns};
 }
 
 }  // namespace reprosum::runtime::shares

@@ -1,8 +1,8 @@
-// A rank's part of the collective operations, with types and methods chosen at run time. The layer
-// above has the engine that merges the messages.
+// A rank's part of the collective calls, with types and methods chosen at run time. C and Python
+// each bring the Ranks that merge the messages.
 #pragma once
 
-#include <reprosum/comm/message.hpp>
+#include <reprosum/comm/mpi/block_exchange.hpp>
 
 #include "runtime.hpp"
 
@@ -12,11 +12,9 @@ using detail::comm::message;
 
 const detail::comm::state_kind& kind_of(reprosum_method how);
 
-// The type of a complex number's parts, or else the type itself.
-reprosum_type part_of(reprosum_type type);
-
-void pack_accumulators(message& own, const std::vector<any_accumulator*>& sums, int root);
-void unpack_accumulators(message& all, const std::vector<any_accumulator*>& sums);
+// They must outlive the list. A null one is refused when the list is packed.
+detail::comm::accumulator_list list_of(std::vector<any_accumulator*> sums,
+                                       std::optional<detail::i64> root);
 
 // A sum or a dot product of all elements. Returns the result, which is in host memory, as an
 // output.
@@ -30,7 +28,7 @@ void pack_cumsum(message& own, const place& at, const array& x, const array& out
 void finish_cumsum(const place& at, const array& x, const array& out, void* lower,
                    reprosum_method how);
 
-// For an element-wise all-reduce of an array that has one axis.
-detail::comm::claim claim_of_array(const array& x, reprosum_method how);
+// `x` has one axis with no gaps, and `out` has its type and length.
+detail::comm::array_sum array_sum_of(const array& x, void* out, reprosum_method how);
 
 }  // namespace reprosum::runtime::shares

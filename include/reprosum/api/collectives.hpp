@@ -1,89 +1,129 @@
-// The collective operations that every engine has. An engine's merge(room, pack) makes this rank's
-// message, merges those of all ranks into it, and checks it.
+// The collective calls that MPI, NCCL and OpenSHMEM all have. Users reach them as mpi::sum,
+// nccl::sum, shmem::sum and so on.
 #pragma once
 
-#include "../comm/message.hpp"
-#include "../comm/parts.hpp"
+#include "../comm/calls.hpp"
 #include "accumulate.hpp"
 
 namespace reprosum::detail::comm {
 
-// Views are made while the message is packed, so that all ranks learn of one that is refused.
+template <class Method>
+const state_kind& kind_of_accumulators(const accumulator<Method>* /*any*/) {
+  return kind_of<Method>();
+}
 
-template <class Fields>
-auto view_of_fields(Fields& fields) {
-  auto view = output_range(fields);
+template <class Range>
+accumulator_list list_of(Range&& accumulators, std::optional<i64> root = {}) {
+  auto view = output_range(accumulators);
   line_up(view);
-  return view;
+  const auto state_at = [first = view.data, step = view.step](std::size_t i) -> void* {
+    check_not_null(first, "accumulator");
+    return first + static_cast<i64>(i) * step;
+  };
+  return {&kind_of_accumulators(view.data), view.size, state_at, root, view.order};
 }
 
-// Bad arguments come to light after open(), so that this rank's messages have the others' sizes.
-template <class Method, bool has_strides>
-void pack_accumulators(message& own, const range_view<accumulator<Method>, has_strides>& sums,
-                       int root) {
-  own.open(claim{operation::accumulators, sums.size, number_type{}, false, root, sums.order},
-           kind_of<Method>(), sums.size);
-  if (sums.size != 0) check_not_null(sums.data, "accumulator");
-  for (std::size_t i = 0; i < own.count(); ++i) std::memcpy(own.state(i), &sums[i], sizeof sums[i]);
-  own.check_capacity();
+template <class Communicator, class Range>
+void merge_range(const Communicator& ranks, std::optional<i64> root, std::size_t inline_bytes,
+                 Range&& accumulators) {
+  merge_accumulators(ranks_of(lookup{}, ranks), inline_bytes,
+                     [&] { return list_of(accumulators, root); });
 }
 
-template <class View>
-void unpack_accumulators(message& all, const View& sums) {
-  for (std::size_t i = 0; i < all.count(); ++i) {
-    std::memcpy(static_cast<void*>(&sums[i]), all.state(i), sizeof sums[i]);
-  }
-}
-
-template <class T>
-inline constexpr u64 parts_of = is_complex<T> ? 2 : 1;
-
-template <class T>
-claim claim_of(operation what, u64 count = 1, int order = 0) {
-  return {what, count, type_of<part_t<T>>, is_complex<T>, every_rank, order};
-}
-
-// Adds each part of a complex result, or the one of a real result, to its own state.
-template <class Executor, class Problem>
-void add_parts(const Executor& where, const Problem& whole, message& own) {
-  for_each_part(whole.layout, [&](const row_layout& layout, u64 row) {
-    Problem part = whole;
-    part.layout = layout;
-    part.go_on_from(own.state(row), true);
+// For a sum, `y` stands for nothing.
+template <operation what, class Chosen, class... Options, class Communicator, class Executor,
+          class X, class Y>
+auto total(const Communicator& ranks, const Executor& where, const X& x, const Y& y) {
+  using T = range_element_t<X>;
+  using given = method_t<void, Options...>;
+  using form = reduction<what, T, given>;
+  const state_kind& kind = kind_of<typename form::method>();
+  const auto add = [&](auto& part, void* state) {
+    part.go_on_from(state, true);
     check(part);
-    if (layout.terms.size != 0) submit(blocking_call{}, where, part);
-  });
-}
-
-template <class Out, bool complex>
-Out value_of(message all) {
-  Out result{};
-  all.write_values(output_of<complex>(&result));
+    if (part.layout.terms.size != 0) submit(blocking_call{}, where, part);
+  };
+  const auto pack = [&](message& own) {
+    pack_total(own, what, kind, form(given{}).of_ranges(input_range(x), input_range(y), {}), add);
+  };
+  result_t<Chosen, T> result{};
+  ranks_of(lookup{}, ranks)
+      .merge((is_complex<T> ? 2 : 1) * kind.bytes, pack)
+      .write_values(output_of<is_complex<T>>(&result));
   return result;
 }
 
-template <class Engine, class Fields>
-void allreduce(const Engine& engine, std::size_t room, Fields&& fields) {
-  message all = engine.merge(
-      room, [&](message& own) { pack_accumulators(own, view_of_fields(fields), every_rank); });
-  unpack_accumulators(all, view_of_fields(fields));
-}
-
-// The sum or a dot product of all ranks' shares. For a sum, `y` stands for nothing.
-template <detail::operation what, class Chosen, class Method, class Engine, class Executor, class X,
-          class Y>
-auto total(const Engine& engine, const Executor& where, const X& x, const Y& y) {
-  using T = range_element_t<X>;
-  using form = reduction<what, T, Method>;
-  constexpr operation claimed = what == detail::operation::sum   ? operation::sum
-                                : what == detail::operation::dot ? operation::dot
-                                                                 : operation::dotc;
-  const auto pack = [&](message& own) {
-    own.open(claim_of<T>(claimed), kind_of<typename form::method>(), parts_of<T>);
-    add_parts(where, form(Method{}).of_ranges(input_range(x), input_range(y), {}), own);
-  };
-  return value_of<result_t<Chosen, T>, is_complex<T>>(
-      engine.merge(parts_of<T> * sizeof(counted_state<typename form::method>), pack));
-}
-
 }  // namespace reprosum::detail::comm
+
+namespace reprosum::collectives {
+
+/// Every rank's accumulator becomes the merge of them all.
+template <class Communicator, class Method>
+void allreduce(const Communicator& ranks, accumulator<Method>& running) {
+  detail::comm::merge_range(ranks, {}, sizeof running, detail::range_view(&running, 1));
+}
+
+/// The same for each of many accumulators.
+template <class Communicator, class Method>
+void allreduce(const Communicator& ranks, accumulator<Method>* fields, std::uint64_t count) {
+  detail::comm::merge_range(ranks, {}, detail::comm::usual_inline_bytes,
+                            detail::range_view(fields, count));
+}
+
+template <class Communicator, class Range, detail::if_range<Range> = 0>
+void allreduce(const Communicator& ranks, Range&& fields) {
+  detail::comm::merge_range(ranks, {}, detail::comm::usual_inline_bytes, fields);
+}
+
+/// The sum of all ranks' terms, on every rank. `where` sums this rank's share.
+template <class Out = void, class Communicator, class Executor, class T, class... Options,
+          detail::if_executor<Executor> = 0, detail::if_options<Options...> = 0>
+[[nodiscard]] auto sum(const Communicator& ranks, const Executor& where, const T* x,
+                       std::uint64_t n, Options... /*options*/) {
+  return detail::comm::total<detail::operation::sum, Out, Options...>(
+      ranks, where, detail::range_view(x, n), detail::range_view(x, n));
+}
+
+template <class Out = void, class Communicator, class Executor, class X, class... Options,
+          detail::if_executor<Executor> = 0, detail::if_range<const X> = 0,
+          detail::if_options<Options...> = 0>
+[[nodiscard]] auto sum(const Communicator& ranks, const Executor& where, const X& x,
+                       Options... /*options*/) {
+  return detail::comm::total<detail::operation::sum, Out, Options...>(ranks, where, x, x);
+}
+
+/// The dot product of two vectors that are spread over the ranks.
+template <class Out = void, class Communicator, class Executor, class T, class... Options,
+          detail::if_executor<Executor> = 0, detail::if_options<Options...> = 0>
+[[nodiscard]] auto dot(const Communicator& ranks, const Executor& where, const T* x, const T* y,
+                       std::uint64_t n, Options... /*options*/) {
+  return detail::comm::total<detail::operation::dot, Out, Options...>(
+      ranks, where, detail::range_view(x, n), detail::range_view(y, n));
+}
+
+template <class Out = void, class Communicator, class Executor, class X, class Y, class... Options,
+          detail::if_executor<Executor> = 0, detail::if_range<const X> = 0,
+          detail::if_range<const Y> = 0, detail::if_options<Options...> = 0>
+[[nodiscard]] auto dot(const Communicator& ranks, const Executor& where, const X& x, const Y& y,
+                       Options... /*options*/) {
+  return detail::comm::total<detail::operation::dot, Out, Options...>(ranks, where, x, y);
+}
+
+/// As dot, with x conjugated.
+template <class Out = void, class Communicator, class Executor, class T, class... Options,
+          detail::if_executor<Executor> = 0, detail::if_options<Options...> = 0>
+[[nodiscard]] auto dotc(const Communicator& ranks, const Executor& where, const T* x, const T* y,
+                        std::uint64_t n, Options... /*options*/) {
+  return detail::comm::total<detail::operation::dotc, Out, Options...>(
+      ranks, where, detail::range_view(x, n), detail::range_view(y, n));
+}
+
+template <class Out = void, class Communicator, class Executor, class X, class Y, class... Options,
+          detail::if_executor<Executor> = 0, detail::if_range<const X> = 0,
+          detail::if_range<const Y> = 0, detail::if_options<Options...> = 0>
+[[nodiscard]] auto dotc(const Communicator& ranks, const Executor& where, const X& x, const Y& y,
+                        Options... /*options*/) {
+  return detail::comm::total<detail::operation::dotc, Out, Options...>(ranks, where, x, y);
+}
+
+}  // namespace reprosum::collectives

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "../problem/checks.hpp"
+#include "../problem/tables.hpp"
 
 namespace reprosum {
 
@@ -26,23 +27,27 @@ class rank_error : public std::runtime_error {
 
 namespace detail::comm {
 
-enum class operation : std::uint8_t { accumulators = 1, sum, dot, dotc, cumsum, arrays };
+// It takes three bits of a byte, whose other five hold the operation of a total.
+enum class routine : std::uint8_t { accumulators = 1, cumsum, arrays, total };
 
 inline constexpr int every_rank = -1;
 
-struct claim {
-  operation what;
+// The arguments that must be the same on all ranks, apart from the method.
+struct signature {
+  routine called;
   u64 count = 1;
   number_type type = {};
   bool is_complex = false;
   int root = every_rank;
   int order = 0;  // in which a matrix stores its axes, since ranks pair elements as they are stored
+  operation reduction = {};  // of a total
 };
 
-// Merging these is associative and commutative in all that check() reads.
+// Whether the ranks merged so far have one signature, and whether one of them failed. Merging is
+// associative and commutative in all that check() reads.
 struct agreement {
   static constexpr i32 nobody = INT32_MAX;
-  // A dispute is a set of these. The highest is reported, since it may explain the lower ones.
+  // A mismatch is a set of these. The highest is reported, since it may explain the lower ones.
   enum : u32 {
     none,
     on_order = 1,
@@ -53,32 +58,33 @@ struct agreement {
     on_operation = 32
   };
 
-  // From the top: a byte each for the order, the operation, the type and the kind; then the root.
-  u64 form;
+  // From the top: a byte each for the order, the operation, the type and the method; then the root.
+  u64 code;
   u64 count;
   i32 failed_rank;
-  u32 dispute;
+  u32 mismatch;
 
-  static agreement of(const claim& it, std::uint8_t kind_id) {
+  static agreement of(const signature& it, std::uint8_t kind_id) {
+    const u64 what = static_cast<u64>(it.called) | static_cast<u64>(it.reduction) << 3;
     const u64 type = 2 * static_cast<u64>(it.type) + (it.is_complex ? 1 : 0);
-    return {static_cast<u64>(it.order % 251) << 56 | static_cast<u64>(it.what) << 48 | type << 40 |
-                u64{kind_id} << 32 | static_cast<u32>(it.root),
+    return {static_cast<u64>(it.order % 251) << 56 | what << 48 | type << 40 | u64{kind_id} << 32 |
+                static_cast<u32>(it.root),
             it.count, nobody, none};
   }
 
-  [[nodiscard]] std::uint8_t kind_id() const { return static_cast<std::uint8_t>(form >> 32); }
-  [[nodiscard]] bool holds() const { return failed_rank == nobody && dispute == none; }
-  [[nodiscard]] bool sizes_differ() const { return (dispute & ~u32{on_root | on_order}) != 0; }
+  [[nodiscard]] std::uint8_t kind_id() const { return static_cast<std::uint8_t>(code >> 32); }
+  [[nodiscard]] bool holds() const { return failed_rank == nobody && mismatch == none; }
+  [[nodiscard]] bool sizes_differ() const { return (mismatch & ~u32{on_root | on_order}) != 0; }
 
   void merge(const agreement& other) {
-    const u64 changed = form ^ other.form;
-    dispute |= other.dispute;
-    if (count != other.count) dispute |= on_count;
-    if (static_cast<u32>(changed) != 0) dispute |= on_root;
-    if ((changed >> 32 & 0xFF) != 0) dispute |= on_method;
-    if ((changed >> 40 & 0xFF) != 0) dispute |= on_type;
-    if ((changed >> 48 & 0xFF) != 0) dispute |= on_operation;
-    if (changed >> 56 != 0) dispute |= on_order;
+    const u64 changed = code ^ other.code;
+    mismatch |= other.mismatch;
+    if (count != other.count) mismatch |= on_count;
+    if (static_cast<u32>(changed) != 0) mismatch |= on_root;
+    if ((changed >> 32 & 0xFF) != 0) mismatch |= on_method;
+    if ((changed >> 40 & 0xFF) != 0) mismatch |= on_type;
+    if ((changed >> 48 & 0xFF) != 0) mismatch |= on_operation;
+    if (changed >> 56 != 0) mismatch |= on_order;
     failed_rank = min(failed_rank, other.failed_rank);
   }
 
@@ -87,8 +93,8 @@ struct agreement {
     constexpr const char* names[] = {
         "",         "order in which their matrices are stored", "count", "root", "method", "type",
         "operation"};
-    if (dispute != none)
-      refuse_argument(std::string("the ranks disagree on the ") + names[bit_length(dispute)]);
+    if (mismatch != none)
+      refuse_argument(std::string("the ranks disagree on the ") + names[bit_length(mismatch)]);
   }
 };
 

@@ -1,7 +1,8 @@
 // What one rank brings to a collective call, and afterwards what all ranks brought.
 //
 // It starts with a header whose size no argument decides, so that a rank with bad arguments can
-// still send one. States that fit travel inside it, and the call is then a single collective.
+// still send one. States that fit travel inline, in the header, and the call is then a single
+// collective. Otherwise they all follow as the message's body.
 #pragma once
 
 #include <atomic>
@@ -13,11 +14,11 @@
 
 namespace reprosum::detail::comm {
 
-// For 14 accumulators of the default method, or an exact one. With the agreement that is under 1
-// KiB, which shared-memory transports still send on their shortest path.
-inline constexpr std::size_t usual_room = 896;
+// Holds 14 accumulators of the default method, or an exact one. The whole header is then under
+// 1 KiB, which shared-memory transports still send on their shortest path.
+inline constexpr std::size_t usual_inline_bytes = 896;
 
-// An engine's operator gets no context, so it finds a kind by its id.
+// An MPI operator gets no context, so it finds the states' functions by the id in the header.
 inline std::atomic<const state_kind*>& kind_with_id(std::uint8_t id) {
   static std::atomic<const state_kind*> kinds[256];
   return kinds[id];
@@ -25,71 +26,64 @@ inline std::atomic<const state_kind*>& kind_with_id(std::uint8_t id) {
 
 class message {
  public:
-  explicit message(std::size_t room)
-      : header_words_((sizeof(fields) + room) / sizeof(u64)), words_(header_words_) {
-    set_agreed({0, 0, agreement::nobody, agreement::none});
-  }
-
   // pack(*this) calls open() and fills the states. What it throws is kept for check().
   template <class Pack>
-  message(int rank, std::size_t room, Pack pack) : message(room) {
+  message(int rank, std::size_t inline_bytes, Pack pack)
+      : header_words_((sizeof(preamble) + inline_bytes) / sizeof(u64)), words_(header_words_) {
+    set_agreed({0, 0, agreement::nobody, agreement::none});
     try {
       pack(*this);
     } catch (...) {
       failure_ = std::current_exception();
-      mark_failed(rank);
+      agreement own = agreed();
+      own.failed_rank = rank;
+      set_agreed(own);
     }
   }
 
-  void mark_failed(int rank) {
-    agreement own = agreed();
-    own.failed_rank = rank;
-    set_agreed(own);
-  }
-
-  // Returns that many empty states.
-  void* open(const claim& claimed, const state_kind& kind, u64 states) {
+  // Makes that many empty states, and returns the first.
+  void* open(const signature& call, const state_kind& kind, u64 states) {
     if (states > INT_MAX) {
       throw std::length_error("reprosum: " + std::to_string(states) +
                               " accumulators are too many for one collective call");
     }
     const auto words = static_cast<std::size_t>(states) * kind.bytes / sizeof(u64);
-    const bool fits = field_words + words <= header_words_;
+    const bool fits = preamble_words + words <= header_words_;
     if (!fits) words_.resize(header_words_ + words);
     kind_ = &kind;
     count_ = static_cast<std::size_t>(states);
     kind_with_id(kind.id).store(&kind, std::memory_order_release);
-    set_fields({agreement::of(claimed, kind.id), fits ? states : 0});
+    store_element(header(), 0, preamble{agreement::of(call, kind.id), fits ? states : 0});
     return state(0);
   }
 
-  [[nodiscard]] bool has_room_for(const state_kind& kind, u64 states) const {
-    return states <= (header_bytes() - sizeof(fields)) / kind.bytes;
+  [[nodiscard]] bool fits_inline(const state_kind& kind, u64 states) const {
+    return states <= (header_bytes() - sizeof(preamble)) / kind.bytes;
   }
 
   void* header() { return words_.data(); }
   [[nodiscard]] std::size_t header_bytes() const { return header_words_ * sizeof(u64); }
-  [[nodiscard]] bool has_states_outside() const { return words_.size() > header_words_; }
+  [[nodiscard]] bool has_body() const { return words_.size() > header_words_; }
 
   [[nodiscard]] const state_kind& kind() const { return *kind_; }
   [[nodiscard]] std::size_t count() const { return count_; }
 
   void* state(std::size_t i) {
-    const std::size_t first = has_states_outside() ? header_words_ : field_words;
+    const std::size_t first = has_body() ? header_words_ : preamble_words;
     return words_.data() + first + i * kind_->bytes / sizeof(u64);
   }
 
-  [[nodiscard]] agreement agreed() const { return fields_at(words_.data()).agreed; }
+  [[nodiscard]] agreement agreed() const { return preamble_at(words_.data()).agreed; }
   void set_agreed(const agreement& all) { store_element(header(), 0, all); }
 
   static void merge_headers(void* into, const void* other) {
-    fields sum = fields_at(into);
-    sum.agreed.merge(fields_at(other).agreed);
+    preamble sum = preamble_at(into);
+    sum.agreed.merge(preamble_at(other).agreed);
     store_element(into, 0, sum);
-    // A rank that lacks the kind has another, so the call fails in the end.
+    // A rank that has never seen this id uses another method, so the call fails in the end.
     const state_kind* kind = kind_with_id(sum.agreed.kind_id()).load(std::memory_order_acquire);
     if (!sum.agreed.holds() || kind == nullptr) return;
-    for (std::size_t i = 0, at = sizeof(fields); i < sum.states; ++i, at += kind->bytes) {
+    for (std::size_t i = 0, at = sizeof(preamble); i < sum.inline_states; ++i, at += kind->bytes) {
       kind->merge(static_cast<char*>(into) + at, static_cast<const char*>(other) + at);
     }
   }
@@ -115,14 +109,14 @@ class message {
   }
 
  private:
-  struct fields {
+  // The start of a header.
+  struct preamble {
     agreement agreed;
-    u64 states;  // inside the header
+    u64 inline_states;
   };
-  static constexpr std::size_t field_words = sizeof(fields) / sizeof(u64);
+  static constexpr std::size_t preamble_words = sizeof(preamble) / sizeof(u64);
 
-  static fields fields_at(const void* header) { return load_element<fields>(header, 0); }
-  void set_fields(const fields& it) { store_element(header(), 0, it); }
+  static preamble preamble_at(const void* header) { return load_element<preamble>(header, 0); }
 
   std::size_t header_words_;
   std::vector<u64> words_;

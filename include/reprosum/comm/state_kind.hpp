@@ -8,7 +8,7 @@
 
 namespace reprosum::detail::comm {
 
-// States may have any alignment, since they lie in an engine's own buffers.
+// States may have any alignment, since they lie in MPI's own buffers.
 struct state_kind {
   std::uint8_t id;  // the same on every rank, and never 0
   std::size_t bytes;

@@ -1,4 +1,4 @@
-// A state as integers that ranks can add, for engines that have no operator of a user's own.
+// A state as integers that ranks can add, for libraries that take no user-defined operator.
 // Once the ranks agree on the top, the sum of their words holds the merge of their states.
 #pragma once
 

@@ -1,4 +1,4 @@
-// The integer protocol for an engine whose all-reduce works on a GPU's memory, in a CUDA stream.
+// The integer protocol for a library whose all-reduce works on a GPU's memory, in a CUDA stream.
 #pragma once
 
 #include "../backend/cuda/queue.hpp"
@@ -11,8 +11,8 @@ inline integer_allreduce through_device(const on_cuda& where, const integer_allr
   return [=](integer_op op, i64* words, std::size_t count) {
     cuda::queue queue(where);
     queue.will_block();
-    auto* copy = static_cast<i64*>(queue.staging());
-    static_assert(max_message_words * sizeof(i64) <= cuda::queue::staging_bytes());
+    auto* copy =
+        static_cast<i64*>(queue.temporary(dispatch::temporary::partials, count * sizeof(i64)));
     queue.copy(copy, words, count * sizeof(i64));
     in_stream(op, copy, count);
     queue.copy(words, copy, count * sizeof(i64));
@@ -36,17 +36,18 @@ struct protocol_kernel {
 
   template <class Group>
   REPROSUM_FUNCTION void operator()(const Group& group) const {
-    using form = state_words<Method>;
+    using encoding = state_words<Method>;
     const u64 i = static_cast<u64>(group.index() * group_size + group.item());
     if (i >= count) return;
     if (step == protocol_step::find_tops) {
       tops[i] = states != nullptr ? states[i].bins.top : 0;
     } else if (step == protocol_step::write_words) {
-      form::write(states != nullptr ? states[i]
-                                    : counted_state<Method>{counted_state<Method>::overfull, {}},
-                  static_cast<int>(tops[i]), words + i * form::size);
+      encoding::write(states != nullptr
+                          ? states[i]
+                          : counted_state<Method>{counted_state<Method>::overfull, {}},
+                      static_cast<int>(tops[i]), words + i * encoding::size);
     } else if (states != nullptr) {
-      states[i] = form::read(words + i * form::size, static_cast<int>(tops[i]));
+      states[i] = encoding::read(words + i * encoding::size, static_cast<int>(tops[i]));
     }
   }
 };
@@ -62,11 +63,14 @@ void merge_in_stream(const on_cuda& where, counted_state<Method>* states, u64 co
   auto* view = is_usable ? static_cast<counted_state<Method>*>(queue.view(states, bytes)) : nullptr;
 
   constexpr u64 words_each = state_words<Method>::size;
-  constexpr u64 batch = cuda::queue::staging_bytes() / sizeof(i64) / (words_each + 1);
-  auto* tops = static_cast<i64*>(queue.staging());
+  constexpr u64 bytes_each = (1 + words_each) * sizeof(i64);  // with its top
+  constexpr u64 batch_bytes = u64{4} << 20;
+  const u64 batch = min(count, batch_bytes / bytes_each);
+  auto* tops =
+      static_cast<i64*>(queue.temporary(dispatch::temporary::partials, batch * bytes_each));
   for (u64 first = 0; first < count; first += batch) {
     protocol_kernel<Method> kernel{view != nullptr ? view + first : nullptr,
-                                   min(u64{batch}, count - first),
+                                   min(batch, count - first),
                                    tops,
                                    tops + batch,
                                    {}};

@@ -21,8 +21,14 @@ class relay {
 
   state<Method> exchange(task_queue::task task, const partial_state<Method>& own) {
     waiter me{task, own};
-    // A sleeper shows that the gap is a long one, which spinning would only prolong.
-    spin_until([&] { return position_ == task.begin || sleepers_ != nullptr; });
+    // Once one thread has waited for a piece in vain, the others need not. They spin again as soon
+    // as that piece is done, or else one delay would leave them all sleeping at every turn.
+    u64 awaited = 0;
+    const auto ends_spinning = [&] {
+      awaited = position_;
+      return awaited == task.begin || awaited == overdue_;
+    };
+    if (!spin_until(ends_spinning)) overdue_ = awaited;
     std::unique_lock<std::mutex> lock(mutex_, std::defer_lock);
     if (position_ == task.begin) {
       serve(me);
@@ -43,6 +49,8 @@ class relay {
   [[nodiscard]] const state<Method>& sum() const { return sum_; }
 
  private:
+  static constexpr u64 no_piece = ~u64{0};
+
   struct waiter {
     task_queue::task task;
     const partial_state<Method>& own;
@@ -73,6 +81,7 @@ class relay {
   alignas(64) std::atomic<u64> position_{0};
   state<Method> sum_;
   alignas(64) std::atomic<waiter*> sleepers_{nullptr};  // in the order of their pieces
+  std::atomic<u64> overdue_{no_piece};
   std::mutex mutex_;
   std::condition_variable served_;
 };

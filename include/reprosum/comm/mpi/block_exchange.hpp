@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "engine.hpp"
+#include "exchange.hpp"
 
 namespace reprosum::detail::comm {
 
@@ -17,23 +17,27 @@ struct elementwise_call {
   void* out;
   number_type type;
   u64 count;
-  int root = 0;                  // of reduce
-  std::vector<u64> shares = {};  // of reduce_scatter: each rank's results
+  int root = 0;                          // of reduce
+  std::vector<u64> receive_counts = {};  // of reduce_scatter
 
-  [[nodiscard]] bool is_scan() const { return pattern >= collective::scan; }
+  [[nodiscard]] bool is_scan() const {
+    return pattern == collective::scan || pattern == collective::exscan;
+  }
 };
 
 // Sums the columns of a dense block into `sums`. For a scan, it sets the block to their prefixes.
 using column_work = std::function<void(void* block, u64 lines, u64 width, void* sums)>;
 
-// Copies to or from a call's buffers, which only MPI may be able to reach. It gives MPI's status.
-using buffer_copy = int (*)(void* to, const void* from, u64 bytes);
+// Copies to or from a call's buffers, which may be in a GPU's memory.
+using buffer_copy = void (*)(void* to, const void* from, u64 bytes);
 
+template <class Transport>
 class block_exchange {
  public:
   // Allocates all that it needs, so that run() cannot fail on one rank for lack of memory.
-  // Only reduce_scatter needs `copy`: the other patterns just send and receive the buffers.
-  block_exchange(const mpi_ranks& ranks, elementwise_call call, column_work work,
+  // With `copy`, which reduce_scatter needs, nothing else touches the buffers: an MPI that reduces
+  // a GPU's memory may be unable to send it. Without, they are sent and received as they are.
+  block_exchange(const Transport& ranks, elementwise_call call, column_work work,
                  buffer_copy copy = nullptr)
       : ranks_(ranks),
         size_(static_cast<u64>(ranks.size)),
@@ -43,11 +47,10 @@ class block_exchange {
         element_(size_of(call_.type)),
         width_(widest()),
         block_(new char[size_ * width_ * element_]),
-        spare_(new char[(is_scatter() ? size_ : 1) * width_ * element_]),
-        counts_(size_),
-        starts_(size_),
-        line_counts_(size_),
-        line_starts_(size_) {}
+        sums_(new char[width_ * element_]),
+        staged_(copy_ != nullptr ? new char[size_ * width_ * element_] : nullptr),
+        parts_(size_),
+        lines_(size_) {}
 
   void run() { is_scatter() ? run_scattered() : run_evenly(); }
 
@@ -69,28 +72,24 @@ class block_exchange {
     return min(most, is_scatter() ? call_.count : width_for(call_.count));
   }
 
-  [[nodiscard]] MPI_Datatype datatype() const {
-    return element_ == 8 ? MPI_UINT64_T : element_ == 4 ? MPI_UINT32_T : MPI_UINT16_T;
-  }
-
   [[nodiscard]] const char* in_at(u64 i) const {
     return static_cast<const char*>(call_.in) + i * element_;
   }
 
   [[nodiscard]] char* out_at(u64 i) const { return static_cast<char*>(call_.out) + i * element_; }
 
-  [[nodiscard]] int own_count() const { return counts_[static_cast<std::size_t>(ranks_.rank)]; }
+  [[nodiscard]] int own_count() const {
+    return parts_.counts[static_cast<std::size_t>(ranks_.rank)];
+  }
 
-  // Sends each rank its part, and sums the parts that come back into spare_.
-  void sum_own_block(const void* parts) {
+  // Sends each rank its part, and sums the parts that come back into sums_.
+  void sum_own_block(const void* values) {
     for (u64 line = 0; line < size_; ++line) {
-      line_counts_[line] = own_count();
-      line_starts_[line] = static_cast<int>(line) * own_count();
+      lines_.counts[line] = own_count();
+      lines_.starts[line] = static_cast<int>(line) * own_count();
     }
-    check_mpi(MPI_Alltoallv(parts, counts_.data(), starts_.data(), datatype(), block_.get(),
-                            line_counts_.data(), line_starts_.data(), datatype(), ranks_.comm),
-              "exchange the ranks' values");
-    if (own_count() != 0) work_(block_.get(), size_, static_cast<u64>(own_count()), spare_.get());
+    ranks_.alltoallv(values, parts_, block_.get(), lines_, element_);
+    if (own_count() != 0) work_(block_.get(), size_, static_cast<u64>(own_count()), sums_.get());
   }
 
   void run_evenly() {
@@ -99,57 +98,54 @@ class block_exchange {
       const u64 width = width_for(count);
       for (u64 owner = 0; owner < size_; ++owner) {
         const u64 start = min(owner * width, count);
-        starts_[owner] = static_cast<int>(start);
-        counts_[owner] = static_cast<int>(min(width, count - start));
+        parts_.starts[owner] = static_cast<int>(start);
+        parts_.counts[owner] = static_cast<int>(min(width, count - start));
       }
-      sum_own_block(in_at(done));
-      check_mpi(call_.is_scan() ? return_prefixes(done) : gather_sums(done), "pass the sums on");
+      if (staged_) copy_(staged_.get(), in_at(done), count * element_);
+      sum_own_block(staged_ ? staged_.get() : in_at(done));
+      char* results = staged_ || !receives() ? staged_.get() : out_at(done);
+      call_.is_scan() ? return_prefixes(results) : gather_sums(results);
+      if (staged_ && receives()) copy_(out_at(done), results, count * element_);
     }
   }
 
-  int gather_sums(u64 done) {
-    if (call_.pattern == collective::allreduce) {
-      return MPI_Allgatherv(spare_.get(), own_count(), datatype(), out_at(done), counts_.data(),
-                            starts_.data(), datatype(), ranks_.comm);
-    }
-    return MPI_Gatherv(spare_.get(), own_count(), datatype(),
-                       ranks_.rank == call_.root ? out_at(done) : nullptr, counts_.data(),
-                       starts_.data(), datatype(), call_.root, ranks_.comm);
+  [[nodiscard]] bool receives() const {
+    if (call_.pattern == collective::reduce) return ranks_.rank == call_.root;
+    return call_.pattern != collective::exscan || ranks_.rank != 0;
   }
 
-  int return_prefixes(u64 done) {
-    const bool is_exclusive = call_.pattern == collective::exscan;
-    const bool gets_nothing = is_exclusive && ranks_.rank == 0;
-    if (is_exclusive) {
-      line_counts_[0] = 0;
-      for (u64 line = 1; line < size_; ++line) line_starts_[line] -= own_count();
+  void gather_sums(char* results) {
+    const int root = call_.pattern == collective::reduce ? call_.root : every_rank;
+    ranks_.gatherv(sums_.get(), own_count(), results, parts_, element_, root);
+  }
+
+  void return_prefixes(char* results) {
+    if (call_.pattern == collective::exscan) {
+      lines_.counts[0] = 0;
+      for (u64 line = 1; line < size_; ++line) lines_.starts[line] -= own_count();
     }
-    if (gets_nothing) counts_.assign(size_, 0);
-    return MPI_Alltoallv(block_.get(), line_counts_.data(), line_starts_.data(), datatype(),
-                         gets_nothing ? spare_.get() : out_at(done), counts_.data(), starts_.data(),
-                         datatype(), ranks_.comm);
+    if (!receives()) parts_.counts.assign(size_, 0);
+    ranks_.alltoallv(block_.get(), lines_, results, parts_, element_);
   }
 
   // In place, a round's results land only on values that this or an earlier round has sent.
   void run_scattered() {
-    const u64 longest = *std::max_element(call_.shares.begin(), call_.shares.end());
+    const u64 longest = *std::max_element(call_.receive_counts.begin(), call_.receive_counts.end());
     for (u64 done = 0; done < longest; done += width_) {
-      for (u64 owner = 0, first = 0; owner < size_; first += call_.shares[owner++]) {
-        const u64 count = min(width_, max(call_.shares[owner], done) - done);
-        starts_[owner] = static_cast<int>(owner * width_);
-        counts_[owner] = static_cast<int>(count);
+      for (u64 owner = 0, first = 0; owner < size_; first += call_.receive_counts[owner++]) {
+        const u64 count = min(width_, max(call_.receive_counts[owner], done) - done);
+        parts_.starts[owner] = static_cast<int>(owner * width_);
+        parts_.counts[owner] = static_cast<int>(count);
         if (count == 0) continue;
-        check_mpi(copy_(&spare_[owner * width_ * element_], in_at(first + done), count * element_),
-                  "read the terms");
+        copy_(&staged_[owner * width_ * element_], in_at(first + done), count * element_);
       }
-      sum_own_block(spare_.get());
+      sum_own_block(staged_.get());
       if (own_count() == 0) continue;
-      check_mpi(copy_(out_at(done), spare_.get(), static_cast<u64>(own_count()) * element_),
-                "write the sums");
+      copy_(out_at(done), sums_.get(), static_cast<u64>(own_count()) * element_);
     }
   }
 
-  mpi_ranks ranks_;
+  Transport ranks_;
   u64 size_;
   elementwise_call call_;
   column_work work_;
@@ -157,11 +153,44 @@ class block_exchange {
   u64 element_;
   u64 width_;
   std::unique_ptr<char[]> block_;
-  std::unique_ptr<char[]> spare_;  // this rank's sums; before that, the parts that a scatter sends
-  std::vector<int> counts_;
-  std::vector<int> starts_;
-  std::vector<int> line_counts_;
-  std::vector<int> line_starts_;
+  std::unique_ptr<char[]> sums_;
+  std::unique_ptr<char[]> staged_;  // a round's values and then its results, if there is a `copy`
+  slices parts_;                    // of this rank's values in a round, by the rank that sums them
+  slices lines_;                    // of block_, by the rank that sent them
 };
+
+// An element-wise all-reduce of contiguous arrays in host memory. The signature counts elements.
+struct array_sum {
+  const void* x;
+  void* out;
+  signature call;
+  const state_kind& kind;
+  column_work work;
+};
+
+// describe() gives an array_sum. A short array travels in the header, as a state for each number.
+template <class Transport, class Describe>
+void allreduce_array(const mpi_exchange<Transport>& ranks, Describe describe) {
+  std::optional<block_exchange<Transport>> blocks;
+  output_array results{};
+  message all = ranks.merge(usual_inline_bytes, [&](message& own) {
+    const array_sum it = describe();
+    results = {it.out, it.call.type};
+    const u64 count = checked_product(it.call.count, it.call.is_complex ? 2 : 1, "elements");
+    const u64 bytes = checked_product(count, size_of(results.type), "bytes");
+    const bool is_short = own.fits_inline(it.kind, count);
+    own.open(it.call, it.kind, is_short ? count : 0);
+    if (count == 0) return;
+    check_not_null(it.x, "input");
+    check_same_or_apart(it.x, it.out, bytes);
+    for (std::size_t i = 0; i < own.count(); ++i) {
+      it.kind.of_term(results.type, it.x, static_cast<i64>(i), own.state(i));
+    }
+    if (is_short) return;
+    blocks.emplace(
+        ranks, elementwise_call{collective::allreduce, it.x, it.out, results.type, count}, it.work);
+  });
+  blocks ? blocks->run() : all.write_values(results);
+}
 
 }  // namespace reprosum::detail::comm

@@ -6,7 +6,7 @@
 #include <cstdio>
 #include <mutex>
 
-#include "../message.hpp"
+#include "exchange.hpp"
 
 namespace reprosum::mpi {
 
@@ -67,7 +67,20 @@ class mpi_handles {
   }
 
   MPI_Datatype of_states(const state_kind& kind) { return datatype_for(&kind, kind.bytes); }
-  MPI_Datatype of_header(const message& it) { return datatype_for(nullptr, it.header_bytes()); }
+
+  // `kind` is null for a header.
+  MPI_Datatype datatype_for(const state_kind* kind, std::size_t bytes) {
+    const auto matches = [&](const entry& it) { return it.kind == kind && it.bytes == bytes; };
+    if (const entry* found = find(matches)) return found->datatype;
+    const std::lock_guard<std::mutex> lock(mutex_);
+    if (const entry* found = find(matches)) return found->datatype;
+    MPI_Datatype made = MPI_DATATYPE_NULL;
+    check_mpi(MPI_Type_contiguous(static_cast<int>(bytes / sizeof(u64)), MPI_UINT64_T, &made),
+              "create a datatype");
+    check_mpi(MPI_Type_commit(&made), "commit a datatype");
+    entries_.store(new entry{kind, bytes, made, entries_.load()}, std::memory_order_release);
+    return made;
+  }
 
  private:
   struct entry {
@@ -108,19 +121,6 @@ class mpi_handles {
     return it;
   }
 
-  MPI_Datatype datatype_for(const state_kind* kind, std::size_t bytes) {
-    const auto matches = [&](const entry& it) { return it.kind == kind && it.bytes == bytes; };
-    if (const entry* found = find(matches)) return found->datatype;
-    const std::lock_guard<std::mutex> lock(mutex_);
-    if (const entry* found = find(matches)) return found->datatype;
-    MPI_Datatype made = MPI_DATATYPE_NULL;
-    check_mpi(MPI_Type_contiguous(static_cast<int>(bytes / sizeof(u64)), MPI_UINT64_T, &made),
-              "create a datatype");
-    check_mpi(MPI_Type_commit(&made), "commit a datatype");
-    entries_.store(new entry{kind, bytes, made, entries_.load()}, std::memory_order_release);
-    return made;
-  }
-
   static void combine(void* other, void* into, int* count, MPI_Datatype* datatype) {
     const entry* found = get().find([&](const entry& it) { return it.datatype == *datatype; });
     if (found == nullptr) {
@@ -129,11 +129,7 @@ class mpi_handles {
       MPI_Abort(MPI_COMM_WORLD, MPI_ERR_TYPE);
       return;
     }
-    const auto merge = found->kind != nullptr ? found->kind->merge : message::merge_headers;
-    const std::size_t end = static_cast<std::size_t>(*count) * found->bytes;
-    for (std::size_t at = 0; at < end; at += found->bytes) {
-      merge(static_cast<char*>(into) + at, static_cast<const char*>(other) + at);
-    }
+    merge_elements({into, static_cast<std::size_t>(*count), found->kind, found->bytes}, other);
   }
 
   static int free_all(MPI_Comm /*self*/, int /*key*/, void* value, void* /*extra*/) {

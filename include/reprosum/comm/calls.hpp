@@ -1,0 +1,74 @@
+// The steps of the collective calls that are the same for every language and library.
+//
+// A `Ranks` has its `rank` and `size`, and merge(inline_bytes, pack), which makes this rank's
+// message, merges those of all ranks into it, checks it and returns it.
+//
+// Arguments are looked at only inside a pack() or describe(), so that a rank whose arguments are
+// bad still takes part, and all ranks learn of it.
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "../problem/problems.hpp"
+#include "message.hpp"
+
+namespace reprosum::detail::comm {
+
+// Each library overloads ranks_of(lookup, its communicator), which gives its Ranks. The first
+// argument lets a template find the overloads that are declared after it.
+struct lookup {};
+
+struct accumulator_list {
+  const state_kind* kind;
+  u64 count;
+  std::function<void*(std::size_t i)> state_at;  // throws for a bad accumulator
+  std::optional<i64> root;                       // with none, every rank gets the result
+  int order = 0;
+
+  // Bad arguments come to light after open(), so that this rank's message has the others' size.
+  void pack(message& own, int ranks) const {
+    const auto target = static_cast<int>(root.value_or(every_rank));
+    own.open({routine::accumulators, count, {}, false, target, order}, *kind, count);
+    for (std::size_t i = 0; i < count; ++i) std::memcpy(own.state(i), state_at(i), kind->bytes);
+    own.check_capacity();
+    if (!root || (*root >= 0 && *root < ranks)) return;
+    refuse_argument("the root " + std::to_string(*root) + " is not among the " +
+                    std::to_string(ranks) + " ranks");
+  }
+
+  void unpack(message& all, int rank) const {
+    if (root.value_or(rank) != rank) return;
+    for (std::size_t i = 0; i < count; ++i) std::memcpy(state_at(i), all.state(i), kind->bytes);
+  }
+};
+
+// describe() gives an accumulator_list.
+template <class Ranks, class Describe>
+void merge_accumulators(const Ranks& ranks, std::size_t inline_bytes, Describe describe) {
+  accumulator_list list{};
+  message all =
+      ranks.merge(inline_bytes, [&](message& own) { (list = describe()).pack(own, ranks.size); });
+  list.unpack(all, ranks.rank);
+}
+
+// A sum or a dot product of all ranks' shares. A complex result has two rows, and each needs a
+// state of its own: add(part, state) adds the terms of a problem of one row.
+template <class Problem, class Add>
+void pack_total(message& own, operation what, const state_kind& kind, const Problem& whole,
+                Add add) {
+  // The wider of two factors' types stands for both.
+  const bool y_is_wider = whole.sizes[1].bytes > whole.sizes[0].bytes;
+  const number_type type = y_is_wider ? whole.y.type : whole.x.type;
+  const row_layout& layout = whole.layout;
+  own.open({routine::total, 1, type, whole.what.is_complex, every_rank, 0, what}, kind,
+           layout.rows.size);
+  for (u64 row = 0; row < layout.rows.size; ++row) {
+    Problem part = whole;
+    part.layout = {index_space::line(1, {}), layout.terms, layout.row_start(row)};
+    part.out = {};
+    add(part, own.state(row));
+  }
+}
+
+}  // namespace reprosum::detail::comm
