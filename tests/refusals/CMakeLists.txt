@@ -35,6 +35,8 @@ add_refusal(two_bins_variance "${failed}need 3 bins" "variance(doubles, binned<d
 add_refusal(stray_option "${failed}ddof is only for" "mean(doubles, ddof{1})")
 add_refusal(two_methods "${failed}given twice" "sum(doubles, exact{}, binned<>{})")
 add_refusal(complex_result "${failed}must be complex if" "sum<std::complex<float>>(doubles).real()")
+add_refusal(real_result "${failed}must be complex if"
+            "sum<float>(std::vector<std::complex<float>>(1))")
 add_refusal(integer_function "${failed}terms must be float, double"
             "transform_sum<double>(doubles, std::negate<int>{})")
 

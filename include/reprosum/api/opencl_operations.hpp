@@ -97,7 +97,7 @@ template <class Out = void, class Executor, class X, class... Options,
           detail::opencl::if_form<Executor, X> = 0, detail::if_options<Options...> = 0>
 [[nodiscard]] auto sum(const Executor& where, const X& x, std::uint64_t n, Options... options) {
   detail::opencl::call call(where, x);
-  return detail::value_by<detail::result_t<Out, detail::opencl::value_t<X>>>(
+  return detail::value_by<Out, detail::opencl::value_t<X>>(
       call.on, [&](detail::output_array out) { return call.sum_into(out, n, options...); });
 }
 

@@ -70,10 +70,10 @@ class reduction {
 };
 
 // Returns the one result of a blocking call. make(output) gives the problem.
-template <class Result, class Executor, class Make>
-Result value_by(const Executor& where, Make make) {
-  Result result{};
-  auto problem = make(output_of<is_complex<Result>>(&result));
+template <class Chosen, class Usual, class Executor, class Make>
+auto value_by(const Executor& where, Make make) {
+  result_t<Chosen, Usual> result{};
+  auto problem = make(output_of<is_complex<Usual>>(&result));
   problem.has_host_result = true;
   check(problem);
   // The sum of nothing is the zero that the result starts as, so it needs no device.
@@ -86,7 +86,7 @@ Result value_by(const Executor& where, Make make) {
 template <operation what, class Chosen, class Executor, class X, class Y, class... Options>
 auto reduce_ranges(const Executor& where, const X& x, const Y& y, const Options&... options) {
   using form = reduction<what, typename X::element, Options...>;
-  return value_by<result_t<Chosen, typename form::usual_result>>(
+  return value_by<Chosen, typename form::usual_result>(
       where, [&](output_array out) { return form(options...).of_ranges(x, y, out); });
 }
 

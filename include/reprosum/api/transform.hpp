@@ -41,9 +41,7 @@ inline constexpr const void* no_array = nullptr;
 template <class Result, class... Options, class Executor, class X, class Y, class Function>
 Result transform_value(const Executor& where, const X* x, const Y* y, const Function& function,
                        const row_layout& layout) {
-  static_assert(!is_complex<Result>,
-                "reprosum: the output must be complex if the result is, and only then");
-  return value_by<Result>(where, [&](output_array out) {
+  return value_by<Result, double>(where, [&](output_array out) {
     return transformed<Options...>(x, y, function, layout, out);
   });
 }
