@@ -32,11 +32,11 @@ void add_rows(data kind, std::uint64_t n) {
     return [=](const T* x, T*) { benchmark::DoNotOptimize(plain_sum(where, x, n)); };
   };
 
-  const on_cpu team(all_cores());
-  const std::string team_name = name_of(team);
-  add_row(team_name + "/sum", "plain vector sum", 0.9, our_sum(team), their_sum(team));
-  add_row(team_name + "/cumsum", "plain two-pass scan", 0.7, our_scan(team),
-          [=](const T* x, T* out) { two_pass_scan(team, x, out, n); });
+  const on_cpu cores(all_cores());
+  const std::string cores_name = name_of(cores);
+  add_row(cores_name + "/sum", "plain vector sum", 0.9, our_sum(cores), their_sum(cores));
+  add_row(cores_name + "/cumsum", "plain two-pass scan", 0.7, our_scan(cores),
+          [=](const T* x, T* out) { two_pass_scan(cores, x, out, n); });
 
   const on_cpu core = one_core();
   const std::string core_name = name_of(core);

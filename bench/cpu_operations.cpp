@@ -100,22 +100,22 @@ void add_rows() {
         for (u64 i = 0; i < n; ++i) out[keys[i]] += x[i];
       });
 
-  const on_cpu team(all_cores());
+  const on_cpu cores(all_cores());
   add_row(
-      team, "dot", "plain vector loop", 0.8,
-      [=](const T* x, T* y) { benchmark::DoNotOptimize(dot(team, x, y, n)); },
-      [=](const T* x, T* y) { benchmark::DoNotOptimize(plain_dot<T>(team, x, y)); });
+      cores, "dot", "plain vector loop", 0.8,
+      [=](const T* x, T* y) { benchmark::DoNotOptimize(dot(cores, x, y, n)); },
+      [=](const T* x, T* y) { benchmark::DoNotOptimize(plain_dot<T>(cores, x, y)); });
   for (const matrix shape : matrices) {
     for (const int axis : {0, 1}) {
       add_row(
-          team, std::string("axis") + std::to_string(axis) + "-" + shape.name, "plain vector loop",
+          cores, std::string("axis") + std::to_string(axis) + "-" + shape.name, "plain vector loop",
           0.8,
           [=](const T* x, T* out) {
-            sum(team, array_view(x, {shape.rows, shape.columns}), axis,
+            sum(cores, array_view(x, {shape.rows, shape.columns}), axis,
                 array_view(out, axis == 0 ? shape.columns : shape.rows));
           },
           [=](const T* x, T* out) {
-            (axis == 0 ? plain_column_sums<T> : plain_row_sums<T>)(team, x, shape, out);
+            (axis == 0 ? plain_column_sums<T> : plain_row_sums<T>)(cores, x, shape, out);
           });
     }
   }

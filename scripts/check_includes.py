@@ -68,8 +68,8 @@ def faults(root: Path) -> Iterator[str]:
     for file in files:
         for number, name, included in includes(root, file):
             fault = None
-            if included is not None and included.suffix == ".cl":
-                continue  # OpenCL C, which C++ takes in as a string
+            if included is not None and included.suffix in (".cl", ".def"):
+                continue  # OpenCL C in a string, and the tables, which include nothing
             if included is not None:
                 graph.add(file, included)
                 fault = order_fault(LAYERS, file, included)

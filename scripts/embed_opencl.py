@@ -1,7 +1,8 @@
 """Makes the installed OpenCL C texts from src/opencl and the arithmetic that it shares with C++.
 
 It inlines the includes, drops comments, and gives private names a prefix, since C has no
-namespaces. With --check it writes nothing, and fails if a text is out of date.
+namespaces. The texts are kept in the repository, so that the headers need no build step.
+With --check it writes nothing, and fails if a text is out of date.
 """
 
 import re

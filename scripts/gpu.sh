@@ -207,7 +207,7 @@ stage_python() {
   export PYTHONPATH=$build/site REPROSUM_TEST_REQUIRE=cuda,torch,cupy,jax,mpi4py
   python3 -m reprosum
   logged python python3 -B -m pytest -q --tb=short -p no:cacheprovider \
-    tests/python/test_{libraries,tracers,derivatives,layouts,float_state,ranks}.py
+    tests/python/test_{libraries,usual_calls,tracers,derivatives,layouts,float_state,ranks}.py
   python3 bench/python_bench.py "$results/python.json"
 }
 

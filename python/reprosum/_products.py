@@ -62,8 +62,6 @@ def prepare_matmul(call: Call) -> Call:
     library = library_of(x, y)
     factors = factors_of(library, x, y, None, call.options)
     name = _compute.common_type(*factors)
-    if call.dtype is not None and type_name(call.dtype) != name:
-        raise TypeError(f"reprosum: out must be of type {name}, not {type_name(call.dtype)}")
     return call._replace(
         inputs=[_compute.converted(library, it, name, call.options) for it in factors]
     )

@@ -1,4 +1,5 @@
-// Bins in doubles, whatever the method's type, as core/window.hpp places them.
+// Bins in doubles, whatever the method's type, as core/window.hpp places them. With group sizes
+// as arguments, one program then serves each method and term.
 
 typedef double lane;
 

@@ -49,7 +49,7 @@ def test_out_and_mixed_types(rng):
         (np.ones(2, "float16"), np.ones(2, "float16"), None, TypeError, "not float16"),
         (np.ones(2, complex), np.ones(2), None, TypeError, "not complex128"),
         (np.ones(2, int), np.ones(2, int), None, TypeError, "int64"),
-        (np.ones((2, 2)), np.ones(2), np.ones(2, "float32"), TypeError, "out must be of type"),
+        (np.ones((2, 2)), np.ones(2), np.ones(2, "float32"), TypeError, "be all float64"),
         (np.ones((2, 2)), np.ones(2), np.ones(3), ValueError, "out has the shape"),
     ],
 )

@@ -14,17 +14,13 @@ struct communicator {};
 }  // namespace over_integers
 
 namespace detail::comm {
-integer_ranks engine_of(over_integers::communicator /*world*/) {
-  return {tests::world_rank, [](integer_op op, i64* words, std::size_t count) {
+integer_ranks ranks_of(lookup /*here*/, over_integers::communicator /*world*/) {
+  return {tests::world_rank, tests::world_size, [](integer_op op, i64* words, std::size_t count) {
             MPI_Allreduce(MPI_IN_PLACE, words, static_cast<int>(count), MPI_INT64_T,
                           op == integer_op::sum ? MPI_SUM : MPI_MAX, MPI_COMM_WORLD);
           }};
 }
 }  // namespace detail::comm
-
-namespace over_integers {
-#include <reprosum/api/public_forms.inc>
-}  // namespace over_integers
 }  // namespace reprosum
 
 namespace tests {
@@ -41,8 +37,8 @@ MPI_Comm world() { return MPI_COMM_WORLD; }
 }  // namespace with_mpi
 
 namespace with_integers {
-namespace engine = reprosum::over_integers;
-engine::communicator world() { return {}; }
+namespace engine = reprosum::collectives;
+reprosum::over_integers::communicator world() { return {}; }
 #define SUITE IntegersOverMpi
 #define BASE Fields
 #include "every_engine.inc"

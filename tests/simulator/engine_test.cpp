@@ -55,7 +55,7 @@ TEST(DeviceEngine, OldPostsAreNeverTakenWhenEpochsComeRoundAgain) {
     reprosum::cumsum(where, values, values);
     return same_bits(array_of(values), reference({f64, f64, 3}).scan(terms));
   };
-  // Only the long scans write to the far end of the board, and their epochs are equal.
+  // Only the long scans write to the far end of the tile states, and their epochs are equal.
   for (int cycle = 0; cycle < 3; ++cycle) {
     ASSERT_TRUE(check(1000));
     for (u64 i = 1; i < reprosum::detail::kernels::last_epoch; ++i) ASSERT_TRUE(check(40));

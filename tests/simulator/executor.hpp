@@ -46,7 +46,7 @@ class device {
   }
 
   machine processor;
-  // Scratch starts as what would look like valid posts of the first launch.
+  // Scratch starts as what would look like valid tile states of the first launch.
   std::vector<std::uint64_t> scratch_memory =
       std::vector<std::uint64_t>(dispatch::workspace::bytes / 8, 3);
   dispatch::workspace scratch{scratch_memory.data()};

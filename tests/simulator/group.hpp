@@ -105,7 +105,7 @@ class group {
     return pointer;
   }
 
-  [[nodiscard]] team& own_sub_group() const {
+  [[nodiscard]] barrier_party& own_sub_group() const {
     return self_.group->sub_groups[static_cast<std::size_t>(sub_group())];
   }
 

@@ -7,7 +7,7 @@
 
 namespace simulator {
 
-void work_item::wait_for(team& others) {
+void work_item::wait_for(barrier_party& others) {
   others.waiting.push_back(this);
   if (others.waiting.size() == others.members.size()) {
     group->ready.insert(group->ready.end(), others.waiting.begin(), others.waiting.end());

@@ -28,7 +28,7 @@ struct launch_size {
 struct work_item;
 
 // Work-items that wait for each other: a group, or a sub-group.
-struct team {
+struct barrier_party {
   std::vector<work_item*> members;
   std::vector<work_item*> waiting;
 };
@@ -36,8 +36,8 @@ struct team {
 struct work_group {
   int index;
   int count;
-  team all;
-  std::vector<team> sub_groups;
+  barrier_party all;
+  std::vector<barrier_party> sub_groups;
   std::unique_ptr<unsigned char[]> shared;
   std::vector<work_item*> ready;
   std::size_t unfinished;
@@ -53,7 +53,7 @@ struct work_item {
   // What the lane offers to its sub-group. Turns alternate, since a fast lane gets one ahead.
   alignas(16) unsigned char offers[2][1024] = {};
 
-  void wait_for(team& others);
+  void wait_for(barrier_party& others);
   void yield();
 };
 

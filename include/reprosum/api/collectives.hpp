@@ -16,9 +16,9 @@ template <class Range>
 accumulator_list list_of(Range&& accumulators, std::optional<i64> root = {}) {
   auto view = output_range(accumulators);
   line_up(view);
-  const auto state_at = [first = view.data, step = view.step](std::size_t i) -> void* {
-    check_not_null(first, "accumulator");
-    return first + static_cast<i64>(i) * step;
+  const auto state_at = [view](std::size_t i) -> void* {
+    check_not_null(view.data, "accumulator");
+    return &view[i];
   };
   return {&kind_of_accumulators(view.data), view.size, state_at, root, view.order};
 }

@@ -1,4 +1,5 @@
-// Accumulators across a work-group, in users' own SYCL kernels.
+// Accumulators across a work-group, in users' own SYCL kernels. They are built from the standard's
+// integer collectives, because standard SYCL gives a function no local memory of its own.
 #pragma once
 
 #include <sycl/sycl.hpp>

@@ -23,7 +23,8 @@ struct accumulator_list {
   const state_kind* kind;
   u64 count;
   std::function<void*(std::size_t i)> state_at;  // throws for a bad accumulator
-  std::optional<i64> root;                       // with none, every rank gets the result
+  // With none, every rank gets the result. All get the message anyway, and so learn of a failure.
+  std::optional<i64> root;
   int order = 0;
 
   // Bad arguments come to light after open(), so that this rank's message has the others' size.
@@ -61,11 +62,11 @@ void pack_total(message& own, operation what, const state_kind& kind, const Prob
   const bool y_is_wider = whole.sizes[1].bytes > whole.sizes[0].bytes;
   const number_type type = y_is_wider ? whole.y.type : whole.x.type;
   const row_layout& layout = whole.layout;
-  own.open({routine::total, 1, type, whole.what.is_complex, every_rank, 0, what}, kind,
+  own.open(signature{routine::total, 1, type, whole.what.is_complex, every_rank, 0, what}, kind,
            layout.rows.size);
   for (u64 row = 0; row < layout.rows.size; ++row) {
     Problem part = whole;
-    part.layout = {index_space::line(1, {}), layout.terms, layout.row_start(row)};
+    part.layout = row_layout{index_space::line(1, {}), layout.terms, layout.row_start(row)};
     part.out = {};
     add(part, own.state(row));
   }

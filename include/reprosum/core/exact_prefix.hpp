@@ -2,7 +2,8 @@
 // costs a few additions a term. Any other goes through the wide integer term by term.
 //
 // Terms and results are bit patterns of doubles. For a narrower output the results are rounded to
-// odd, which makes rounding them again harmless.
+// odd, which makes rounding them again harmless. A sticky bit stands for earlier terms below the
+// window, so that one tiny term slows one stretch and not all later ones.
 #pragma once
 
 #include "exact_window.hpp"

@@ -1,4 +1,5 @@
-// A state kept in doubles, so that its value after each term costs a few additions.
+// A state kept in doubles, so that its value after each term costs a few additions. Float bins are
+// kept so too, since the format's value rounds to 53 bits, which the hardware then does.
 #pragma once
 
 #include "state.hpp"

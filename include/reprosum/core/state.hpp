@@ -48,7 +48,8 @@ struct partial_state : top_bin {
 template <class Method, bool = is_exact<Method>>
 struct state;
 
-// Bin j counts carry[j] * 2^low_bits + low[j].
+// Bin j counts carry[j] * 2^low_bits + low[j]. So no 128-bit type is needed, and thousands of
+// states can be added as plain 64-bit integers before a carry is due.
 template <class Method>
 struct state<Method, false> : top_bin {
   static constexpr int folds = Method::folds;

@@ -1,5 +1,6 @@
 // One thread's binned sums of many rows at once, each in a vector lane. It suits rows that
-// interleave, as the columns of a matrix do, and rows that are short.
+// interleave, as the columns of a matrix do, and rows that are short. Setting up and reducing a
+// vector for each such row would cost more than its terms.
 #pragma once
 
 #include "line_sum.hpp"

@@ -6,7 +6,8 @@
 namespace reprosum::detail::cpu {
 
 // A piece is cut into runs of one length and a short tail. The first pass sums each run, which
-// gives each its starting state; the second scans one run in every vector lane.
+// gives each its starting state; the second scans one run in every vector lane, through a
+// transpose. That needs no prefix sum across lanes.
 template <class Method, class T>
 class piece_scanner {
  public:

@@ -158,6 +158,8 @@ struct epilogue {
     if (!divides) {
       value = sum.value();
     } else {
+      // Dividing all that the state holds makes a constant's mean that constant, and its variance
+      // 0.
       auto quotient = divide(sum, of_squares ? count - ddof : count);
       if (of_spread && !of_squares) {
         const pass::wide_double centre{as_double(quotient.first(53)), as_double(quotient.next(53))};

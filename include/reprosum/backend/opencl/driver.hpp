@@ -7,6 +7,9 @@
 //   check_buffer(address, region)   throws if that is a buffer which the call cannot use so
 //   offset_of(address)              the bytes that a kernel must add to that memory argument
 //   launch(program, kernel, shape, arguments)
+//
+// A sum takes two launches and a cumulative sum reads its input twice, since OpenCL 1.2 promises
+// neither forward progress nor that groups see each other's stores.
 #pragma once
 
 #include "../../device/dispatch/staging.hpp"

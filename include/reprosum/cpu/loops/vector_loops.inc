@@ -265,6 +265,9 @@ REPROSUM_VECTOR_FUNCTION bool is_any_set(Vector flags) {
 // Scans one run of terms in each lane, from that lane's running prefix. The runs follow each other
 // in memory, their length is a multiple of the lane count, and no term moves the bins or has a bit
 // below the first `used_folds` of them.
+//
+// Fused multiply-adds as extra adders are no faster on AMD Zen 3. A loop of their own for the
+// values would, on Zen 4, help AVX2 and hinder AVX-512.
 template <class Method, class T, bool joined, int used_folds = Method::folds>
 REPROSUM_TARGET void scan_runs(const T* in, T* out, int run_length,
                                const running_prefix<Method>* starts) {

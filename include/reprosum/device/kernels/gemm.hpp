@@ -1,4 +1,5 @@
-// A matrix product for any device, and the merge of the tiles that a schedule splits.
+// A matrix product for any device, and the merge of the tiles that a schedule splits. The merge
+// is a launch of its own, so no group waits for another, and any grid is safe.
 #pragma once
 
 #include "../../problem/gemm/worker.hpp"

@@ -1,5 +1,8 @@
 // The cumulative sum. Each group takes a tile: its work-items sum their runs, learn the state
 // before their own, and go through their items again to write each prefix.
+//
+// The tile stays in shared memory and not in registers, so that more tiles are in flight. Threads
+// and tiles combine with the full merge, so bins that move slow only the thread that moves them.
 #pragma once
 
 #include "../../problem/problems.hpp"

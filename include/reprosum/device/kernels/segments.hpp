@@ -3,29 +3,10 @@
 #pragma once
 
 #include "../../problem/segment_shares.hpp"
+#include "../primitives/fault_word.hpp"
 #include "rows.hpp"
 
 namespace reprosum::detail::kernels {
-
-// Calls visit(i) for this work-item's share of 0 to n - 1.
-template <class Group, class Visit>
-REPROSUM_FUNCTION void for_each_index(const Group& group, u64 n, Visit visit) {
-  const auto size = static_cast<u64>(group.size());
-  for (u64 i = static_cast<u64>(group.index()) * size + static_cast<u64>(group.item()); i < n;
-       i += static_cast<u64>(group.count()) * size) {
-    visit(i);
-  }
-}
-
-// The first bad index, as ~position. It starts at 0, which is ~no_position.
-struct fault_word {
-  u64* word;
-
-  REPROSUM_FUNCTION void report(u64 position) const { raise_atomically(word, ~position); }
-
-  // In a later launch.
-  [[nodiscard]] REPROSUM_FUNCTION u64 position() const { return ~*word; }
-};
 
 struct check_offsets_kernel {
   static constexpr int resident_items = 1024;

@@ -1,7 +1,8 @@
 // Binned sums of very short rows, one for each work-item, where any bookkeeping would dominate.
 #pragma once
 
-#include "segments.hpp"
+#include "../../problem/term_iterators.hpp"
+#include "../primitives/work_group.hpp"
 
 namespace reprosum::detail::kernels {
 

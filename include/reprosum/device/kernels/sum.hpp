@@ -1,4 +1,7 @@
 // The sum in one launch: each group folds its share, and the last group to finish combines them.
+//
+// Programmatic dependent launch would save a microsecond on Hopper. But the input is loaded as
+// read-only for the whole launch, which is untrue while the kernel before it still runs.
 #pragma once
 
 #include "../../core/thread_sum.hpp"

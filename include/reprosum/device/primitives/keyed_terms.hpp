@@ -2,8 +2,10 @@
 #pragma once
 
 #include "../../core/scatter_table.hpp"
-#include "../kernels/segments.hpp"
+#include "../../problem/problems.hpp"
+#include "fault_word.hpp"
 #include "term_span.hpp"
+#include "work_group.hpp"
 
 namespace reprosum::detail::kernels {
 

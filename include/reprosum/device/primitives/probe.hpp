@@ -71,7 +71,7 @@ struct probe {
 };
 
 // A program may hold copies of one kernel from files with different options, and the runtime runs
-// whichever it likes. So the probe is a part of the kernel that it vouches for.
+// whichever it likes. So the probe is a part of the kernel that it tests.
 template <class Kernel>
 struct probed {
   static constexpr int resident_items = Kernel::resident_items;

@@ -2,6 +2,7 @@
 //
 // Bins that keep every bit of every term serve any bucket that reaches no higher. Its own bins
 // would hold the same counts, with other empty bins around them, and those do not change a value.
+// Reading the terms in order to find it is faster than looking up the top of each term's bucket.
 #pragma once
 
 #include "../../core/grid.hpp"

@@ -75,6 +75,16 @@ struct plain_accesses {
   REPROSUM_FUNCTION static void finish_copies() {}
 };
 
+// Calls visit(i) for this work-item's share of 0 to n - 1.
+template <class Group, class Visit>
+REPROSUM_FUNCTION void for_each_index(const Group& group, u64 n, Visit visit) {
+  const auto size = static_cast<u64>(group.size());
+  for (u64 i = static_cast<u64>(group.index()) * size + static_cast<u64>(group.item()); i < n;
+       i += static_cast<u64>(group.count()) * size) {
+    visit(i);
+  }
+}
+
 template <class Stored>
 REPROSUM_FUNCTION int terms_past_vector(const Stored* pointer) {
   return static_cast<int>(reinterpret_cast<std::uintptr_t>(pointer) % 16 / sizeof(Stored));

@@ -22,7 +22,8 @@ struct tile {
 };
 
 // A segment's partials so far. The newest are planes, each a row-major tile. Older ones have been
-// folded into a partial state for each element, which is four times as large.
+// folded into a partial state for each element, which is four times as large. Those fit neither
+// registers nor shared memory, so planes are folded only a few at a time.
 template <class T>
 struct slot {
   static constexpr int most_planes = 4;

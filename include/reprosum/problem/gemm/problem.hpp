@@ -6,6 +6,8 @@
 namespace reprosum::detail::matrix {
 
 // How many products one chain of fused multiply-adds takes. It is a part of the format.
+// With 2048, a 4096^3 product on Hopper is 5 to 10% slower for the merging. Longer chunks would
+// leave small matrices too few to share out.
 inline constexpr int chunk_length = 4096;
 
 // A's lines are its rows, and B's its columns. Steps count elements.
