@@ -5,6 +5,10 @@ find_package(nanobind CONFIG REQUIRED)
 # Code made for size would slow the short calls.
 nanobind_add_module(_core STABLE_ABI NOMINSIZE
   calls.cpp core.cpp operands.cpp operations.cpp ranks.cpp)
+# As one file each, the bindings and nanobind's own library compile in half the time.
+get_target_property(nanobind_library _core LINK_LIBRARIES)
+list(FILTER nanobind_library INCLUDE REGEX ^nanobind)
+set_target_properties(_core ${nanobind_library} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 target_include_directories(_core SYSTEM PRIVATE ${Python_NumPy_INCLUDE_DIRS})
 target_link_libraries(_core PRIVATE reprosum_runtime reprosum)
 if(NOT APPLE)

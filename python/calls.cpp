@@ -20,8 +20,8 @@ struct torch_functions {
   std::vector<nb::object> types;
   std::vector<std::pair<nb::object, nb::object>> usual_state;
   std::vector<nb::object> is_unusual;
-  nb::object requires_grad, is_grad_enabled, to_dlpack, new_empty, new_full, increment_version;
-  nb::object get_num_threads, current_stream;
+  nb::object requires_grad, is_grad_enabled, to_dlpack, data_ptr, new_empty, new_full;
+  nb::object increment_version, get_num_threads, current_stream;
   nb::dict dtypes;
 };
 
@@ -44,8 +44,8 @@ class numpy_library {
   static runtime::place place_of(const operand& /*x*/, int threads) { return {on_cpu(threads)}; }
 
   // A result with no axes is a scalar, which can be made only once its value is known.
-  nb::object allocate(nb::handle /*like*/, const integers& shape, const type_facts& type,
-                      operand& out) {
+  nb::object allocate(nb::handle /*like*/, const operand& /*x*/, const integers& shape,
+                      const type_facts& type, operand& out) {
     out.data = scalar_;
     out.type = &type;
     if (shape.size() == 0) return nb::none();
@@ -70,7 +70,7 @@ class torch_library {
                        [](const auto& it) { return it.first().equal(it.second); });
   }
 
-  bool open(nb::handle tensor, operand& found) {
+  static bool open(nb::handle tensor, operand& found) {
     const auto holds = [&](const nb::object& test) { return test(tensor).is(Py_True); };
     try {
       return is_tensor(tensor) &&
@@ -92,18 +92,28 @@ class torch_library {
     return {on_cpu(), x.device, at_address(stream), false};
   }
 
-  // The tensor keeps its memory alive, so the capsule need not.
-  static nb::object allocate(nb::handle like, const integers& shape, const type_facts& type,
-                             operand& out, bool of_nans = false) {
-    const auto dtype = nb::arg("dtype") = torch->dtypes[type.name];
-    nb::object result =
-        !of_nans ? torch->new_empty(like, tuple_of(shape), dtype)
-                 : torch->new_full(like, tuple_of(shape),
-                                   nb::steal(type.is_complex() ? PyComplex_FromDoubles(NAN, NAN)
-                                                               : PyFloat_FromDouble(NAN)),
-                                   dtype);
-    describe(torch->to_dlpack(result), out);
+  // The new tensor is contiguous, so only its address has to be asked for.
+  static nb::object allocate(nb::handle like, const operand& x, const integers& shape,
+                             const type_facts& type, operand& out, bool of_nans = false) {
+    nb::object result;
+    if (of_nans) {
+      PyObject* nan = type.is_complex() ? PyComplex_FromDoubles(NAN, NAN) : PyFloat_FromDouble(NAN);
+      result = torch->new_full(like, tuple_of(shape), nb::steal(nan), dtype_keyword(type));
+    } else if (&type == x.type) {
+      result = torch->new_empty(like, tuple_of(shape));
+    } else {
+      result = torch->new_empty(like, tuple_of(shape), dtype_keyword(type));
+    }
+    out.data = at_address(nb::cast<std::uintptr_t>(torch->data_ptr(result)));
+    out.type = &type;
+    out.device = x.device;
+    out.set_contiguous(shape);
     return result;
+  }
+
+ private:
+  static nb::arg_v dtype_keyword(const type_facts& type) {
+    return nb::arg("dtype") = torch->dtypes[type.name];
   }
 };
 
@@ -179,7 +189,9 @@ void count_groups(indexed_sum& operation, nb::handle given) {
 
 // Null where the result has to be converted, or the type refused.
 const type_facts* result_type(const type_facts& usual, nb::handle dtype, const operand& out) {
-  const type_facts* type = !dtype.is_none() ? type_named(dtype) : out.type ? out.type : &usual;
+  const type_facts* type = !dtype.is_none()      ? type_named(dtype)
+                           : out.type != nullptr ? out.type
+                                                 : &usual;
   const bool fits =
       type != nullptr && type->is_floating() && type->is_complex() == usual.is_complex();
   return fits && (out.type == nullptr || out.type == type) ? type : nullptr;
@@ -218,8 +230,9 @@ nb::object usual_call(const Operation& operation, const call& it) {
     if (!operation.checks) {
       // A bad index leaves the output as it was, so without a check that has to be NaN.
       operand position;
-      result = library.allocate(it.x, shape, *type, out, true);
-      bad_position = library.allocate(it.x, {}, runtime::type_numbered(REPROSUM_INT64), position);
+      result = library.allocate(it.x, x, shape, *type, out, true);
+      bad_position =
+          library.allocate(it.x, x, {}, runtime::type_numbered(REPROSUM_INT64), position);
       all.bad_position = position.data;
     }
   }
@@ -232,7 +245,7 @@ nb::object usual_call(const Operation& operation, const call& it) {
     if (!is_numpy) torch->increment_version(it.out);
     result = nb::borrow(it.out);
   } else if (!result.is_valid()) {
-    result = library.allocate(it.x, shape, *type, out);
+    result = library.allocate(it.x, x, shape, *type, out);
   }
 
   bool is_finite = false;
@@ -312,6 +325,7 @@ void use_torch(const nb::kwargs& it) {
                               it["requires_grad"],
                               it["is_grad_enabled"],
                               it["to_dlpack"],
+                              it["data_ptr"],
                               it["new_empty"],
                               it["new_full"],
                               it["increment_version"],

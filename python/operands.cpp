@@ -66,16 +66,17 @@ bool describe_dlpack(const nb::dlpack::dltensor& tensor, operand& found) {
   }
   found.data = static_cast<char*>(tensor.data) + tensor.byte_offset;
   found.type = row_of(tensor.dtype);
+  if (tensor.strides == nullptr) {
+    integers extents;
+    extents.append(tensor.shape, tensor.shape + tensor.ndim);
+    found.set_contiguous(extents);
+    return true;
+  }
   const i64 bytes = std::max(tensor.dtype.bits / 8, 1);
   for (int axis = 0; axis < tensor.ndim; ++axis) {
-    i64 stride = 1;
-    if (tensor.strides != nullptr) {
-      // CuPy divides a negative stride in bytes as if it were unsigned. This undoes that.
-      stride = static_cast<i64>(static_cast<detail::u64>(tensor.strides[axis]) * bytes) / bytes;
-    } else {
-      for (int inner = axis + 1; inner < tensor.ndim; ++inner) stride *= tensor.shape[inner];
-    }
-    found.add_axis(tensor.shape[axis], stride);
+    // CuPy divides a negative stride in bytes as if it were unsigned. This undoes that.
+    const auto stride = static_cast<i64>(static_cast<detail::u64>(tensor.strides[axis]) * bytes);
+    found.add_axis(tensor.shape[axis], stride / bytes);
   }
   return true;
 }
@@ -98,6 +99,14 @@ bool operand::is_contiguous() const {
     if (shape[axis] != 1 && strides[axis] != stride) return size() == 0;
   }
   return true;
+}
+
+void operand::set_contiguous(const integers& extents) {
+  for (int axis = 0; axis < extents.size(); ++axis) {
+    i64 stride = 1;
+    for (int inner = axis + 1; inner < extents.size(); ++inner) stride *= extents[inner];
+    add_axis(extents[axis], stride);
+  }
 }
 
 bool operand::overlaps(const operand& other) const {

@@ -88,6 +88,7 @@ struct operand {
     shape.push_back(extent);
     strides.push_back(stride);
   }
+  void set_contiguous(const integers& extents);
   // Its first element alone, for add_axis to make a view of.
   [[nodiscard]] operand origin() const {
     operand first;

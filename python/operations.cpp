@@ -183,9 +183,9 @@ bool reduction::run(const runtime::place& at, reprosum_method how, const arrays&
   return false;
 }
 
-scan::scan(nb::handle given, nb::handle exclusive, nb::handle reverse)
+scan::scan(nb::handle given_axis, nb::handle exclusive, nb::handle reverse)
     : is_exclusive(is_true(exclusive)), is_reversed(is_true(reverse)) {
-  if (!given.is_none()) axis = index_of(given);
+  if (!given_axis.is_none()) axis = index_of(given_axis);
 }
 
 int scan::along(int rank) const {
@@ -256,7 +256,7 @@ bool dot::run(const runtime::place& at, reprosum_method how, const arrays& it) c
   return reduce(left, right);
 }
 
-integers matmul::shape(const integers& x, const integers& y) const {
+integers matmul::shape(const integers& x, const integers& y) {
   if (x.size() == 0 || y.size() == 0) refuse_shapes(x, y);
   check_inner_axes(x, y);
   integers result;
@@ -273,11 +273,11 @@ integers matmul::shape(const integers& x, const integers& y) const {
   return result;
 }
 
-bool matmul::takes(const operand& x, const operand& y) const {
+bool matmul::takes(const operand& x, const operand& y) {
   return x.type == y.type && !x.is_swapped && !y.is_swapped;
 }
 
-bool matmul::run(const runtime::place& at, reprosum_method /*how*/, const arrays& it) const {
+bool matmul::run(const runtime::place& at, reprosum_method /*how*/, const arrays& it) {
   const bool has_rows = it.x.rank() > 1;
   const bool has_columns = it.y.rank() > 1;
   const int batch_rank = it.out.rank() - int{has_rows} - int{has_columns};

@@ -1,9 +1,11 @@
 // Each operation holds its own arguments, and has the same members:
-//   shape(x, y)        the result's shape, from those of the inputs. It refuses ones that do not
-//   fit usual_type(x)      the result's type where none is asked for takes(x, y)        whether
-//   `run` takes the inputs as they are, with nothing to warn of run(at, how, it)   does or starts
-//   the work, and touches no Python object. It returns whether
-//                      it has learnt on the way that all results are finite
+//
+//   shape(x, y)       the result's shape. It refuses inputs whose shapes do not fit
+//   usual_type(x)     the result's type where none is asked for
+//   takes(x, y)       whether `run` takes the inputs as they are, with nothing to warn of
+//   run(at, how, it)  does or starts the work, and touches no Python object. It returns whether it
+//                     has learnt on the way that all results are finite
+//
 // An operation of one input ignores `y`. The gradients are on the Python side.
 #pragma once
 
@@ -34,7 +36,7 @@ struct operation {
 
 // A statistic of the runtime's table, along some axes.
 struct reduction : operation {
-  reduction(const char* name, nb::handle axis, nb::handle keepdims, nb::handle ddof);
+  reduction(const char* name, nb::handle axis, nb::handle keepdims, nb::handle given_ddof);
 
   [[nodiscard]] integers axes(int rank) const;
   [[nodiscard]] integers shape(const integers& x, const integers& y) const;
@@ -52,7 +54,7 @@ struct reduction : operation {
 };
 
 struct scan : operation {
-  scan(nb::handle axis, nb::handle exclusive, nb::handle reverse);
+  scan(nb::handle given_axis, nb::handle exclusive, nb::handle reverse);
 
   // Whether an input of this rank is taken as one row.
   [[nodiscard]] bool flattens(int rank) const { return rank == 0 || (!axis && rank > 1); }
@@ -80,9 +82,9 @@ struct dot : operation {
 };
 
 struct matmul : operation {
-  [[nodiscard]] integers shape(const integers& x, const integers& y) const;
-  [[nodiscard]] bool takes(const operand& x, const operand& y) const;
-  bool run(const runtime::place& at, reprosum_method how, const arrays& it) const;
+  [[nodiscard]] static integers shape(const integers& x, const integers& y);
+  [[nodiscard]] static bool takes(const operand& x, const operand& y);
+  static bool run(const runtime::place& at, reprosum_method how, const arrays& it);
 };
 
 // The sums of the parts of x that keys or offsets pick.

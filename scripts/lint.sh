@@ -43,8 +43,9 @@ done
   files "${apart[@]#:!}"
   files '*.cpp' ':!*sycl*' ':!tests/hip' "${joined[@]/#/:!}"
 } | xargs -I '{}' -P "$(getconf _NPROCESSORS_ONLN)" \
-  clang-tidy-22 --quiet '{}' -- -std=c++17 -Iinclude -Isrc -DREPROSUM_METHOD=1 \
+  clang-tidy-22 --quiet '{}' -- -std=c++17 -Iinclude -Isrc \
   -isystem "$($python_tools/python -c 'import nanobind; print(nanobind.include_dir())')" \
+  -isystem "$($python_tools/python -c 'import numpy; print(numpy.get_include())')" \
   -isystem "$($python_tools/python -c 'import sysconfig; print(sysconfig.get_path("include"))')" \
   -isystem /usr/include/eigen3 -isystem /usr/include/trilinos -isystem .tools/cccl/include/cccl \
   -isystem .tools/openblas/include "${mpi_includes[@]}" -DOMPI_SKIP_MPICXX -DREPROSUM_TEST_SHMEM \

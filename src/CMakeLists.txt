@@ -2,23 +2,20 @@
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CUDA_VISIBILITY_PRESET hidden)
 
-# The slowest to compile come first.
-add_library(reprosum_runtime STATIC runtime/cpu_three_folds.cpp runtime/cpu_other_methods.cpp
-  runtime/gemm.cpp runtime/methods.cpp runtime/operations.cpp runtime/problems.cpp
-  runtime/shares.cpp runtime/states.cpp)
+# Parsing the headers is most of the time that a short file takes, so those compile as one.
+add_library(reprosum_runtime STATIC runtime/cpu_engines.cpp runtime/gemm.cpp runtime/methods.cpp
+  runtime/operations.cpp runtime/problems.cpp runtime/shares.cpp runtime/states.cpp)
+set_target_properties(reprosum_runtime PROPERTIES UNITY_BUILD ON)
+set_source_files_properties(runtime/cpu_engines.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_link_libraries(reprosum_runtime PRIVATE reprosum_strict)
 target_include_directories(reprosum_runtime PUBLIC .)
 set_target_properties(reprosum_runtime PROPERTIES CXX_VISIBILITY_PRESET hidden)
 
 if(REPROSUM_HAS_CUDA)
-  foreach(method exact binned<double> binned<float> detail::any_folds<double> detail::any_folds<float>)
-    string(MAKE_C_IDENTIFIER ${method} name)
-    set(source ${CMAKE_CURRENT_BINARY_DIR}/${name}.cu)
-    file(CONFIGURE OUTPUT ${source} CONTENT
-      "#define REPROSUM_METHOD @method@\n#include \"runtime/cuda_method.cu\"\n" @ONLY)
-    target_sources(reprosum_runtime PRIVATE ${source})
-  endforeach()
-  target_sources(reprosum_runtime PRIVATE runtime/cuda_captures.cu runtime/cuda_devices.cu runtime/cuda_gemm.cu)
+  set(kernels runtime/cuda_exact.cu runtime/cuda_three_folds.cu runtime/cuda_gemm.cu
+    runtime/cuda_any_folds.cu runtime/cuda_captures.cu runtime/cuda_devices.cu)
+  target_sources(reprosum_runtime PRIVATE ${kernels})
+  set_source_files_properties(${kernels} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
   target_compile_definitions(reprosum_runtime PRIVATE REPROSUM_WITH_CUDA)
 else()
   target_sources(reprosum_runtime PRIVATE runtime/no_cuda.cpp)

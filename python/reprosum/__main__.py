@@ -1,4 +1,4 @@
-"""Checks each instruction set and device against known bits, and times it beside a plain sum."""
+"""Checks each instruction set and device against known bits, and times its sum."""
 
 import sys
 import timeit
@@ -50,9 +50,8 @@ def main() -> int:
         verdicts.append(report(f"cpu {name}", bits_of_sum(place, known), ours, plain, "numpy.sum"))
     for device, name in enumerate(_core.cuda_devices()):
         bits = bits_of_sum(_core.on_cuda(device, 0), known)
-        verdicts.append(
-            report(f"cuda:{device} {name}", bits, *_core.time_cuda_sums(device, TIMED_TERMS), "CUB")
-        )
+        times = _core.time_cuda_sums(device, TIMED_TERMS)
+        verdicts.append(report(f"cuda:{device} {name}", bits, *times, "memory"))
     if why := _core.why_no_cuda():
         print(f"no CUDA device: {why}")
     return 0 if all(verdicts) else 1

@@ -2,7 +2,7 @@
 // That is for users' errors, and so it has to stay in a release build.
 #undef NDEBUG
 #include <cassert>
-#include <reprosum/cuda.hpp>
+#include <reprosum/backend/cuda/runtime.hpp>
 
 #include "method_tables.hpp"
 

@@ -1,7 +1,7 @@
 // Finding, choosing and timing CUDA devices.
 #include <chrono>
-#include <cub/device/device_reduce.cuh>
-#include <reprosum/cuda.hpp>
+#include <cmath>
+#include <reprosum/backend/cuda/queue.hpp>
 
 #include "method_tables.hpp"
 
@@ -81,19 +81,23 @@ std::vector<std::string> device_names() {
 }
 
 std::pair<double, double> time_sums(int device, int n) {
-  constexpr std::size_t scratch_bytes = std::size_t{1} << 20;
   const device_scope scope(device);
   const std::size_t bytes = static_cast<std::size_t>(n) * sizeof(double);
   double* x = nullptr;
-  check(cudaMalloc(&x, bytes + sizeof(double) + scratch_bytes), "allocate the data");
+  check(cudaMalloc(&x, bytes + sizeof(double)), "allocate the data");
   const std::unique_ptr<double, cudaError_t (*)(void*)> owner(x, cudaFree);
   check(cudaMemset(x, 0x3F, bytes), "fill the data");
-  const auto plain = [&] {
-    std::size_t size = scratch_bytes;
-    check(cub::DeviceReduce::Sum(x + n + 1, size, x, x + n, n), "run CUB's sum");
+  const auto sum = [&] {
+    const detail::i64 axis = 0;
+    reduce({on_cpu(), device, nullptr, false}, REPROSUM_SUM,
+           {x, REPROSUM_FLOAT64, strided_shape::line(n)}, nullptr, {1, &axis},
+           {x + n, REPROSUM_FLOAT64, {}}, REPROSUM_DEFAULT, 0);
   };
-  return {fastest_seconds([&] { sum_async(on_cuda(), x, static_cast<u64>(n), x + n); }),
-          fastest_seconds(plain)};
+  // Reading one half and writing the other moves as many bytes as the sum reads.
+  const auto copy = [&] {
+    check(cudaMemcpyAsync(x + n / 2, x, bytes / 2, cudaMemcpyDefault), "copy the data");
+  };
+  return {fastest_seconds(sum), fastest_seconds(copy)};
 }
 
 }  // namespace reprosum::runtime::cuda

@@ -48,9 +48,6 @@ reprosum_method checked_method(reprosum_method how);
 
 reprosum_method binned_method(bool has_float_bins, int folds);
 
-// The default sum on the CPU of doubles, or of floats; their sum is a float, widened.
-double quick_sum(const void* x, u64 n, bool of_doubles);
-
 // `y` is for the dot products.
 void reduce(const place& at, reprosum_operation what, const array& x, const array* y,
             axis_list axes, const array& out, reprosum_method how, u64 ddof);
@@ -114,7 +111,7 @@ namespace cuda {
 // Why there is no device, or else empty.
 std::string why_missing();
 std::vector<std::string> device_names();
-// The seconds that our sum and CUB's take for n doubles in the device's memory.
+// The seconds that the sum of n doubles takes on the device, and that moving as many bytes does.
 std::pair<double, double> time_sums(int device, int n);
 
 // Whether the place's stream is recording a graph.

@@ -4,6 +4,9 @@
 namespace tests {
 namespace {
 
+// With so many, a device does not take its path for short arrays.
+constexpr std::size_t many_groups = 129;
+
 call indexed(family what, const question& asked, const array& terms,
              const std::vector<i64>& indices, std::size_t results) {
   call it{what, asked, dense(terms, {static_cast<i64>(terms.size() / asked.parts)}),
@@ -68,17 +71,32 @@ TEST_P(Calls, FewAndManyGroups) {
   }
 }
 
+// A device takes up to 128 terms and as many results in one launch.
+TEST_P(Calls, ShortArraysOfSegmentsAndGroups) {
+  for (const question& asked : tested_signatures()) {
+    for (const auto& [n, results] :
+         {std::pair{1U, 1U}, {128U, 5U}, {128U, 128U}, {129U, 5U}, {0U, 129U}, {3U, 129U}}) {
+      const array terms = numbers(asked.how.terms, n * asked.parts);
+      std::vector<i64> offsets = skewed_keys(source, results + 1, n + 1);
+      std::sort(offsets.begin(), offsets.end());
+      ASSERT_TRUE(agrees(indexed(family::segment_sum, asked, terms, offsets, results)));
+      ASSERT_TRUE(agrees(
+          indexed(family::group_sum, asked, terms, skewed_keys(source, n, results), results)));
+    }
+  }
+}
+
 TEST_P(Calls, GroupsOnBothSidesOfABinsEdge) {
   for (const double edge : {0x1p-1016, 0x1p24, 0x1p984}) {
     const double under = std::nextafter(edge, 0);
     const array terms(f64, {edge, under, -under, -edge, edge / 3, under});
     ASSERT_TRUE(agrees(indexed(family::group_sum, {statistic::sum, {f64, f64, 3}, f64}, terms,
-                               {0, 1, 2, 3, 3, 3}, 4)));
+                               {0, 1, 2, 3, 3, 3}, many_groups)));
     // The last bit of the third bin under the edge is lost to the groups that reach the edge.
     const double tiny = edge * 0x1p-119;
     const array with_tiny(f64, {under, -under, tiny, edge, -edge, tiny});
     ASSERT_TRUE(agrees(indexed(family::group_sum, {statistic::sum, {f64, f64, 3}, f64}, with_tiny,
-                               {0, 0, 0, 1, 1, 1}, 2)));
+                               {0, 0, 0, 1, 1, 1}, many_groups)));
   }
 }
 
@@ -103,13 +121,15 @@ TEST_P(Calls, AGroupFarBelowTheOthersKeepsItsBits) {
         const std::size_t place = 1 + source.below(n - 1);
         keys[place] = 3;
         values[place * asked.parts + source.below(asked.parts)] = std::ldexp(-5, last_unit - below);
-        ASSERT_TRUE(agrees(indexed(family::group_sum, asked, array(how.terms, values), keys, 5)));
+        ASSERT_TRUE(
+            agrees(indexed(family::group_sum, asked, array(how.terms, values), keys, many_groups)));
         // In a group with large terms, it loses those bits.
         for (const double large : {1.0, -1.0}) {
           values.insert(values.end(), asked.parts, large);
           keys.push_back(3);
         }
-        ASSERT_TRUE(agrees(indexed(family::group_sum, asked, array(how.terms, values), keys, 5)));
+        ASSERT_TRUE(
+            agrees(indexed(family::group_sum, asked, array(how.terms, values), keys, many_groups)));
       }
     }
   }
@@ -168,6 +188,8 @@ TEST_P(Calls, TheFirstBadIndexIsNamedAndNothingIsWritten) {
     ASSERT_TRUE(agrees(indexed(family::segment_sum, asked, two, {0, 2, 1}, 2)));
     ASSERT_TRUE(agrees(indexed(family::group_sum, asked, two, {0, 1}, 1)));
     ASSERT_TRUE(agrees(indexed(family::group_sum, asked, two, {0, 0}, 0)));
+    ASSERT_TRUE(agrees(indexed(family::group_sum, asked, numbers(f64, 200 * asked.parts),
+                               std::vector<i64>(200), 0)));
   }
 }
 

@@ -36,13 +36,14 @@ class reduction {
   // These make problems that have yet to be checked.
 
   template <class Iterator = iterator_t<kind, method>>
-  auto of_layout(const T* x, const T* y, const row_layout& layout, output_array out) const {
+  [[nodiscard]] auto of_layout(const T* x, const T* y, const row_layout& layout,
+                               output_array out) const {
     return typed<reduce_problem, method, Iterator>(
         {facts, is_complex<T>, input_of<given>(x), input_of<given>(y), layout, out, ddof_});
   }
 
   template <class X, class Y>
-  auto of_ranges(X x, [[maybe_unused]] Y y, output_array out) const {
+  [[nodiscard]] auto of_ranges(X x, [[maybe_unused]] Y y, output_array out) const {
     static_assert(std::is_same_v<typename Y::element, T>, "reprosum: x and y must have one type");
     if constexpr (kind == iterator_kind::plain && !is_complex<T> && !X::has_strides) {
       return of_layout<contiguous_terms<stored_t<T>>>(x.data, nullptr,
@@ -56,8 +57,8 @@ class reduction {
   }
 
   template <class X, class Y, class Out>
-  auto of_views(const array_view<X>& x, const array_view<Y>& y, const dims& axes,
-                const array_view<Out>& out) const {
+  [[nodiscard]] auto of_views(const array_view<X>& x, const array_view<Y>& y, const dims& axes,
+                              const array_view<Out>& out) const {
     const strided_shape y_shape = y.shape();
     return of_layout(x.data(), y.data(),
                      axes_layout(x.shape(), has_y ? &y_shape : nullptr, {axes.size(), axes.data()},

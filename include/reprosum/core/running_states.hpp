@@ -28,7 +28,7 @@ REPROSUM_FUNCTION decltype(auto) kept_folds(const state<Method>& sum, [[maybe_un
     }
     return kept;
   } else {
-    return (sum);
+    return sum;
   }
 }
 

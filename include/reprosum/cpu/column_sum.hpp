@@ -7,7 +7,7 @@
 
 namespace reprosum::detail::cpu {
 
-template <class Method, class Iterator>
+template <class Method>
 class column_adder {
  public:
   static constexpr int max_steps = 64;
@@ -17,13 +17,13 @@ class column_adder {
   static constexpr int max_run = 256;  // longer rows are as quick one by one
   static_assert(max_run <= terms_per_carry<Method>);
 
-  column_adder(const Iterator& iterator, const row_layout& layout, const pass& now, isa set)
-      : iterator_(iterator),
+  column_adder(const term_reader& reader, const row_layout& layout, const pass& now)
+      : reader_(reader),
         layout_(layout),
         along_(layout.along()),
         across_(layout.across()),
         now_(now),
-        set_(set) {}
+        set_(reader.instruction_set()) {}
 
   // Whether the lines of that many rows follow each other with no gap, so that several lines can
   // count as one wider line.
@@ -81,7 +81,7 @@ class column_adder {
                                               sums_);
       write_values(out, at, done, rows - done, redo);
     };
-    return use_in_place(iterator_, now_, at.x, sum_array);
+    return reader_.use_in_place(now_, at.x, sum_array);
   }
 
  private:
@@ -107,7 +107,7 @@ class column_adder {
   // Returns whether sums_ holds the values of a buffer of short, dense rows.
   bool sum_if_close(offsets at, [[maybe_unused]] int steps) {
     bool are_close = false;
-    use_in_place(iterator_, now_, at.x, [&]([[maybe_unused]] const auto* rows) {
+    reader_.use_in_place(now_, at.x, [&]([[maybe_unused]] const auto* rows) {
       using T = std::remove_cv_t<std::remove_pointer_t<decltype(rows)>>;
       if constexpr (has_close_sums<T>)
         are_close = loop_for<close_row_loop<T>>(set_).sum_short(rows, steps, sums_.heads);
@@ -121,10 +121,10 @@ class column_adder {
       using T = std::remove_cv_t<std::remove_pointer_t<decltype(rows)>>;
       loop_for<transpose_loop<T>>(set_).transpose(rows, steps, reinterpret_cast<double*>(buffer_));
     };
-    if (are_short_and_dense(step, steps, count) && use_in_place(iterator_, now_, at.x, transpose))
+    if (are_short_and_dense(step, steps, count) && reader_.use_in_place(now_, at.x, transpose))
       return;
     for (int i = 0; i < steps; ++i) {
-      fill(set_, iterator_, now_, at.plus(step, i), across_, count, buffer_ + i * buffer_columns);
+      reader_.fill(now_, at.plus(step, i), across_, count, buffer_ + i * buffer_columns);
     }
   }
 
@@ -168,7 +168,7 @@ class column_adder {
       using T = std::remove_cv_t<std::remove_pointer_t<decltype(terms)>>;
       loop_for<column_loop<Method, T>>(set_).sum(terms, step.x, steps, done, false, sums_);
     };
-    if (across_.x == 1 && done != 0 && use_in_place(iterator_, now_, at.x, sum_array)) {
+    if (across_.x == 1 && done != 0 && reader_.use_in_place(now_, at.x, sum_array)) {
       use(at, steps, 0, done);
     } else {
       done = 0;
@@ -194,7 +194,7 @@ class column_adder {
         divide_up(count, int{column_step}) * column_step, true, sums_);
   }
 
-  const Iterator& iterator_;
+  term_reader reader_;
   const row_layout& layout_;
   offsets along_;
   offsets across_;

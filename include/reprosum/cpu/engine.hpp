@@ -28,7 +28,9 @@ void solve(const on_cpu& where, const typed<reduce_problem, Method, Iterator>& p
     first_result(problem).store(0, value_bits(format_of(problem.out.type), total));
   };
   choose_path<has_binned_loops>(problem, whole_array, [&](const auto& rows) {
-    reduce_rows<Method>(where, rows, rows.iterator());
+    const auto iterator = rows.iterator();
+    reduce_rows<Method, decltype(iterator)::has_passes>(where, rows,
+                                                        {iterator, where.instruction_set()});
   });
 }
 

@@ -2,63 +2,9 @@
 #pragma once
 
 #include "sum.hpp"
+#include "term_reader.hpp"
 
 namespace reprosum::detail::cpu {
-
-template <class Iterator>
-inline constexpr bool is_function_iterator = false;
-template <class Method, class Function, class X, class Y>
-inline constexpr bool is_function_iterator<function_terms<Method, Function, X, Y>> = true;
-
-// Writes the terms of n elements, and zeros up to a multiple of fill_step elements.
-template <class Iterator, class Spill = no_spill>
-REPROSUM_OUT_OF_LINE void fill([[maybe_unused]] isa set, const Iterator& iterator, const pass& now,
-                               offsets at, offsets step, int n, u64* terms,
-                               [[maybe_unused]] Spill spill = {}) {
-  constexpr int size = fill_step * Iterator::terms_per_element;
-  int done = 0;
-  // A user's function is compiled once: with fused multiply-adds it could give other bits.
-  if constexpr (!is_function_iterator<Iterator>) {
-    if (step.x == 1 && (step.y == 1 || Iterator::inputs == 1)) {
-      done = n - n % fill_step;
-      loop_for<fill_loop<Iterator, Spill>>(set).fill(iterator, now, at, done, terms, spill);
-    }
-  }
-  for (; done < n; done += fill_step) {
-    auto& batch = *reinterpret_cast<u64(*)[size]>(terms + done * Iterator::terms_per_element);
-    if constexpr (is_function_iterator<Iterator>) {
-      iterator.load_on_host(at.plus(step, done), step, n - done, batch);
-    } else {
-      iterator.load(now, at.plus(step, done), step, n - done, batch, spill);
-    }
-  }
-}
-
-// Where an iterator's spilled parts go.
-template <class Method>
-struct spill_into {
-  state<Method>& sum;
-  REPROSUM_FUNCTION void operator()(dyadic part) const { sum.add(part); }
-};
-
-// Calls use(pointer) and returns true if the terms are the array's own floats or doubles.
-template <class Iterator, class Use>
-bool use_in_place([[maybe_unused]] const Iterator& iterator, [[maybe_unused]] const pass& now,
-                  [[maybe_unused]] i64 at, [[maybe_unused]] Use use) {
-  if constexpr (std::is_same_v<Iterator, plain_terms> ||
-                std::is_same_v<Iterator, array_terms<false>>) {
-    if (now.rule != term_rule::plain || size_of(iterator.x.type) < sizeof(float) ||
-        iterator.x.is_swapped)
-      return false;
-    if (iterator.x.type == number_type::f64) {
-      use(static_cast<const double*>(iterator.x.data) + at);
-    } else {
-      use(static_cast<const float*>(iterator.x.data) + at);
-    }
-    return true;
-  }
-  return false;
-}
 
 // Adds floats or doubles that lie side by side.
 template <class Method, bool = is_exact<Method>>
@@ -150,34 +96,29 @@ class array_adder<Method, true> {
   alignas(64) double rests_[block_terms];
 };
 
-template <class Method, class Iterator>
+template <class Method>
 class line_adder {
  public:
-  line_adder(const Iterator& iterator, isa set) : iterator_(iterator), set_(set), arrays_(set) {}
+  explicit line_adder(const term_reader& reader)
+      : reader_(reader), arrays_(reader.instruction_set()) {}
 
   REPROSUM_OUT_OF_LINE void add(state<Method>& sum, const pass& now, offsets at,
                                 const offsets& step, int n) {
     const auto add_array = [&](const auto* terms) { arrays_.add(sum, terms, n); };
-    if (step.x == 1 && use_in_place(iterator_, now, at.x, add_array)) return;
-    constexpr int elements = buffer_terms / Iterator::terms_per_element;
+    if (step.x == 1 && reader_.use_in_place(now, at.x, add_array)) return;
+    const int elements = buffer_terms >> (reader_.terms_per_element() - 1);
     for (int done = 0; done < n; done += elements) {
       const int count = min(elements, n - done);
-      if constexpr (std::is_same_v<Method, exact_products>) {
-        fill(set_, iterator_, now, at.plus(step, done), step, count, buffer_,
-             spill_into<Method>{sum});
-      } else {
-        fill(set_, iterator_, now, at.plus(step, done), step, count, buffer_);
-      }
+      reader_.fill(now, at.plus(step, done), step, count, buffer_, &sum);
       arrays_.add(sum, reinterpret_cast<const double*>(buffer_),
-                  count * Iterator::terms_per_element);
+                  count * reader_.terms_per_element());
     }
   }
 
  private:
   static constexpr int buffer_terms = 1024;
 
-  const Iterator& iterator_;
-  isa set_;
+  term_reader reader_;
   array_adder<Method> arrays_;
   alignas(64) u64 buffer_[buffer_terms];
 };

@@ -96,7 +96,7 @@ class row_jobs {
   int threads_;
 };
 
-template <class Method, class Iterator>
+template <class Method>
 class block_adder {
  public:
   // Whether a row in each vector lane is the faster way.
@@ -116,17 +116,17 @@ class block_adder {
     return suits_lanes(layout) ? row_blocks::many_lanes : row_blocks::one_by_one;
   }
 
-  block_adder(const row_jobs& jobs, const Iterator& iterator, const row_layout& layout,
-              const pass& first, isa set)
+  block_adder(const row_jobs& jobs, const term_reader& reader, const row_layout& layout,
+              const pass& first)
       : jobs_(jobs),
         layout_(layout),
         first_(first),
-        lines_(iterator, set),
+        lines_(reader),
         sums_(jobs.width()),
         in_lanes_(suits_lanes(layout)) {
     if constexpr (has_fixed_bins<Method>) {
       // Not make_unique, which would clear its buffers.
-      if (in_lanes_ || has_runs()) columns_.reset(new columns(iterator, layout, first, set));
+      if (in_lanes_ || has_runs()) columns_.reset(new columns(reader, layout, first));
     }
   }
 
@@ -168,8 +168,7 @@ class block_adder {
   }
 
  private:
-  using columns =
-      column_adder<std::conditional_t<has_fixed_bins<Method>, Method, default_method>, Iterator>;
+  using columns = column_adder<std::conditional_t<has_fixed_bins<Method>, Method, default_method>>;
 
   // Whether there are many rows, each one short run of contiguous terms.
   [[nodiscard]] bool has_runs() const {
@@ -196,7 +195,7 @@ class block_adder {
   const row_jobs& jobs_;
   const row_layout& layout_;
   pass first_;
-  line_adder<Method, Iterator> lines_;
+  line_adder<Method> lines_;
   std::unique_ptr<columns> columns_;
   std::vector<state<Method>> sums_;
   bool in_lanes_;

@@ -16,15 +16,15 @@ inline bool are_all_done(const pass* passes, std::size_t count) {
 }
 
 // The state of each row, or with `parts_apart` of each part of each row.
-template <class Method, class Iterator>
-std::vector<state<Method>> sum_jobs(const row_jobs& jobs, const Iterator& iterator,
+template <class Method>
+std::vector<state<Method>> sum_jobs(const row_jobs& jobs, const term_reader& reader,
                                     const row_layout& layout, const pass& first, const pass* passes,
-                                    isa set, bool parts_apart = false) {
+                                    bool parts_apart = false) {
   const u64 per_row = parts_apart ? jobs.parts() : 1;
   std::vector<state<Method>> all(static_cast<std::size_t>(layout.rows.size * per_row));
   std::mutex merging;
   jobs.run([&](auto each) {
-    block_adder<Method, Iterator> adder(jobs, iterator, layout, first, set);
+    block_adder<Method> adder(jobs, reader, layout, first);
     each([&](const row_jobs::job& it) {
       const state<Method>* sums =
           adder.sum(it, passes != nullptr ? passes + it.first_row : nullptr);
@@ -37,31 +37,30 @@ std::vector<state<Method>> sum_jobs(const row_jobs& jobs, const Iterator& iterat
   return all;
 }
 
-template <class Method, class Iterator>
+template <class Method, bool has_passes>
 void reduce_split_rows(const row_jobs& jobs, const reduce_problem& problem,
-                       const Iterator& iterator, isa set) {
+                       const term_reader& reader) {
   const pass first = problem.what.first_pass();
   std::vector<pass> passes(static_cast<std::size_t>(problem.layout.rows.size), first);
   for (const pass* later = nullptr; !are_all_done(passes.data(), passes.size());
        later = passes.data()) {
-    const auto sums = sum_jobs<Method>(jobs, iterator, problem.layout, first, later, set);
+    const auto sums = sum_jobs<Method>(jobs, reader, problem.layout, first, later);
     const default_float_mode mode;
     for (u64 row = 0; row < passes.size(); ++row) {
       if (passes[row].rule == term_rule::none) continue;
-      problem.advance<Iterator::has_passes>(row, passes[row], sums[row]);
+      problem.advance<has_passes>(row, passes[row], sums[row]);
     }
   }
 }
 
-template <class Method, class Iterator>
-void reduce_rows(const on_cpu& where, const reduce_problem& problem, const Iterator& iterator) {
-  using adder_type = block_adder<Method, Iterator>;
+template <class Method, bool has_passes>
+void reduce_rows(const on_cpu& where, const reduce_problem& problem, const term_reader& reader) {
+  using adder_type = block_adder<Method>;
   const row_jobs jobs(where, problem.layout, adder_type::blocks_for(problem.layout));
-  if (jobs.parts() > 1)
-    return reduce_split_rows<Method>(jobs, problem, iterator, where.instruction_set());
+  if (jobs.parts() > 1) return reduce_split_rows<Method, has_passes>(jobs, problem, reader);
   const pass first = problem.what.first_pass();
   jobs.run([&](auto each) {
-    adder_type adder(jobs, iterator, problem.layout, first, where.instruction_set());
+    adder_type adder(jobs, reader, problem.layout, first);
     std::vector<pass> passes;
     passes.reserve(jobs.width());
     each([&](const row_jobs::job& it) {
@@ -72,7 +71,7 @@ void reduce_rows(const on_cpu& where, const reduce_problem& problem, const Itera
         const state<Method>* sums = adder.sum(it, later);
         for (u64 i = 0; i < passes.size(); ++i) {
           if (passes[i].rule != term_rule::none)
-            problem.advance<Iterator::has_passes>(it.first_row + i, passes[i], sums[i]);
+            problem.advance<has_passes>(it.first_row + i, passes[i], sums[i]);
         }
       }
     });
@@ -108,7 +107,7 @@ class line_scanner {
   }
 
   [[nodiscard]] bool wrote_only_finite() const {
-    return (largest_ >> 53) < static_cast<u64>(1022 + format_of(problem_.out.type).max_exponent);
+    return static_cast<int>(largest_ >> 53) - 1022 < format_of(problem_.out.type).max_exponent;
   }
 
  private:
@@ -142,7 +141,7 @@ void scan_rows(const on_cpu& where, const scan_problem& problem) {
   const row_layout& layout = problem.layout;
   const isa set = where.instruction_set();
   // Wider blocks would be split sooner, and split rows are read twice.
-  const bool in_lanes = block_adder<Method, plain_terms>::suits_lanes(layout);
+  const bool in_lanes = block_adder<Method>::suits_lanes(layout);
   const row_jobs jobs(where, layout, in_lanes ? row_blocks::lanes : row_blocks::one_by_one);
   // Threads that finish early write the state that the others have yet to start from.
   const state<Method> start = problem.running<Method>().before(layout.terms.size);
@@ -153,7 +152,8 @@ void scan_rows(const on_cpu& where, const scan_problem& problem) {
   };
   std::vector<state<Method>> parts;
   if (jobs.parts() > 1) {
-    parts = sum_jobs<Method>(jobs, plain_terms{problem.x}, layout, pass{}, nullptr, set, true);
+    const plain_terms terms{problem.x};
+    parts = sum_jobs<Method>(jobs, {terms, set}, layout, pass{}, nullptr, true);
     for (u64 i = 0; i < parts.size(); ++i) {
       if (i % jobs.parts() != 0) parts[i].merge(parts[i - 1]);
     }

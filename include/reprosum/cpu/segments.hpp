@@ -37,7 +37,7 @@ void solve(const on_cpu& where, const typed<segmented_problem, Method>& problem)
     const segment_shares cut{problem, part, share};
     partials.assign(static_cast<std::size_t>(2 * shares), {});
     run_jobs(threads, shares, 1, [&](task_queue& jobs) {
-      line_adder<Method, plain_terms> adder(iterator, where.instruction_set());
+      line_adder<Method> adder({iterator, where.instruction_set()});
       jobs.for_each([&](u64 index) {
         const segment_shares::span own = cut.span_of(index);
         for (u64 segment = own.first_touched(); segment < own.last; ++segment) {

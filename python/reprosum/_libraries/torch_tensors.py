@@ -34,6 +34,7 @@ def _enable_usual_calls(torch: Any) -> None:
         requires_grad=operator.attrgetter("requires_grad"),
         is_grad_enabled=torch.is_grad_enabled,
         to_dlpack=torch._C._to_dlpack,
+        data_ptr=tensor.data_ptr,
         new_empty=tensor.new_empty,
         new_full=tensor.new_full,
         increment_version=torch.autograd.graph.increment_version,

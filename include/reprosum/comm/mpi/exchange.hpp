@@ -101,7 +101,7 @@ class pending_merge {
   pending_merge& operator=(const pending_merge&) = delete;
 
   // MPI has no way to cancel a collective, so an unfinished one keeps its memory for ever.
-  ~pending_merge() { static_cast<void>(own_.release()); }
+  ~pending_merge() { [[maybe_unused]] const message* kept = own_.release(); }
 
   // Whether the merge has ended. The call that ends it throws, or writes the accumulators.
   bool advance(bool waits) {

@@ -81,6 +81,6 @@ class mpi_transport {
 
 using mpi_ranks = mpi_exchange<mpi_transport>;
 
-inline mpi_ranks ranks_of(lookup /*here*/, MPI_Comm comm) { return mpi_ranks(comm); }
+inline auto ranks_of(lookup /*here*/, MPI_Comm comm) { return mpi_ranks(comm); }
 
 }  // namespace reprosum::detail::comm

@@ -20,6 +20,7 @@ u64 buckets_at_once(u64 buckets, u64 terms, const device_limits& limits) {
 
 template <class Queue, class Method>
 void launch_problem(Queue& queue, const typed<by_key_problem, Method>& problem) {
+  if (launch_if_short<Method>(queue, problem, true)) return;
   using adder = kernels::add_buckets_kernel<Method>;
   using table = scatter_table<Method>;
   const device_limits limits = queue.limits();

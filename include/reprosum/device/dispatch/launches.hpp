@@ -2,7 +2,8 @@
 #pragma once
 
 #include "../../problem/engine.hpp"
-#include "../kernels/segments.hpp"
+#include "../kernels/short_indexed.hpp"
+#include "../primitives/fault_word.hpp"
 #include "row_plan.hpp"
 #include "temporaries.hpp"
 
@@ -32,6 +33,17 @@ launch_shape shape_for_items(Queue& queue, u64 items) {
   const int size = most_items(queue.limits(), queue.tuning());
   return {groups_for(divide_up(items, static_cast<u64>(size)), queue.limits(), queue.tuning()),
           size, 0};
+}
+
+// Returns false if the problem is too long for one launch.
+template <class Method, class Queue>
+bool launch_if_short(Queue& queue, const indexed_problem& problem, bool has_keys) {
+  using kernel = kernels::short_indexed_kernel<Method>;
+  constexpr std::size_t shared_bytes = sizeof(typename kernel::memory);
+  if (!kernel::takes(problem) || shared_bytes > queue.limits().shared_bytes) return false;
+  const int size = min(most_items(queue.limits(), queue.tuning()), int{kernel::max_terms});
+  launch_checked(queue, kernel{problem, has_keys}, {1, size, shared_bytes});
+  return true;
 }
 
 template <class Queue>

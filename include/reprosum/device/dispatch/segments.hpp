@@ -1,12 +1,14 @@
 // The launches of sums of segments.
 #pragma once
 
+#include "../kernels/segments.hpp"
 #include "launches.hpp"
 
 namespace reprosum::detail::dispatch {
 
 template <class Queue, class Method>
 void launch_problem(Queue& queue, const typed<segmented_problem, Method>& problem) {
+  if (launch_if_short<Method>(queue, problem, false)) return;
   using kernel = kernels::segments_kernel<Method>;
   const device_limits limits = queue.limits();
   const kernels::fault_word fault = cleared_fault(queue);

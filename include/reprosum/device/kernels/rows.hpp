@@ -130,18 +130,24 @@ struct merge_rows_kernel {
                  [&](const state<Method>& total) REPROSUM_LAMBDA {
                    const u64 row = job.first_row + static_cast<u64>(group.item());
                    if (!is_open(row)) return;
-                   const state<Method>* sum = &total;
-                   if (carried != nullptr) {
-                     if (is_first_tile) carried[row] = {};
-                     carried[row].merge(total);
-                     sum = carried + row;
-                   }
-                   if (!is_last_tile) return;
-                   pass now = is_first_pass ? results.what.first_pass() : passes[row];
-                   results.advance(row, now, *sum);
-                   if (passes != nullptr) passes[row] = now;
+                   if (carried != nullptr) return carry(row, total);
+                   finish(row, total);
                  });
     });
+  }
+
+ private:
+  REPROSUM_FUNCTION void finish(u64 row, const state<Method>& sum) const {
+    pass now = is_first_pass ? results.what.first_pass() : passes[row];
+    results.advance(row, now, sum);
+    if (passes != nullptr) passes[row] = now;
+  }
+
+  // With one call of finish for both cases, the compiler of Intel's CPU runtime 2025.3 crashes.
+  REPROSUM_FUNCTION void carry(u64 row, const state<Method>& sum) const {
+    if (is_first_tile) carried[row] = {};
+    carried[row].merge(sum);
+    if (is_last_tile) finish(row, carried[row]);
   }
 };
 

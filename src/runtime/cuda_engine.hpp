@@ -1,4 +1,6 @@
-// Compiled once for each method, which REPROSUM_METHOD names, so that they compile side by side.
+// CUDA's table for a method. A few files instantiate it, so that they compile side by side.
+#pragma once
+
 #include <reprosum/cuda.hpp>
 
 #include "dispatch.hpp"
@@ -16,7 +18,5 @@ template <class Method>
 const engine_table& cuda_engine() {
   return dispatch<cuda_target, Method>::table();
 }
-
-template const engine_table& cuda_engine<REPROSUM_METHOD>();
 
 }  // namespace reprosum::runtime

@@ -1,6 +1,4 @@
-// The CPU's tables, which the cpu_*.cpp files instantiate.
-#pragma once
-
+// The CPU's tables. In one file, the methods share the loops that load their terms.
 #include <reprosum/cpu/engine.hpp>
 
 #include "dispatch.hpp"
@@ -18,12 +16,13 @@ template <class Method>
 class partial_sums {
  public:
   static void of_rows(const on_cpu& cpu, const detail::reduce_problem& problem, void* states) {
-    using adder = detail::cpu::block_adder<Method, detail::plain_terms>;
+    using adder = detail::cpu::block_adder<Method>;
     const detail::row_layout& layout = problem.layout;
     if (layout.rows.size == 0) return;
     const detail::cpu::row_jobs jobs(cpu, layout, adder::blocks_for(layout));
-    const auto sums = detail::cpu::sum_jobs<Method>(jobs, detail::plain_terms{problem.x}, layout,
-                                                    {}, nullptr, cpu.instruction_set());
+    const detail::plain_terms terms{problem.x};
+    const auto sums =
+        detail::cpu::sum_jobs<Method>(jobs, {terms, cpu.instruction_set()}, layout, {}, nullptr);
     for (u64 row = 0; row < layout.rows.size; ++row) {
       store(problem, states, layout.row_start(row).out, sums[row], layout.terms.size);
     }
@@ -69,5 +68,16 @@ const partial_table& cpu_partials() {
   static constexpr partial_table all{sums::of_rows, sums::of_buckets, sums::mean};
   return all;
 }
+
+template const engine_table& cpu_engine<exact>();
+template const partial_table& cpu_partials<exact>();
+template const engine_table& cpu_engine<binned<double, 3>>();
+template const partial_table& cpu_partials<binned<double, 3>>();
+template const engine_table& cpu_engine<binned<float, 3>>();
+template const partial_table& cpu_partials<binned<float, 3>>();
+template const engine_table& cpu_engine<detail::any_folds<double>>();
+template const partial_table& cpu_partials<detail::any_folds<double>>();
+template const engine_table& cpu_engine<detail::any_folds<float>>();
+template const partial_table& cpu_partials<detail::any_folds<float>>();
 
 }  // namespace reprosum::runtime

@@ -1,0 +1,70 @@
+// Sums by offsets or keys of an array so short that launches are all their cost. One group checks
+// the indices and copies the terms to shared memory, and then each result takes one work-item.
+#pragma once
+
+#include "../../core/atomics.hpp"
+#include "../../problem/problems.hpp"
+#include "../primitives/work_group.hpp"
+
+namespace reprosum::detail::kernels {
+
+template <class Method>
+struct short_indexed_kernel {
+  static constexpr int resident_items = 256;
+  // One work-item may have to add all terms, which then takes about as long as more launches do.
+  static constexpr int max_terms = 128;
+
+  indexed_problem problem;
+  bool has_keys;
+
+  struct memory {
+    u64 terms[max_terms][2];  // the parts of complex numbers
+    u32 keys[max_terms];
+    u32 fault;  // the first bad index, as ~position
+  };
+
+  static bool takes(const indexed_problem& it) { return max(it.n, it.results) <= max_terms; }
+
+  template <class Group>
+  REPROSUM_FUNCTION void operator()(Group& group) const {
+    memory& shared = *static_cast<memory*>(group.shared());
+    if (group.item() == 0) shared.fault = 0;
+    group.barrier();
+    for_each_index(group, has_keys ? problem.n : problem.results + 1, [&](u64 i) {
+      const bool is_bad =
+          has_keys ? problem.indices[i] >= problem.results : problem.is_bad_offset(i);
+      if (is_bad) raise_atomically(&shared.fault, ~static_cast<u32>(i));
+      if (has_keys) shared.keys[i] = static_cast<u32>(problem.indices[i]);
+    });
+    const int part_bits = problem.parts - 1;
+    for_each_index(group, problem.n << part_bits, [&](u64 i) {
+      const u64 element = i >> part_bits;
+      const int part = static_cast<int>(i) & part_bits;
+      u64 term[1];
+      problem.x.load(static_cast<i64>(element) * problem.step + part, 0, 1, term);
+      shared.terms[element][part] = term[0];
+    });
+    group.barrier();
+    if (group.item() == 0) *problem.bad_position = shared.fault != 0 ? ~shared.fault : no_position;
+    if (shared.fault != 0) return;
+    for_each_index(group, problem.results << part_bits, [&](u64 i) {
+      const int part = static_cast<int>(i) & part_bits;
+      problem.store(i >> part_bits, part, value_of(shared, i >> part_bits, part));
+    });
+  }
+
+ private:
+  [[nodiscard]] REPROSUM_FUNCTION u64 value_of(const memory& shared, u64 result, int part) const {
+    const u64 end = has_keys ? problem.n : problem.indices[result + 1];
+    state<Method> sum{};
+    REPROSUM_NO_UNROLL
+    for (u64 i = has_keys ? 0 : problem.indices[result]; i < end; ++i) {
+      // Skipping ahead first lets neighbouring work-items add their terms side by side.
+      while (has_keys && i < end && shared.keys[i] != result) ++i;
+      if (i < end) sum.template add<double>(shared.terms[i][part]);
+    }
+    return problem.value_of(sum);
+  }
+};
+
+}  // namespace reprosum::detail::kernels
