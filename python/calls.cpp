@@ -99,6 +99,9 @@ class torch_library {
     if (of_nans) {
       PyObject* nan = type.is_complex() ? PyComplex_FromDoubles(NAN, NAN) : PyFloat_FromDouble(NAN);
       result = torch->new_full(like, tuple_of(shape), nb::steal(nan), dtype_keyword(type));
+    } else if (&type == x.type && shape.size() != 0) {
+      // PyTorch reads extents much faster one by one than as a tuple.
+      result = torch->new_empty(like, *tuple_of(shape));
     } else if (&type == x.type) {
       result = torch->new_empty(like, tuple_of(shape));
     } else {
