@@ -32,6 +32,7 @@ flags_build(FlushedDenormals 4 ${strict} -fdenormal-fp-math=positive-zero -Wno-o
 flags_build(NoSignedZeros 5 ${strict} -fno-signed-zeros -Wno-overriding-option)
 flags_build(StrictOptions 3 ${strict})
 add_other_test_program(SYCL sycl_flags 1 OBJECTS ${flags})
+set_property(TEST sycl_tests.1 sycl_flags.1 APPEND PROPERTY ENVIRONMENT ${quick_intel_compiler})
 add_test(NAME sycl_flags.refusal COMMAND ${PROJECT_BINARY_DIR}/programs/sycl_flags
   --gtest_also_run_disabled_tests --gtest_filter=*IsRefused)
 set_tests_properties(sycl_flags.refusal PROPERTIES LABELS sycl SKIP_RETURN_CODE 77
