@@ -32,8 +32,10 @@ template <class Range>
 using iterator_t = decltype(std::begin(std::declval<Range&>()));
 
 template <class Iterator, class Vector>
-inline constexpr bool is_iterator_of = std::is_same_v<Iterator, typename Vector::iterator> ||
-                                       std::is_same_v<Iterator, typename Vector::const_iterator>;
+constexpr bool is_iterator_of() {
+  return std::is_same_v<Iterator, typename Vector::iterator> ||
+         std::is_same_v<Iterator, typename Vector::const_iterator>;
+}
 
 template <class Iterator, class Element = std::decay_t<decltype(*std::declval<Iterator&>())>>
 inline constexpr bool is_contiguous_iterator =
@@ -41,7 +43,7 @@ inline constexpr bool is_contiguous_iterator =
     std::contiguous_iterator<Iterator> ||
 #endif
     std::is_pointer_v<Iterator> ||
-    (!std::is_same_v<Element, bool> && is_iterator_of<Iterator, std::vector<Element>>);
+    (!std::is_same_v<Element, bool> && is_iterator_of<Iterator, std::vector<Element>>());
 
 template <class Range>
 using has_contiguous_iterators = std::enable_if_t<is_contiguous_iterator<iterator_t<Range>>>;

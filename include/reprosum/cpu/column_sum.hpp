@@ -107,13 +107,13 @@ class column_adder {
   // Returns whether sums_ holds the values of a buffer of short, dense rows.
   bool sum_if_close(offsets at, [[maybe_unused]] int steps) {
     bool are_close = false;
-    reader_.use_in_place(now_, at.x, [&]([[maybe_unused]] const auto* rows) {
+    const auto try_rows = [&]([[maybe_unused]] const auto* rows) {
       using T = std::remove_cv_t<std::remove_pointer_t<decltype(rows)>>;
       if constexpr (has_close_sums<T>)
         are_close = loop_for<close_row_loop<T>>(set_).sum_short(rows, steps, sums_.heads);
-    });
+    };
     sums_.has_unusual = false;
-    return are_close;
+    return reader_.use_in_place(now_, at.x, try_rows) && are_close;
   }
 
   void fill_buffer(offsets at, offsets step, int steps, int count) {

@@ -61,7 +61,7 @@ class term_reader {
 
   // Calls use(pointer) and returns true if the terms are the array's own floats or doubles.
   template <class Use>
-  bool use_in_place(const pass& now, i64 at, Use use) const {
+  [[nodiscard]] bool use_in_place(const pass& now, i64 at, Use use) const {
     if (array_ == nullptr || now.rule != term_rule::plain) return false;
     if (array_->type == number_type::f64) {
       use(static_cast<const double*>(array_->data) + at);
