@@ -29,7 +29,10 @@ def derivatives(torch, function, x, keys, weights):
     value = value * value * value * value
     found, along = [], torch.ones_like(value)
     for _ in range(3):
-        (value,) = torch.autograd.grad(value, x, along, create_graph=True)
+        # PyTorch adds a tensor's gradients in the order of counters that each thread keeps, so
+        # with a GPU's own thread that order changes as the process goes on.
+        with torch.autograd.set_multithreading_enabled(False):
+            (value,) = torch.autograd.grad(value, x, along, create_graph=True)
         found.append(value)
         along = weights
     return found
