@@ -139,7 +139,10 @@ const type_facts* type_named(nb::handle dtype) {
   try {
     const type_facts* type =
         row_named(nb::str(from_package("_options", "type_name")(dtype)).c_str());
-    if (type != nullptr && PyObject_Hash(dtype.ptr()) != -1) known_types[dtype] = type - types;
+    // A NumPy scalar names its type too, but equals numbers of other types.
+    if (type != nullptr && PyNumber_Check(dtype.ptr()) == 0 && PyObject_Hash(dtype.ptr()) != -1) {
+      known_types[dtype] = type - types;
+    }
     PyErr_Clear();
     return type;
   } catch (const nb::python_error& error) {

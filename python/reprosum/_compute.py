@@ -184,7 +184,17 @@ def converted(library: NumPy, x: Any, name: str, options: Options) -> Any:
         return x
     if library.name == "numpy" or PART_TYPES.get(given, given) == PART_TYPES.get(name, name):
         return library.cast(x, name)
-    # The other libraries' casts flush subnormals: always in CuPy and in JAX on the CPU, and in
-    # PyTorch's threads as they were set when they started. A sum of one term does not.
-    of_one_term = _core.Reduction("sum", (), False, 0)
-    return apply(Call(of_one_term, [x], options._replace(method=DEFAULT_METHOD), name))
+
+    def run(x: Any) -> Any:
+        # The other libraries' casts flush subnormals: always in CuPy and in JAX on the CPU, and in
+        # PyTorch's threads as they were set when they started. A sum of one term does not, but
+        # only their casts keep the sign of a zero.
+        of_one_term = _core.Reduction("sum", (), False, 0)
+        values = apply(Call(of_one_term, [x], options._replace(method=DEFAULT_METHOD), name))
+        return library.with_signs_of(values, library.cast(x, name))
+
+    def backward(gradient: Any, *_: Any) -> list[Any]:
+        own = gradient if given in PART_TYPES else gradient.real
+        return [converted(library, library.adopt(own), given, options)]
+
+    return _gradients.attach(run, backward, x)

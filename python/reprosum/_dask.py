@@ -43,7 +43,9 @@ def _report_invalid(states: Block, peaks: _float_errors.Peaks, options: Options)
         _float_errors.report("sum", _peaks(states, options), peaks, options)
 
 
-def _row_states(block: Block, axis: tuple[int, ...], options: Options, **_: object) -> Block:
+def _row_states(
+    block: Block, axis: tuple[int, ...], options: Options, reports: bool = True, **_: object
+) -> Block:
     block = _host.widened(_host.as_array(block))
     states = np.empty(
         [1 if i in axis else n for i, n in enumerate(block.shape)], _state_type(options)
@@ -55,7 +57,8 @@ def _row_states(block: Block, axis: tuple[int, ...], options: Options, **_: obje
         last = range(block.ndim - len(axis), block.ndim)
         out = states.reshape(dense.shape[: last.start])
         _core.row_states(options.cpu(), dense, list(last), out, options.method)
-    _report_invalid(states, lambda: _float_errors.of_reduction(block, axis), options)
+    if reports:
+        _report_invalid(states, lambda: _float_errors.of_reduction(block, axis), options)
     return states
 
 
@@ -152,26 +155,37 @@ def _starts(totals: Block, kind: tuple[int, bool, bool], options: Options) -> Bl
 
 
 def _scan_from(
-    block: Block, starts: Block, kind: tuple[int, bool, bool], name: str, options: Options
+    block: Block,
+    starts: Block,
+    kind: tuple[int, bool, bool],
+    last_chunk: int,
+    name: str,
+    options: Options,
+    block_id: tuple[int, ...],
 ) -> Block:
     scan, axis = _core.Scan(*kind), kind[0]
-    block, starts = _host.widened(_host.as_array(block)), starts.copy()
-    out = np.empty(block.shape, name)
-    terms, sums = in_order_of(scan, block), in_order_of(scan, out)
+    terms, starts = in_order_of(scan, _host.widened(_host.as_array(block))), starts.copy()
+    # An exclusive scan has the start first. Its last sum is the next chunk's first, and is made
+    # here too, since only this chunk can tell what went wrong in it.
+    shift = int(scan.exclusive)
+    out = np.empty([n + shift * (i == axis) for i, n in enumerate(block.shape)], name)
+    ordered = in_order_of(scan, out)
+    sums = cut(ordered, axis, slice(shift, None))
     if scan.exclusive:
-        cut(sums, axis, slice(1))[...] = _rounded(starts, False, name, options)
-        terms, sums = cut(terms, axis, slice(-1)), cut(sums, axis, slice(1, None))
+        cut(ordered, axis, slice(1))[...] = _rounded(starts, False, name, options)
+        if block_id[axis] == last_chunk:
+            terms, sums = cut(terms, axis, slice(-1)), cut(sums, axis, slice(-1))
     try:
         _core.scan_from(options.cpu(), terms, axis, starts, sums, options.method)
     except _core.TooManyAxes:
         _core.scan_from(options.cpu(), terms.copy(), axis, starts, sums, options.method)
 
     def peaks() -> list[Block]:
-        (own,) = _float_errors.of_prefixes(block, scan, options)
+        (own,) = _float_errors.of_prefixes(terms, _core.Scan(axis, False, False), options)
         return [np.maximum(own, _peaks(starts, options))]
 
-    _float_errors.report("cumsum", out, peaks, options)
-    return out
+    _float_errors.report("cumsum", sums, peaks, options)
+    return in_order_of(scan, cut(ordered, axis, slice(block.shape[axis])))
 
 
 def _flattened(x: Any) -> Any:
@@ -194,12 +208,15 @@ def _cumsum(call: Call) -> Any:
 
     def of_real(terms: Any, name: str) -> Any:
         totals = terms.map_blocks(
-            partial(_row_states, axis=(along,), options=options), chunks=chunks, meta=meta
+            partial(_row_states, axis=(along,), options=options, reports=False),
+            chunks=chunks,
+            meta=meta,
         )
         starts = totals.rechunk({along: -1}).map_blocks(
             partial(_starts, kind=kind, options=options), meta=meta
         )
-        scan = partial(_scan_from, kind=kind, name=name, options=options)
+        last = 0 if operation.reverse else x.numblocks[along] - 1
+        scan = partial(_scan_from, kind=kind, last_chunk=last, name=name, options=options)
         return da.map_blocks(
             scan, terms, starts.rechunk({along: 1}), chunks=terms.chunks, meta=_meta(x, name)
         )

@@ -10,6 +10,9 @@ import pytest
 from conftest import assert_same, need
 
 import reprosum
+from reprosum import _compute
+from reprosum._libraries import library_of
+from reprosum._options import Options
 
 INF, NAN = np.inf, np.nan
 
@@ -220,3 +223,31 @@ ones = torch.ones(len(x), dtype=torch.float64) * 1
 assert reprosum.matmul(x, ones).item() == 2.0**-123
 """
     subprocess.run([sys.executable, "-c", program], check=True, timeout=300)
+
+
+@pytest.mark.parametrize("wide", ["float64", "complex128"])
+def test_a_conversion_keeps_the_sign_of_zero(library, wide):
+    x = np.array([-0.0, 0.0, -1e-40], "float32")
+    for given in [x] if wide == "float64" else [x, np.stack([x, -x], 1).view("complex64")[:, 0]]:
+        theirs = library.put(given)
+        found = _compute.converted(library_of(theirs), theirs, wide, Options(0, 1))
+        assert_same(library.get(found, theirs), given.astype(wide))
+
+
+def test_a_result_that_underflows_is_minus_zero_in_a_wider_out(tensors):
+    x, out = tensors.put(np.array([-1e-30], "float32")), tensors.put(np.ones((), "float32"))
+    reprosum.sum(x, dtype="float16", out=out)
+    assert_same(tensors.get(out, x), np.array(-0.0, "float32"))
+
+
+@pytest.mark.parametrize("reverse", [False, True])
+@pytest.mark.parametrize("chunks", [1, 2, 3])
+def test_a_lazy_exclusive_cumsum_warns_only_of_its_own_prefixes(chunks, reverse):
+    def scan(terms):
+        lazy = need("dask.array").from_array(np.array(terms[:: -1 if reverse else 1]), chunks)
+        return reprosum.cumsum(lazy, exclusive=True, reverse=reverse).compute(scheduler="sync")
+
+    with np.errstate(all="raise"):
+        assert np.isinf(scan([1, np.inf, -np.inf])).sum() == 1
+        with pytest.raises(FloatingPointError, match="invalid"):
+            scan([np.inf, -np.inf, 1])

@@ -76,3 +76,13 @@ def test_a_long_cumsum_is_not_read_again(dtype, rng, monkeypatch):
     x[7, 7] = np.inf
     with pytest.raises(AssertionError, match="came back"):
         reprosum.cumsum(x)
+
+
+def test_a_scalar_that_names_a_type_is_not_remembered_by_its_value():
+    for scalar in (np.float64(1), np.float32(1)):
+        assert reprosum.sum(np.ones(2), dtype=scalar).dtype == scalar.dtype
+
+
+def test_a_masked_array_that_hides_nothing_is_scanned_in_place():
+    x = np.ma.array([1.0, 2.0])
+    assert reprosum.cumsum(x, out=x).tolist() == [1, 3]

@@ -91,6 +91,16 @@ struct epilogue {
   u64 elements;      // of one result
   u64 ddof;
 
+  // Whether the steps below make that result of such terms.
+  static constexpr bool joins(term_rule given, result_rule wanted) {
+    const bool divides = wanted == result_rule::mean || wanted == result_rule::root_mean;
+    if (is_square(given)) return divides || given == term_rule::square;
+    if (is_product(given)) return wanted == result_rule::total;
+    const bool is_of_elements =
+        given == term_rule::plain || given == term_rule::skip_nan || given == term_rule::magnitude;
+    return is_of_elements && (wanted == result_rule::total || wanted == result_rule::mean);
+  }
+
   [[nodiscard]] REPROSUM_FUNCTION bool is_one_sum() const { return result == result_rule::total; }
 
   [[nodiscard]] REPROSUM_FUNCTION int most_passes() const {

@@ -43,6 +43,12 @@ inline constexpr operation_facts operations[] = {
 #undef REPROSUM_OPERATION
 };
 
+#define REPROSUM_OPERATION(c_name, name, number, terms, result)         \
+  static_assert(epilogue::joins(term_rule::terms, result_rule::result), \
+                "reprosum: the epilogue cannot make " #name " yet");
+#include "../operations.def"
+#undef REPROSUM_OPERATION
+
 template <operation what, std::size_t row = 0>
 constexpr operation_facts facts_for() {
   if constexpr (operations[row].number == what) {

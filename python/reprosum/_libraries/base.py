@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from typing import Any
@@ -10,7 +11,7 @@ import numpy as np
 
 from .. import _core, _host
 from .._host import is_instance
-from .._options import Options
+from .._options import PART_TYPES, Options, type_name
 
 # Called with the place, and the memory of each array.
 Work = Callable[..., object]
@@ -51,6 +52,21 @@ class NumPy:
     def cast(self, x: Any, name: str) -> Any:
         return x.astype(name)
 
+    def with_signs_of(self, x: Any, signs: Any) -> Any:
+        """Part by part, for two arrays of one type."""
+        functions = sys.modules["jax.numpy" if self.name == "jax" else self.name]
+        if type_name(x.dtype) not in PART_TYPES:
+            return functions.copysign(x, signs)
+        return self.joined(
+            functions.copysign(x.real, signs.real), functions.copysign(x.imag, signs.imag)
+        )
+
+    def joined(self, real: Any, imaginary: Any) -> Any:
+        """Complex numbers, with no arithmetic on their parts."""
+        functions = sys.modules[self.name]
+        kind = getattr(functions, f"complex{16 * real.itemsize}")
+        return functions.stack([real, imaginary], -1).view(kind)[..., 0]
+
     def copy(self, x: Any) -> Any:
         """A contiguous one."""
         return x.copy(order="C")
@@ -79,7 +95,7 @@ class NumPy:
 
     def can_write(self, out: Any, inputs: Sequence[Any]) -> bool:
         """Whether `out` holds plain numbers. It raises if it cannot take a result at all."""
-        if not isinstance(out, np.ndarray) or np.ma.isMaskedArray(out):
+        if not isinstance(out, np.ndarray) or (np.ma.isMaskedArray(out) and np.ma.is_masked(out)):
             raise TypeError(f"reprosum: out must be a NumPy array, not {type(out).__name__}")
         if not out.flags.writeable:
             raise ValueError("reprosum: out is read-only")

@@ -25,6 +25,10 @@ class CuPy(Foreign):
         with self.scope():
             return x.astype(name)
 
+    def with_signs_of(self, x: Any, signs: Any) -> Any:
+        with self.scope():
+            return super().with_signs_of(x, signs)
+
     def copy(self, x: Any) -> Any:
         with self.scope():
             return x.copy(order="C")

@@ -46,6 +46,9 @@ class Jax(Foreign):
     def cast(self, x: Any, name: str) -> Any:
         return x.astype(self.checked(name))
 
+    def joined(self, real: Any, imaginary: Any) -> Any:
+        return self.jax.lax.complex(real, imaginary)
+
     def copy(self, x: Any) -> Any:
         return x
 
