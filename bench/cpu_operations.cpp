@@ -67,33 +67,68 @@ const std::int32_t* keys_for(u64 groups) {
   return keys.data();
 }
 
-template <class T>
-void add_rows() {
-  const auto add_row = [](const on_cpu& where, const std::string& operation,
-                          const char* baseline_name, double target, auto ours, auto baseline) {
-    const std::string types = name_of_types<T, reprosum::default_method>();
-    add_host_row<T>({name_of(where) + "/" + operation + "/" + types + "/uniform",
-                     n,
-                     baseline_name,
-                     target,
-                     9,
-                     {}},
-                    data::uniform, ours, baseline);
-  };
+template <class T, class Ours, class Baseline>
+void add_row(const on_cpu& where, const std::string& operation, data kind,
+             const char* baseline_name, double target, Ours ours, Baseline baseline,
+             u64 terms = n) {
+  const std::string types = name_of_types<T, reprosum::default_method>();
+  add_host_row<T>({name_of(where) + "/" + operation + "/" + types + "/" + name_of(kind),
+                   terms,
+                   baseline_name,
+                   target,
+                   kind == data::whole_range ? 3 : 9,
+                   {}},
+                  kind, ours, baseline);
+}
 
+template <class T>
+void add_exact_rows(data kind) {
+  const bool is_ordinary = kind == data::normal || kind == data::prices;
+  const auto target = [=](double ordinary, double wide) {
+    return is_ordinary ? ordinary : kind == data::whole_range ? 0 : wide;
+  };
+  for (const on_cpu& where : {one_core(), on_cpu(all_cores())}) {
+    const bool is_alone = where.threads() == 1;
+    add_row<T>(
+        where, "exact-sum", kind, "plain vector sum", is_alone ? target(0.85, 0.5) : target(1, 0.8),
+        [=](const T* x, T*) { benchmark::DoNotOptimize(sum(where, x, n, reprosum::exact{})); },
+        [=](const T* x, T*) { benchmark::DoNotOptimize(plain_sum(where, x, n)); });
+    add_row<T>(
+        where, "exact-cumsum", kind, is_alone ? "std::inclusive_scan" : "plain two-pass scan",
+        is_alone ? target(0.8, 0.5) : target(1, 0.8),
+        [=](const T* x, T* out) { cumsum(where, x, out, n, reprosum::exact{}); },
+        [=](const T* x, T* out) {
+          is_alone ? static_cast<void>(std::inclusive_scan(x, x + n, out))
+                   : two_pass_scan(where, x, out, n);
+        });
+  }
+}
+
+// Many calls on terms that stay in the cache, a million terms in all.
+template <class T>
+void add_short_rows() {
+  constexpr u64 terms = 1'000'000;
   const on_cpu core = one_core();
-  add_row(
-      core, "exact-sum", "plain vector sum", 0.5,
-      [=](const T* x, T*) { benchmark::DoNotOptimize(sum(core, x, n, reprosum::exact{})); },
-      [=](const T* x, T*) { benchmark::DoNotOptimize(plain_sum(core, x, n)); });
-  add_row(
-      core, "exact-cumsum", "std::inclusive_scan", 0,
-      [=](const T* x, T* out) { cumsum(core, x, out, n, reprosum::exact{}); },
-      [](const T* x, T* out) { std::inclusive_scan(x, x + n, out); });
+  for (const auto& [length, target] : {std::pair{u64{8}, 0.1}, {64, 0.5}, {1000, 1.5}}) {
+    const auto repeated = [count = length](auto call) {
+      return [=](const T* x, T*) {
+        for (u64 i = 0; i < terms / count; ++i) benchmark::DoNotOptimize(call(x + i % 64, count));
+      };
+    };
+    add_row<T>(
+        core, "exact-sum-of-" + std::to_string(length), data::normal, "std::accumulate", target,
+        repeated([=](const T* x, u64 count) { return sum(core, x, count, reprosum::exact{}); }),
+        repeated([](const T* x, u64 count) { return std::accumulate(x, x + count, T{}); }), terms);
+  }
+}
+
+template <class T, class Method>
+void add_layout_rows(const std::string& prefix) {
+  const on_cpu core = one_core();
   constexpr u64 groups = 10'000;
-  add_row(
-      core, "group-sum-10000", "out[key] += x", 0.35,
-      [=](const T* x, T* out) { group_sum(core, x, n, keys_for(groups), groups, out); },
+  add_row<T>(
+      core, prefix + "group-sum-10000", data::uniform, "out[key] += x", 0.35,
+      [=](const T* x, T* out) { group_sum(core, x, n, keys_for(groups), groups, out, Method{}); },
       [](const T* x, T* out) {
         const std::int32_t* keys = keys_for(groups);
         std::fill_n(out, groups, T{});
@@ -101,24 +136,35 @@ void add_rows() {
       });
 
   const on_cpu cores(all_cores());
-  add_row(
-      cores, "dot", "plain vector loop", 0.8,
-      [=](const T* x, T* y) { benchmark::DoNotOptimize(dot(cores, x, y, n)); },
+  add_row<T>(
+      cores, prefix + "dot", data::uniform, "plain vector loop", 0.8,
+      [=](const T* x, T* y) { benchmark::DoNotOptimize(dot(cores, x, y, n, Method{})); },
       [=](const T* x, T* y) { benchmark::DoNotOptimize(plain_dot<T>(cores, x, y)); });
   for (const matrix shape : matrices) {
     for (const int axis : {0, 1}) {
-      add_row(
-          cores, std::string("axis") + std::to_string(axis) + "-" + shape.name, "plain vector loop",
-          0.8,
+      add_row<T>(
+          cores, prefix + "axis" + std::to_string(axis) + "-" + shape.name, data::uniform,
+          "plain vector loop", 0.8,
           [=](const T* x, T* out) {
             sum(cores, array_view(x, {shape.rows, shape.columns}), axis,
-                array_view(out, axis == 0 ? shape.columns : shape.rows));
+                array_view(out, axis == 0 ? shape.columns : shape.rows), Method{});
           },
           [=](const T* x, T* out) {
             (axis == 0 ? plain_column_sums<T> : plain_row_sums<T>)(cores, x, shape, out);
           });
     }
   }
+}
+
+template <class T>
+void add_rows() {
+  add_layout_rows<T, reprosum::binned<>>("");
+  add_layout_rows<T, reprosum::exact>("exact-");
+  for (const data kind :
+       {data::normal, data::prices, data::log_normal, data::decaying, data::whole_range}) {
+    add_exact_rows<T>(kind);
+  }
+  add_short_rows<T>();
 }
 
 }  // namespace

@@ -9,14 +9,26 @@
 
 namespace bench {
 
-enum class data { uniform, spread, rising, with_nan, spread_40, whole_range };
+enum class data {
+  uniform,
+  spread,
+  rising,
+  with_nan,
+  spread_40,
+  whole_range,
+  normal,
+  prices,
+  log_normal,
+  decaying
+};
 
 inline constexpr data all_data[] = {data::uniform, data::spread, data::rising, data::with_nan};
 inline constexpr std::uint64_t large_sizes[] = {100'000'000, 1'000'000'000};
 inline constexpr std::uint64_t small_sizes[] = {1, 64, 1024, 2048, 2049, 65536};
 
 inline std::string name_of(data kind) {
-  const char* names[] = {"uniform", "spread", "rising", "nan", "spread40", "whole-range"};
+  const char* names[] = {"uniform",     "spread", "rising", "nan",        "spread40",
+                         "whole-range", "normal", "prices", "log-normal", "decaying"};
   return names[static_cast<int>(kind)];
 }
 
@@ -57,6 +69,14 @@ REPROSUM_HOST_DEVICE T element(data kind, std::uint64_t i, std::uint64_t n) {
   if (kind == data::spread_40) return static_cast<T>(ldexp(uniform, static_cast<int>(z % 41) - 20));
   if (kind == data::whole_range) {
     return static_cast<T>(ldexp(uniform, lowest + static_cast<int>(z % binades)));
+  }
+  if (kind >= data::normal) {
+    // Box and Muller's transform.
+    const double radius = sqrt(-2 * log(static_cast<double>((mixed(z) >> 11) + 1) * 0x1p-53));
+    const double normal = radius * cos(3.141592653589793 * uniform);
+    if (kind == data::prices) return static_cast<T>(rint(100 * exp(3 + normal)) / 100);
+    if (kind == data::log_normal) return static_cast<T>(exp(8 * normal));
+    return static_cast<T>(kind == data::decaying ? exp(-30 * fabs(normal)) : normal);
   }
   if (kind == data::rising) {
     return static_cast<T>(ldexp(uniform, lowest + static_cast<int>(i * binades / n)));

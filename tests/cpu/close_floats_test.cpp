@@ -32,10 +32,11 @@ class CloseFloats : public testing::Test {
   static testing::AssertionResult rows_agree(const array& x, std::size_t length) {
     const std::size_t rows = x.size() / length;
     array wanted(f64, rows);
+    array true_sums(f64, rows);
     for (std::size_t row = 0; row < rows; ++row) {
-      reference sum({f32, f64, 3});
-      for (std::size_t i = 0; i < length; ++i) sum.add(x[row * length + i]);
-      wanted.set(row, sum.value(f64));
+      const array terms = x.slice(row * length, (row + 1) * length);
+      wanted.set(row, reference({f32, f64, 3}, terms).value(f64));
+      true_sums.set(row, reference(exactly(f32), terms).value(f64));
     }
     const std::vector<float> values = values_of<float>(x);
     for (const isa set : {isa::portable, isa::avx2, isa::avx512, isa::neon}) {
@@ -45,6 +46,10 @@ class CloseFloats : public testing::Test {
           array_view(sums.data(), rows));
       if (auto same = same_bits(array_of(sums), wanted); !same)
         return same << ", in rows of " << length << " on " << name_of(set);
+      sum(on_cpu(1, set), array_view(values.data(), {rows, length}), 1,
+          array_view(sums.data(), rows), reprosum::exact{});
+      if (auto same = same_bits(array_of(sums), true_sums); !same)
+        return same << ", in exact rows of " << length << " on " << name_of(set);
     }
     return testing::AssertionSuccess();
   }
@@ -83,20 +88,6 @@ TEST_F(CloseFloats, OneFarTermAnywhereInTheRows) {
 TEST_F(CloseFloats, NegativeZerosSumToPlusZero) {
   for (const std::size_t length : {2U, 4U, 16U, 23U}) {
     ASSERT_TRUE(rows_agree(array(f32, std::vector<double>(64 * length, -0.0)), length));
-  }
-}
-
-TEST_F(CloseFloats, ExactSumsKeepEveryBit) {
-  for (int round = 0; round < 400; ++round) {
-    const array x = terms(1 + source.below(6000), 17 + round % 14);
-    const byte_string wanted = reference(exactly(f32), x).to_bytes();
-    const std::vector<float> values = values_of<float>(x);
-    for (const isa set : {isa::portable, isa::avx2, isa::avx512, isa::neon}) {
-      if (!is_supported(set)) continue;
-      reprosum::accumulator<reprosum::exact> total;
-      accumulate(on_cpu(1, set), total, values);
-      ASSERT_EQ(total.to_bytes(), wanted) << name_of(set);
-    }
   }
 }
 

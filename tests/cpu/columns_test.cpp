@@ -36,9 +36,7 @@ array rising_columns(term_source& source, const method& how, std::size_t lines, 
 }
 
 std::vector<question> in_lanes(std::vector<question> all) {
-  const auto is_not = [](const question& it) {
-    return it.parts != 1 || it.how.folds == 0 || it.how.terms.bytes < 4;
-  };
+  const auto is_not = [](const question& it) { return it.parts != 1 || it.how.terms.bytes < 4; };
   all.erase(std::remove_if(all.begin(), all.end(), is_not), all.end());
   return all;
 }

@@ -35,19 +35,19 @@ class reduction {
 
   // These make problems that have yet to be checked.
 
-  template <class Iterator = iterator_t<kind, method>>
-  [[nodiscard]] auto of_layout(const T* x, const T* y, const row_layout& layout,
+  template <class Iterator = iterator_t<kind, method>, class Layout>
+  [[nodiscard]] auto of_layout(const T* x, const T* y, const Layout& layout,
                                output_array out) const {
-    return typed<reduce_problem, method, Iterator>(
-        {facts, is_complex<T>, input_of<given>(x), input_of<given>(y), layout, out, ddof_});
+    return typed<reduce_problem, method, Iterator>(std::in_place, facts, is_complex<T>,
+                                                   input_of<given>(x), input_of<given>(y), layout,
+                                                   out, ddof_);
   }
 
   template <class X, class Y>
   [[nodiscard]] auto of_ranges(X x, [[maybe_unused]] Y y, output_array out) const {
     static_assert(std::is_same_v<typename Y::element, T>, "reprosum: x and y must have one type");
     if constexpr (kind == iterator_kind::plain && !is_complex<T> && !X::has_strides) {
-      return of_layout<contiguous_terms<stored_t<T>>>(x.data, nullptr,
-                                                      row_layout::one_row(x.size, 0), out);
+      return of_layout<contiguous_terms<stored_t<T>>>(x.data, nullptr, one_row_of{x.size}, out);
     } else if constexpr (has_y) {
       line_up(x, y, "second input");
       return of_layout(x.data, y.data, range_layout(x, &y, parts), out);

@@ -6,30 +6,11 @@
 // window, so that one tiny term slows one stretch and not all later ones.
 #pragma once
 
+#include "estimate.hpp"
 #include "exact_window.hpp"
 #include "running_prefix.hpp"
 
 namespace reprosum::detail {
-
-// Sets `rest` so that a + b = sum + rest exactly.
-REPROSUM_FUNCTION double add_with_rest(double a, double b, double& rest) {
-  const double sum = add(a, b);
-  const double taken = subtract(sum, a);
-  rest = add(subtract(a, subtract(sum, taken)), subtract(b, taken));
-  return sum;
-}
-
-REPROSUM_FUNCTION double add_to_odd(double a, double b) {
-#ifdef __CUDA_ARCH__
-  const double down = __dadd_rd(a, b);
-  return (__double2loint(down) & 1) != 0 ? down : __dadd_ru(a, b);
-#else
-  double rest = 0;
-  const auto sum = bit_cast<u64>(add_with_rest(a, b, rest));
-  const auto lost = bit_cast<u64>(rest);
-  return bit_cast<double>(lost << 1 == 0 ? sum : (sum - ((sum ^ lost) >> 63)) | 1);
-#endif
-}
 
 REPROSUM_FUNCTION u64 prefix_bits(const state<exact>& sum, bool to_odd, int highest_digit) {
   if (sum.special != all_finite) return special_bits(format_of<double>(), sum.special);
@@ -253,7 +234,7 @@ class exact_stretch {
     double low = parts[1];
     if (bit_cast<u64>(parts[2]) << 1 != 0) {
       double rests[2];
-      high = add_with_rest(high, add_with_rest(low, parts[2], rests[0]), rests[1]);
+      high = add_with_rest(high, add_with_rest(low, parts[2], rests), rests + 1);
       low = add_to_odd(rests[0], rests[1]);
     }
     return to_odd ? add_to_odd(high, low) : add(high, low);

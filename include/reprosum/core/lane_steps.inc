@@ -33,6 +33,26 @@ REPROSUM_LANE_STEP lane deposit_exactly(lane* bins, int folds, lane term) {
   return term;
 }
 
+// The same, but the last bin takes all that is left, by a plain addition.
+REPROSUM_LANE_STEP void deposit_whole(lane* bins, int folds, lane term) {
+  bins[folds - 1] = add(bins[folds - 1], deposit_exactly(bins, folds - 1, term));
+}
+
+// Knuth's two-sum: a + b = sum + rest exactly. If any step overflows, the rest is not finite.
+REPROSUM_LANE_STEP lane add_with_rest(lane a, lane b, lane* rest) {
+  const lane sum = add(a, b);
+  const lane taken = subtract(sum, a);
+  *rest = add(subtract(a, subtract(sum, taken)), subtract(b, taken));
+  return sum;
+}
+
+// Adds to a high and a low part, and returns exactly what they could not hold.
+REPROSUM_LANE_STEP lane add_to_pair(lane* pair, lane term) {
+  pair[0] = add_with_rest(pair[0], term, &term);
+  pair[1] = add_with_rest(pair[1], term, &term);
+  return term;
+}
+
 // The value of bins in double lanes. Masking splits a bin into its low part and the rest, and
 // carry_bases[j] turns that rest into the bin's carry part. Both are exact.
 //

@@ -30,7 +30,13 @@ struct wide_integer {
 
   // Leaves the normal form. There is room for 2^30 of these before normalise() is due.
   REPROSUM_FUNCTION void add_lazily(i64 value, int position) {
-    for_each_piece(value, position, [&](int i, i64 piece) { digits[i] += piece; });
+    // In two's complement, so that no branch depends on the sign.
+    i64* first = digits + static_cast<u32>(position) / digit_bits;
+    const u32 shift = static_cast<u32>(position) % digit_bits;
+    const i64 upper = value >> (digit_bits - shift);
+    first[0] += static_cast<u32>(static_cast<u64>(value) << shift);
+    first[1] += static_cast<u32>(upper);
+    first[2] += upper >> digit_bits;
   }
 
   // Keeps the normal form.
@@ -59,6 +65,14 @@ struct wide_integer {
     }
     while (from >= 0 && digits[from] == 0) --from;
     return from;
+  }
+
+  // All of its bits, if it is zero.
+  [[nodiscard]] REPROSUM_FUNCTION int trailing_zeros() const {
+    int i = 0;
+    while (i < count && digits[i] == 0) ++i;
+    return digit_bits * i +
+           (i < count ? bit_length(static_cast<u64>(digits[i] & -digits[i])) - 1 : 0);
   }
 
   // The magnitude is under 2^length, and over 2^(length - 3).

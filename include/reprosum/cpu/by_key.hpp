@@ -2,6 +2,7 @@
 // With many, threads share a table: each reads all keys, and takes those of its own range.
 #pragma once
 
+#include <memory>
 #include <vector>
 
 #include "../core/atomics.hpp"
@@ -11,7 +12,7 @@ namespace reprosum::detail::cpu {
 
 // One thread's buckets. Their terms gather in compact floating-point bins, and reach the states
 // only when those are full or have to move.
-template <class Method>
+template <class Method, bool = is_exact<Method>>
 class bucket_table {
  public:
   bucket_table(u64 first_key, u64 buckets)
@@ -75,6 +76,60 @@ class bucket_table {
   std::vector<bucket_bins<binned_method>> bins_;
 };
 
+// An exact bucket is a pair of doubles, and gets a wide integer only once that cannot hold its sum.
+template <class Method>
+class bucket_table<Method, true> {
+ public:
+  bucket_table(u64 first_key, u64 buckets)
+      : first_key_(first_key), buckets_(static_cast<std::size_t>(buckets)) {}
+
+  template <class Key>
+  int add(const Key* keys, i64 step, const u64* terms, int n, u64 limit, isa /*set*/) {
+    for (int i = 0; i < n; ++i) {
+      const u64 key = load_element<Key>(keys, i * step);
+      if (key >= limit) return i;
+      if (key - first_key_ >= buckets_.size()) continue;
+      bucket& own = buckets_[key - first_key_];
+      if (!own.more) {
+        double pair[] = {own.pair[0], own.pair[1]};
+        if (bit_cast<u64>(add_to_pair(pair, bit_cast<double>(terms[i]))) << 1 == 0) {
+          own.pair[0] = pair[0];
+          own.pair[1] = pair[1];
+          continue;
+        }
+        own.more = std::make_unique<state<Method>>();
+      }
+      own.more->template add_lazily<double>(terms[i]);
+    }
+    lazy_terms_ += n;
+    if (lazy_terms_ >= 1 << 29) {
+      lazy_terms_ = 0;
+      for (const bucket& each : buckets_) {
+        if (each.more) each.more->normalise();
+      }
+    }
+    return n;
+  }
+
+  [[nodiscard]] state<Method> finish(u64 key) const {
+    const bucket& own = buckets_[key - first_key_];
+    state<Method> sum = own.more ? *own.more : state<Method>{};
+    if (own.more) sum.normalise();
+    for (const double part : own.pair) sum.template add<double>(bit_cast<u64>(part));
+    return sum;
+  }
+
+ private:
+  struct bucket {
+    double pair[2];
+    std::unique_ptr<state<Method>> more;
+  };
+
+  u64 first_key_;
+  std::vector<bucket> buckets_;
+  int lazy_terms_ = 0;  // since the wide integers were last normalised
+};
+
 template <class Method>
 class bucket_summer {
  public:
@@ -96,7 +151,8 @@ class bucket_summer {
   // nothing.
   template <class Use>
   u64 run(int part, Use use) {
-    tables_.assign(static_cast<std::size_t>(slices_ * ranges_), {0, 0});
+    tables_.clear();
+    for (u64 i = 0; i < slices_ * ranges_; ++i) tables_.emplace_back(0, 0);
     u64 fault = ~no_position;
     run_jobs(threads_, tables_.size(), 1, [&](task_queue& jobs) {
       jobs.for_each([&](u64 job) { raise_atomically(&fault, ~fill_table(job, part)); });

@@ -1,4 +1,4 @@
-// One thread's binned sums of many rows at once, each in a vector lane. It suits rows that
+// One thread's sums of many rows at once, each in a vector lane. It suits rows that
 // interleave, as the columns of a matrix do, and rows that are short. Setting up and reducing a
 // vector for each such row would cost more than its terms.
 #pragma once
@@ -47,7 +47,7 @@ class column_adder {
       sum(at, step, steps, rows * lines, [&](offsets from, int taken, int first, int count) {
         for (int i = 0, row = first % rows; i < count; ++i, row = row + 1 == rows ? 0 : row + 1) {
           if (!is_unusual(sums_.heads[i])) {
-            sums[row].merge(partial_of(i));
+            add_column(sums[row], i);
           } else if (sums[row].special != not_a_number) {
             redo(row, from.plus(across_, first + i), step, taken);
           }
@@ -60,6 +60,7 @@ class column_adder {
   template <class Redo>
   void write_sums(const output_array& out, int rows, offsets at, int n, Redo redo) {
     sums_.as_values = true;
+    sums_.to_odd = out.type != number_type::f64;
     sum(at, along_, n, rows,
         [&](offsets, int, int first, int count) { write_values(out, at, first, count, redo); });
   }
@@ -77,9 +78,13 @@ class column_adder {
         write_values(out, at, 0, done, redo);
       }
       if (done == rows) return;
-      loop_for<row_loop<Method, T>>(set_).sum(terms + done * across_.x, across_.x, n, rows - done,
-                                              sums_);
-      write_values(out, at, done, rows - done, redo);
+      if constexpr (is_exact<Method>) {
+        for (; done < rows; ++done) redo(done);
+      } else {
+        loop_for<row_loop<Method, T>>(set_).sum(terms + done * across_.x, across_.x, n, rows - done,
+                                                sums_);
+        write_values(out, at, done, rows - done, redo);
+      }
     };
     return reader_.use_in_place(now_, at.x, sum_array);
   }
@@ -89,14 +94,19 @@ class column_adder {
 
   template <class T>
   static constexpr bool has_close_sums =
-      std::is_same_v<T, float> && !has_float_bins<Method> && Method::folds >= 3;
+      std::is_same_v<T, float> && !has_float_bins<Method> && folds_of<Method>() != 2;
 
   static bool is_unusual(u64 head) { return head >> 32 == ~u32{0}; }
 
-  [[nodiscard]] partial_state<Method> partial_of(int column) const {
-    partial_state<Method> found{{static_cast<int>(sums_.heads[column]), all_finite}, {}};
-    for (int j = 0; j < Method::folds; ++j) found.counts[j] = sums_.counts[j][column];
-    return found;
+  void add_column(state<Method>& sum, int column) const {
+    if constexpr (is_exact<Method>) {
+      for (const auto& part : sums_.counts)
+        sum.template add<double>(static_cast<u64>(part[column]));
+    } else {
+      partial_state<Method> found{{static_cast<int>(sums_.heads[column]), all_finite}, {}};
+      for (int j = 0; j < Method::folds; ++j) found.counts[j] = sums_.counts[j][column];
+      sum.merge(found);
+    }
   }
 
   // Whether a whole buffer of rows, each of 2 to 4 terms, lie end to end.

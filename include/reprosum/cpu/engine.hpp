@@ -17,17 +17,25 @@ namespace reprosum::detail {
 
 namespace cpu {
 
+template <class Method, class T>
+using has_array_loops = std::bool_constant<!has_any_folds<Method> && !is_half<T>>;
+
 template <class Method, class Iterator>
 void solve(const on_cpu& where, const typed<reduce_problem, Method, Iterator>& problem) {
   const auto whole_array = [&](auto type) {
     using T = typename decltype(type)::type;
     const u64 n = problem.layout.terms.size;
+    if constexpr (is_exact<Method>) {
+      if (problem.finish == nullptr &&
+          try_estimate(where, first_term<T>(problem), n, first_result(problem)))
+        return;
+    }
     const auto total = cpu::sum<Method>(where, first_term<T>(problem), n);
     if (problem.finish != nullptr) return problem.template running<Method>().add(total, n);
     // In integers, since this thread is back in the caller's floating-point mode.
     first_result(problem).store(0, value_bits(format_of(problem.out.type), total));
   };
-  choose_path<has_binned_loops>(problem, whole_array, [&](const auto& rows) {
+  choose_path<has_array_loops>(problem, whole_array, [&](const auto& rows) {
     const auto iterator = rows.iterator();
     reduce_rows<Method, decltype(iterator)::has_passes>(where, rows,
                                                         {iterator, where.instruction_set()});
@@ -41,15 +49,14 @@ void solve(const on_cpu& where, const typed<scan_problem, Method, Iterator>& pro
     const u64 n = problem.layout.terms.size;
     const auto running = problem.template running<Method>();
     auto* out = static_cast<T*>(first_result(problem).data);
-    const auto total = cpu::scan(where, running.before(n), first_term<T>(problem), out, n);
-    running.leave(total, n);
-    if (problem.is_surely_finite == nullptr || problem.start != nullptr) return;
-    // Each term is below the unit of the level above the top one.
-    const int reach = unit_exponent(grid_of<Method>(), total.top + 1) + bit_length(n);
-    *problem.is_surely_finite = total.special == all_finite && reach < format_of<T>().max_exponent;
+    bool are_finite = false;
+    running.leave(cpu::scan(where, running.before(n), first_term<T>(problem), out, n, are_finite),
+                  n);
+    if (problem.is_surely_finite != nullptr && problem.start == nullptr)
+      *problem.is_surely_finite = are_finite;
   };
-  choose_path<has_binned_loops>(problem, whole_array,
-                                [&](const auto& rows) { scan_rows<Method>(where, rows); });
+  choose_path<has_array_loops>(problem, whole_array,
+                               [&](const auto& rows) { scan_rows<Method>(where, rows); });
 }
 
 // std::async is slow to compile, so all work reaches it as one type, and only where it is used.

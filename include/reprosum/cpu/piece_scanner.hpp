@@ -1,21 +1,15 @@
-// The cumulative sum of a piece of an array that fits in a core's cache.
+// The binned cumulative sum of a piece of an array, in the two passes of piece_runs.hpp.
 #pragma once
 
 #include "coarse_runs.hpp"
+#include "piece_runs.hpp"
 
 namespace reprosum::detail::cpu {
 
-// A piece is cut into runs of one length and a short tail. The first pass sums each run, which
-// gives each its starting state; the second scans one run in every vector lane, through a
-// transpose. That needs no prefix sum across lanes.
 template <class Method, class T>
 class piece_scanner {
  public:
-  static constexpr int max_runs = 32;
-  // No power of two, so that the runs fall into different cache sets.
-  static constexpr int max_run_length = 1056;
-  static constexpr int max_terms = max_runs * max_run_length;
-  static_assert(max_run_length <= running_prefix<Method>::max_terms);
+  static_assert(piece_runs::max_length <= running_prefix<Method>::max_terms);
 
   explicit piece_scanner(isa set)
       : sum_loop_(loop_for<sum_loop<Method, T>>(set)),
@@ -24,15 +18,12 @@ class piece_scanner {
 
   // The first pass. `known` is the top bin of some of the terms before the piece.
   partial_state<Method> pre_pass(const T* in, int n, top_bin known) {
-    const int lanes = scan_loop_.lanes;
-    run_count_ = lanes * divide_up(n, lanes * max_run_length);
-    run_length_ = n / (run_count_ * lanes) * lanes;
-    if (run_length_ < min_run_length) run_count_ = 0;
+    cut_ = piece_runs(n, scan_loop_.lanes);
     total_ = {known, {}};
     coarse_.clear();
-    for (int run = 0; run < run_count_; ++run, in += run_length_, n -= run_length_) {
-      if (!coarse_.take(run, in, run_length_, total_, runs_[run])) {
-        runs_[run] = sum_block(sum_loop_, in, run_length_, total_);
+    for (int run = 0; run < cut_.count; ++run, in += cut_.length, n -= cut_.length) {
+      if (!coarse_.take(run, in, cut_.length, total_, runs_[run])) {
+        runs_[run] = sum_block(sum_loop_, in, cut_.length, total_);
       }
       total_.merge(runs_[run]);
     }
@@ -53,10 +44,14 @@ class piece_scanner {
     }
   }
 
- private:
-  // Shorter runs do not repay setting up their running prefixes.
-  static constexpr int min_run_length = 16;
+  // Whether the prefixes of up to n terms that end in this state are sure to be finite as a T. Each
+  // term is below the unit of the level above the top one.
+  static bool are_finite(const state<Method>& total, u64 n) {
+    const int reach = unit_exponent(grid_of<Method>(), total.top + 1) + bit_length(n);
+    return total.special == all_finite && reach < format_of<T>().max_exponent;
+  }
 
+ private:
   static int steady_length(const top_bin& known, const T* in, int n) {
     int length = 0;
     if (known.special != all_finite) {
@@ -77,9 +72,9 @@ class piece_scanner {
       return;
     }
     const int lanes = scan_loop_.lanes;
-    const int vector_runs = window<Method, double>{sum.top}.is_scaled() ? 0 : run_count_;
+    const int vector_runs = window<Method, double>{sum.top}.is_scaled() ? 0 : cut_.count;
     int done = 0;
-    for (int run = 0; run < vector_runs; run += lanes, done += lanes * run_length_) {
+    for (int run = 0; run < vector_runs; run += lanes, done += lanes * cut_.length) {
       running_prefix<Method> starts[max_scan_lanes];
       bool may_join = true;
       for (int lane = 0; lane < lanes; ++lane) {
@@ -89,7 +84,7 @@ class piece_scanner {
       }
       auto* scan_runs = may_join ? scan_loop_.scan_joined_runs : scan_loop_.scan_runs;
       if (may_join && coarse_.include(run + lanes, sum.top)) scan_runs = coarse_.scan_loop();
-      scan_runs(in + done, out + done, run_length_, starts);
+      scan_runs(in + done, out + done, cut_.length, starts);
     }
     scan_serially<T>(sum, in + done, out + done, n - done);
   }
@@ -97,9 +92,8 @@ class piece_scanner {
   sum_loop<Method, T> sum_loop_;
   scan_loop<Method, T> scan_loop_;
   coarse_runs<Method, T> coarse_;
-  int run_count_ = 0;
-  int run_length_ = 0;
-  partial_state<Method> runs_[max_runs];
+  piece_runs cut_;
+  partial_state<Method> runs_[piece_runs::max_count];
   partial_state<Method> total_;
 };
 

@@ -98,10 +98,12 @@ class row_jobs {
 
 template <class Method>
 class block_adder {
+  static constexpr bool has_lanes = has_fixed_bins<Method> || std::is_same_v<Method, exact>;
+
  public:
   // Whether a row in each vector lane is the faster way.
   static bool suits_lanes(const row_layout& layout) {
-    if constexpr (!has_fixed_bins<Method>) {
+    if constexpr (!has_lanes) {
       return false;
     } else {
       constexpr u64 short_row = 32;
@@ -122,9 +124,9 @@ class block_adder {
         layout_(layout),
         first_(first),
         lines_(reader),
-        sums_(jobs.width()),
         in_lanes_(suits_lanes(layout)) {
-    if constexpr (has_fixed_bins<Method>) {
+    sums_.reserve(jobs.width());
+    if constexpr (has_lanes) {
       // Not make_unique, which would clear its buffers.
       if (in_lanes_ || has_runs()) columns_.reset(new columns(reader, layout, first));
     }
@@ -132,8 +134,8 @@ class block_adder {
 
   // The states of the job's rows: for their first pass if `passes` is null.
   REPROSUM_OUT_OF_LINE const state<Method>* sum(const row_jobs::job& it, const pass* passes) {
-    for (std::size_t i = 0; i < static_cast<std::size_t>(it.rows); ++i) sums_[i] = {};
-    if constexpr (has_fixed_bins<Method>) {
+    sums_.assign(static_cast<std::size_t>(it.rows), {});
+    if constexpr (has_lanes) {
       if (in_lanes_ && passes == nullptr) {
         sum_in_lanes(it);
         return sums_.data();
@@ -152,23 +154,30 @@ class block_adder {
   // Writes the sums of short rows with no detour through states. False if these are not such.
   bool write_sums([[maybe_unused]] const row_jobs::job& it,
                   [[maybe_unused]] const output_array& out) {
-    if constexpr (has_fixed_bins<Method>) {
-      if (!columns_ || layout_.terms.rank != 1 || it.end > columns::max_run) return false;
+    if constexpr (has_lanes) {
+      // An exact line has a shortcut of its own, which serves where the lanes do not.
+      const bool has_short_lines = is_exact<Method> && !in_lanes_ && it.end <= 1024;
+      if (layout_.terms.rank != 1 || !(has_short_lines || (columns_ && it.end <= columns::max_run)))
+        return false;
       const auto n = static_cast<int>(it.end);
       const auto redo = [&](int row) {
-        state<Method> total{};
-        lines_.add(total, first_, start_of(it, row), layout_.along(), n);
-        out.store(start_of(it, row).out, value_in(out.type, total));
+        const offsets at = start_of(it, row);
+        out.store(at.out,
+                  lines_.value(first_, at, layout_.along(), n, out.type, folds_of<Method>()));
       };
       if (has_runs() && columns_->write_sums_of_runs(out, it.rows, it.start, n, redo)) return true;
+      if (has_short_lines) {
+        for (int row = 0; row < it.rows; ++row) redo(row);
+        return true;
+      }
       if (!in_lanes_ || n > columns::max_steps) return false;
       columns_->write_sums(out, it.rows, it.start, n, redo);
     }
-    return has_fixed_bins<Method>;
+    return has_lanes;
   }
 
  private:
-  using columns = column_adder<std::conditional_t<has_fixed_bins<Method>, Method, default_method>>;
+  using columns = column_adder<std::conditional_t<has_lanes, Method, default_method>>;
 
   // Whether there are many rows, each one short run of contiguous terms.
   [[nodiscard]] bool has_runs() const {

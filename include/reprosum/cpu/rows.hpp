@@ -4,8 +4,7 @@
 #include <atomic>
 #include <mutex>
 
-#include "../core/exact_prefix.hpp"
-#include "piece_scanner.hpp"
+#include "line_scanner.hpp"
 #include "row_jobs.hpp"
 
 namespace reprosum::detail::cpu {
@@ -64,7 +63,9 @@ void reduce_rows(const on_cpu& where, const reduce_problem& problem, const term_
     std::vector<pass> passes;
     passes.reserve(jobs.width());
     each([&](const row_jobs::job& it) {
-      if (problem.what.is_one_sum() && adder.write_sums(it, problem.out)) return;
+      if (problem.what.is_one_sum() && problem.finish == nullptr &&
+          adder.write_sums(it, problem.out))
+        return;
       passes.assign(static_cast<std::size_t>(it.rows), first);
       for (const pass* later = nullptr; !are_all_done(passes.data(), passes.size());
            later = passes.data()) {
@@ -77,64 +78,6 @@ void reduce_rows(const on_cpu& where, const reduce_problem& problem, const term_
     });
   });
 }
-
-// One thread's cumulative sums along lines, through a buffer of doubles.
-template <class Method>
-class line_scanner {
- public:
-  line_scanner(const scan_problem& problem, isa set) : problem_(problem), set_(set) {}
-
-  void scan(state<Method>& sum, offsets at, int n) {
-    const offsets step = problem_.layout.along();
-    for (int count = 0; n > 0; n -= count, at = at.plus(step, count)) {
-      count = min(n, int{buffer_terms});
-      fill(set_, plain_terms{problem_.x}, pass{}, at, step, count, terms_);
-      const u64* values = terms_;
-      if (problem_.exclusive) {
-        terms_[-1] = prefix_in_double(kept_folds(sum, problem_.method.folds), problem_.out.type);
-        --values;
-      }
-      scan_buffer(sum, count);
-      with_output_type(problem_.out, [&](output_array out) REPROSUM_LAMBDA {
-        u64 largest = largest_;
-        for (int i = 0; i < count; ++i) {
-          largest = max(largest, values[i] << 1);
-          out.store(at.out + i * step.out, narrow(out.type, values[i]));
-        }
-        largest_ = largest;
-      });
-    }
-  }
-
-  [[nodiscard]] bool wrote_only_finite() const {
-    return static_cast<int>(largest_ >> 53) - 1022 < format_of(problem_.out.type).max_exponent;
-  }
-
- private:
-  static constexpr int buffer_terms = 2048;
-
-  void scan_buffer(state<Method>& sum, int n) {
-    if constexpr (is_exact<Method>) {
-      scan_exactly(sum, terms_, n, problem_.out.type != number_type::f64);
-    } else if constexpr (has_any_folds<Method>) {
-      scan_serially<double>(sum, terms_, terms_, n, problem_.method.folds);
-    } else if (constexpr int too_short_for_lanes = 64; n <= too_short_for_lanes) {
-      scan_serially<double>(sum, terms_, terms_, n);
-    } else {
-      auto* terms = reinterpret_cast<double*>(terms_);
-      piece_scanner<Method, double> scanner(set_);
-      const partial_state<Method> own = scanner.pre_pass(terms, n, sum);
-      scanner.scan(sum, terms, terms, n);
-      sum.merge(own);
-    }
-  }
-
-  const scan_problem& problem_;
-  isa set_;
-  u64 largest_ = 0;  // the bits of a prefix, with the sign shifted out
-  alignas(64) u64 buffer_[8 + buffer_terms];
-  u64* terms_ = buffer_ + 8;
-};
 
 template <class Method>
 void scan_rows(const on_cpu& where, const scan_problem& problem) {

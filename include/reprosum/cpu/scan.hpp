@@ -6,6 +6,7 @@
 #include <condition_variable>
 #include <mutex>
 
+#include "exact_scanner.hpp"
 #include "piece_scanner.hpp"
 #include "threads/spin.hpp"
 
@@ -17,9 +18,11 @@ namespace reprosum::detail::cpu {
 template <class Method>
 class relay {
  public:
+  using total = std::conditional_t<is_exact<Method>, state<Method>, partial_state<Method>>;
+
   explicit relay(const state<Method>& start) : sum_(start) {}
 
-  state<Method> exchange(task_queue::task task, const partial_state<Method>& own) {
+  state<Method> exchange(task_queue::task task, const total& own) {
     waiter me{task, own};
     // Once one thread has waited for a piece in vain, the others need not. They spin again as soon
     // as that piece is done, or else one delay would leave them all sleeping at every turn.
@@ -53,7 +56,7 @@ class relay {
 
   struct waiter {
     task_queue::task task;
-    const partial_state<Method>& own;
+    const total& own;
     std::atomic<waiter*> next{nullptr};
     state<Method> before{};
     bool is_served = false;
@@ -86,23 +89,38 @@ class relay {
   std::condition_variable served_;
 };
 
-// Returns the state after the last term.
+// Returns the state after the last term. `are_finite` is set if all prefixes are sure to be, given
+// that the start is empty.
 template <class Method, class T>
-state<Method> scan(const on_cpu& where, const state<Method>& start, const T* in, T* out, u64 n) {
-  using scanner_type = piece_scanner<Method, T>;
-  constexpr sharing plan{2 * scanner_type::max_terms, scanner_type::max_terms};
+state<Method> scan(const on_cpu& where, const state<Method>& start, const T* in, T* out, u64 n,
+                   bool& are_finite) {
+  constexpr sharing plan{2 * piece_runs::max_terms, piece_runs::max_terms};
   relay<Method> running(start);
-  run_shared(where, n, plan, [&](task_queue& tasks) {
-    scanner_type scanner(where.instruction_set());
+  const auto scan_pieces = [&](task_queue& tasks, auto& scanner) {
     top_bin known = start;
     for (auto task = tasks.claim(); task.size != 0; task = tasks.claim()) {
       const auto size = static_cast<int>(task.size);
-      const partial_state<Method> own = scanner.pre_pass(in + task.begin, size, known);
+      const auto& own = scanner.pre_pass(in + task.begin, size, known);
       const state<Method> before = running.exchange(task, own);
       scanner.scan(before, in + task.begin, out + task.begin, size);
       known = {max(before.top, own.top), before.special | own.special};
     }
-  });
+  };
+  if constexpr (is_exact<Method>) {
+    std::atomic<bool> all_are_finite{true};
+    run_shared(where, n, plan, [&](task_queue& tasks) {
+      exact_scanner<T> scanner(where.instruction_set(), in == out ? n : 0);
+      scan_pieces(tasks, scanner);
+      if (!scanner.has_written_only_finite()) all_are_finite = false;
+    });
+    are_finite = all_are_finite;
+  } else {
+    run_shared(where, n, plan, [&](task_queue& tasks) {
+      piece_scanner<Method, T> scanner(where.instruction_set());
+      scan_pieces(tasks, scanner);
+    });
+    are_finite = piece_scanner<Method, T>::are_finite(running.sum(), n);
+  }
   return running.sum();
 }
 

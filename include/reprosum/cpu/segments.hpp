@@ -42,12 +42,13 @@ void solve(const on_cpu& where, const typed<segmented_problem, Method>& problem)
         const segment_shares::span own = cut.span_of(index);
         for (u64 segment = own.first_touched(); segment < own.last; ++segment) {
           const auto [at, count] = cut.terms_of(own, segment);
-          state<Method> sum{};
-          adder.add(sum, pass{}, at, cut.step(), count);
           if (cut.is_whole(own, segment)) {
-            cut.store(segment, sum);
+            problem.store(
+                segment, part,
+                adder.value(pass{}, at, cut.step(), count, problem.out.type, problem.method.folds));
           } else {
-            partials[segment_shares::partial_of(index, own, segment)] = sum;
+            adder.add(partials[segment_shares::partial_of(index, own, segment)], pass{}, at,
+                      cut.step(), count);
           }
         }
       });

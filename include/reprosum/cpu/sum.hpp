@@ -3,7 +3,7 @@
 
 #include <mutex>
 
-#include "loops/loops.hpp"
+#include "exact_sum.hpp"
 #include "threads/sharing.hpp"
 
 namespace reprosum::detail::cpu {
@@ -40,27 +40,64 @@ partial_state<Method> sum_block(const sum_loop<Method, T>& loop, const T* terms,
   return block;
 }
 
+// Adds floats or doubles that lie side by side. `lost` is for add_exactly.
 template <class Method, class T>
-state<Method> sum(const on_cpu& where, const T* terms, u64 n) {
+void add_array(isa set, state<Method>& sum, const T* terms, u64 n,
+               [[maybe_unused]] double* lost = nullptr) {
+  if constexpr (is_exact<Method>) {
+    add_exactly(set, sum, terms, n, lost);
+  } else {
+    const auto loop = loop_for<sum_loop<Method, T>>(set);
+    const auto block_terms = static_cast<u64>(loop.block_terms);
+    for (u64 done = 0; done < n; done += block_terms) {
+      sum.merge(sum_block(loop, terms + done, static_cast<int>(min(block_terms, n - done)), sum));
+    }
+  }
+}
+
+template <class Method, class T>
+state<Method> sum(const on_cpu& where, const T* terms, u64 n, double* lost = nullptr) {
   // Prefetching starts cold in each task, so a long array gets long ones.
   const u64 task_size = max(u64{1}, min(n >> 24, u64{8})) << 16;
   const sharing plan{u64{1} << 17, task_size};
-  const auto loop = loop_for<sum_loop<Method, T>>(where.instruction_set());
-  const auto block_terms = static_cast<u64>(loop.block_terms);
   state<Method> total{};
   std::mutex total_mutex;
   run_shared(where, n, plan, [&](task_queue& tasks) {
     state<Method> share{};
+    double own_loss = 0;
     for (auto task = tasks.claim(); task.size != 0; task = tasks.claim()) {
-      for (u64 done = 0; done < task.size; done += block_terms) {
-        const auto size = static_cast<int>(min(block_terms, task.size - done));
-        share.merge(sum_block(loop, terms + task.begin + done, size, share));
-      }
+      add_array(where.instruction_set(), share, terms + task.begin, task.size,
+                lost != nullptr ? &own_loss : nullptr);
     }
     const std::lock_guard<std::mutex> lock(total_mutex);
     total.merge(share);
+    if (lost != nullptr) *lost = add(*lost, own_loss);
   });
   return total;
+}
+
+// Stores the true sum, and returns true, unless it takes every bit of the terms to decide it.
+template <class T>
+bool try_estimate(const on_cpu& where, const T* terms, u64 n, const output_array& out) {
+  const default_float_mode mode;
+  u64 bits = 0;
+  if (n <= condensed_block::max_terms) {
+    if (!try_short_sum(where.instruction_set(), terms, static_cast<int>(n), out.type, bits))
+      return false;
+  } else {
+    double lost = 0;
+    const state<exact> total = sum<exact>(where, terms, n, &lost);
+    if (lost == no_bound) return false;
+    if (bit_cast<u64>(lost) == 0 || total.special != all_finite) {
+      bits = value_in(out.type, total);
+    } else {
+      estimate near = estimate::of(total);
+      near.lost = add(near.lost, lost);
+      if (!near.decides(out.type, bits)) return false;
+    }
+  }
+  out.store(0, bits);
+  return true;
 }
 
 }  // namespace reprosum::detail::cpu

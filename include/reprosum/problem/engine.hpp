@@ -19,6 +19,12 @@ struct typed : Problem {
     if constexpr (!has_any_folds<Method>) this->method = method_facts::of<Method>();
   }
 
+  template <class... Arguments>
+  explicit typed(std::in_place_t /*tag*/, const Arguments&... arguments)
+      : Problem(arguments...), unbound{} {
+    this->method = method_facts::of<Method>();
+  }
+
   [[nodiscard]] auto iterator() const { return unbound.bound_to(*this); }
 };
 

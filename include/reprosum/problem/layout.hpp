@@ -86,4 +86,11 @@ struct row_layout {
   }
 };
 
+// Makes a reduction's layout right where it is kept. Copying one takes longer than a short sum.
+struct one_row_of {
+  u64 n;
+
+  operator row_layout() const { return row_layout::one_row(n, 0); }
+};
+
 }  // namespace reprosum::detail

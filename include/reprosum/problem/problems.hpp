@@ -72,12 +72,13 @@ struct reduce_problem : row_problem {
 
   reduce_problem() = default;
 
+  template <class Layout = row_layout>
   reduce_problem(const operation_facts& kind, bool is_complex, input_array first,
-                 input_array second, const row_layout& rows, output_array results, u64 ddof = 0)
+                 input_array second, const Layout& rows, output_array results, u64 ddof = 0)
       : row_problem{{{}, first, results}, rows}, y(second) {
     const u64 parts = kind.parts(is_complex) == complex_parts::together ? 2 : 1;
     what = {
-        kind.terms, kind.result, is_complex, x.type == number_type::f64, rows.terms.size / parts,
+        kind.terms, kind.result, is_complex, x.type == number_type::f64, layout.terms.size / parts,
         ddof};
     sizes[0] = element_size::of(x.type);
     if (kind.inputs() == 2) sizes[1] = element_size::of(y.type);

@@ -103,6 +103,8 @@ struct dot_terms {
   static constexpr int inputs = 2;
   static constexpr int terms_per_element = is_split ? 2 : 1;
   static constexpr bool has_passes = false;
+  // From these exponent bits up to infinity, what the rounding of a product lost is a double too.
+  static constexpr u32 lowest_split = u32{1023 - 960} << 20;
 
   input_array x;
   input_array y;
@@ -150,10 +152,9 @@ struct dot_terms {
     const double product = multiply_for_storing(a, b);
     terms[0] = bit_cast<u64>(product);
     if constexpr (is_split) {
-      // Between these limits, what the rounding lost is a double too.
       const u32 exponent_bits = exponent_bits_of<double>(terms[0]);
       const bool splits =
-          exponent_bits >= u32{1023 - 960} << 20 && is_finite_exponent<double>(exponent_bits);
+          exponent_bits >= lowest_split && is_finite_exponent<double>(exponent_bits);
       terms[1] = splits ? bit_cast<u64>(multiply_add(a, b, -product)) : 0;
       if (!splits && x_bits << 1 != 0 && y_bits << 1 != 0 &&
           is_finite_exponent<double>(

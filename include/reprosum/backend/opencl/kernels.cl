@@ -47,6 +47,23 @@ REPROSUM_LANE_STEP reprosum_detail_lane reprosum_detail_deposit_exactly(reprosum
   return term;
 }
 
+REPROSUM_LANE_STEP void reprosum_detail_deposit_whole(reprosum_detail_lane* bins, int folds, reprosum_detail_lane term) {
+  bins[folds - 1] = reprosum_detail_add(bins[folds - 1], reprosum_detail_deposit_exactly(bins, folds - 1, term));
+}
+
+REPROSUM_LANE_STEP reprosum_detail_lane reprosum_detail_add_with_rest(reprosum_detail_lane a, reprosum_detail_lane b, reprosum_detail_lane* rest) {
+  const reprosum_detail_lane sum = reprosum_detail_add(a, b);
+  const reprosum_detail_lane taken = reprosum_detail_subtract(sum, a);
+  *rest = reprosum_detail_add(reprosum_detail_subtract(a, reprosum_detail_subtract(sum, taken)), reprosum_detail_subtract(b, taken));
+  return sum;
+}
+
+REPROSUM_LANE_STEP reprosum_detail_lane reprosum_detail_add_to_pair(reprosum_detail_lane* pair, reprosum_detail_lane term) {
+  pair[0] = reprosum_detail_add_with_rest(pair[0], term, &term);
+  pair[1] = reprosum_detail_add_with_rest(pair[1], term, &term);
+  return term;
+}
+
 REPROSUM_LANE_STEP reprosum_detail_lane reprosum_detail_running_value(const reprosum_detail_lane* bins, const reprosum_detail_lane* carry_bases, int folds,
                                       int low_bits, bool joined) {
   const int first = joined ? 1 : 0;

@@ -25,8 +25,9 @@ inline constexpr bool has_fma = this_set != isa::portable;
 #include "gemm_loop.inc"
 #include "lane_bins.inc"
 #include "scatter_loop.inc"
-// These on lane_bins.inc.
+// These on exact_loop.inc and lane_bins.inc.
 #include "column_loop.inc"
+#include "exact_column_loop.inc"
 #include "row_loop.inc"
 // And this on those.
 #include "close_loop.inc"
@@ -46,13 +47,17 @@ struct loops {
   }
 
   template <class T>
-  static void pick(exact_loop<T>& loop) {
-    loop = {&deposit_in_window<T>};
+  static void pick(exact_scan_loop<T>& loop) {
+    loop = {&scan_exact_runs<T, false>, &scan_exact_runs<T, true>, lanes<double>};
   }
 
   template <class Method, class T>
   static void pick(column_loop<Method, T>& loop) {
-    loop = {&sum_columns<Method, T>};
+    if constexpr (is_exact<Method>) {
+      loop = {&sum_exact_columns<Method, T>};
+    } else {
+      loop = {&sum_columns<Method, T>};
+    }
   }
 
   template <class Method, class T>

@@ -56,6 +56,15 @@ struct parked_bins {
 // With a pitch that is a power of two, a column of a strip must fit one set of the cache.
 inline constexpr int strip_lines = 8;
 
+// A block that gives values has all the lines, so the next one lies beside it.
+template <class T>
+constexpr std::size_t bytes_to_next_strip(std::ptrdiff_t pitch, int line, int steps, int width,
+                                          bool as_values) {
+  const bool is_beside = as_values && line + strip_lines >= steps;
+  return static_cast<std::size_t>(is_beside ? width - line * pitch : strip_lines * pitch) *
+         sizeof(T);
+}
+
 // Adds a strip to the parked bins, and fetches what lies `ahead` bytes further on.
 template <class Method, class T>
 REPROSUM_VECTOR_FUNCTION void add_strip(const T* strip, std::ptrdiff_t pitch, int width,
@@ -92,15 +101,9 @@ REPROSUM_TARGET void sum_columns(const T* terms, std::ptrdiff_t pitch, int steps
                                  bool is_cached, column_sums<Method>& sums) {
   const bool as_values = sums.as_values;
   const int first_lines = is_cached ? steps : (steps - 1) % strip_lines + 1;
-  // A block that gives values has all the lines, so the next one lies beside it.
-  const auto ahead_of = [=](int line) {
-    const bool is_beside = as_values && line + strip_lines >= steps;
-    return static_cast<std::size_t>(is_beside ? width - line * pitch : strip_lines * pitch) *
-           sizeof(T);
-  };
 
   vector<i32> largest{};
-  const std::size_t ahead = ahead_of(0);
+  const std::size_t ahead = bytes_to_next_strip<T>(pitch, 0, steps, width, as_values);
   for (int column = 0; column < width; column += lanes<double>) {
     vector<i32> exponents{};
     for (int line = 0; line < first_lines; ++line) {
@@ -122,7 +125,8 @@ REPROSUM_TARGET void sum_columns(const T* terms, std::ptrdiff_t pitch, int steps
 
   if (first_lines != steps) {
     for (int line = first_lines; line < steps; line += strip_lines) {
-      add_strip(terms + line * pitch, pitch, width, ahead_of(line), sums);
+      add_strip(terms + line * pitch, pitch, width,
+                bytes_to_next_strip<T>(pitch, line, steps, width, as_values), sums);
     }
     for (int column = 0; column < width; column += lanes<double>) {
       const lane_bins<Method> own = parked_bins<Method>{sums, column}.take();

@@ -1,46 +1,201 @@
-// The vector loop of exact sums. It builds on vector_loops.inc, and is included after it.
+// The vector loops of exact sums and cumulative sums. They build on vector_loops.inc.
 
-// Deposits a multiple of exact_step terms as if all fitted the window, and writes what is left of
-// each to `rests`, which may be `terms`.
+// The largest and the smallest exponent bits of the terms that are not zero.
 template <class T>
-REPROSUM_TARGET exact_outcome deposit_in_window(const T* terms, int n, exact_window place,
-                                                double* rests) {
-  using bits = vector<u64>;
-  constexpr int folds = exact_window::folds;
-  constexpr int chains = 2;
-  constexpr int step_terms = chains * lanes<double>;
-  static_assert(exact_step % step_terms == 0);
-
-  vector<double> bins[chains][folds];
-  for (auto& chain : bins) {
+class exponent_span {
+ public:
+  template <int count>
+  REPROSUM_VECTOR_FUNCTION void note(const T* terms) {
+    note_exponents<count>(largest_, terms);
+    // Negating the bits puts the smallest magnitude on top, and leaves zero at the bottom.
+    constexpr bits_t<T> exponent_mask = bits_t<T>{0x7FFFFFFF} << exponent_shift<T>;
     REPROSUM_UNROLL
-    for (int j = 0; j < folds; ++j) chain[j] = (vector<double>)(bits{} + place.empty_bits(j));
-  }
-  vector<i32> exponents{};
-  bits left{};
-  for (int i = 0; i < n; i += step_terms) {
-    REPROSUM_UNROLL
-    for (std::size_t line = 0; line < step_terms * sizeof(T); line += cache_line) {
-      prefetch(terms + i, prefetch_distance + line);
+    for (int i = 0; i < count; i += lanes<T>) {
+      const auto negated = (vector<i32>)(-load<vector<bits_t<T>>>(terms + i) & exponent_mask);
+      negated_smallest_ = larger(negated, negated_smallest_);
     }
-    note_exponents<step_terms>(exponents, terms + i);
+  }
+
+  [[nodiscard]] REPROSUM_VECTOR_FUNCTION u32 largest() const { return largest_of(largest_); }
+
+  // Above every exponent, if all are zero. For doubles it may be too low by one.
+  [[nodiscard]] REPROSUM_VECTOR_FUNCTION u32 smallest() const {
+    return (sizeof(T) == 8 ? 0x7FFFFFFFU : 0x80000000U) - largest_of(negated_smallest_);
+  }
+
+ private:
+  vector<i32> largest_{};
+  vector<i32> negated_smallest_{};
+};
+
+// How rows of n contiguous terms, which start `pitch` terms apart, are read in vectors of doubles.
+// A row has at least one vector of terms.
+template <class T>
+class row_ends {
+ public:
+  int whole;          // the terms in whole vectors
+  std::size_t ahead;  // the bytes to the same place in the row that is fetched for later
+
+  REPROSUM_VECTOR_FUNCTION explicit row_ends(int n)
+      : whole(n - n % width), ahead(prefetch_distance), last_(n - width) {
+    static constexpr u64 ones = ~u64{0};
+    static constexpr u64 masks[16] = {0,    0,    0,    0,    0,    0,    0,    0,
+                                      ones, ones, ones, ones, ones, ones, ones, ones};
+    is_new_ = load<vector<u64>>(masks + 8 - width + n % width);
+  }
+
+  REPROSUM_VECTOR_FUNCTION row_ends(std::ptrdiff_t pitch, int n) : row_ends(n) {
+    const auto rows_ahead =
+        width + static_cast<std::ptrdiff_t>(prefetch_distance / sizeof(T)) / std::ptrdiff_t{n};
+    ahead = static_cast<std::size_t>(rows_ahead * pitch) * sizeof(T);
+  }
+
+  // The other terms, among zeros.
+  REPROSUM_VECTOR_FUNCTION vector<double> last_of(const T* row) const {
+    return (vector<double>)((vector<u64>)load_as<double>(row + last_) & is_new_);
+  }
+
+ private:
+  static constexpr int width = lanes<double>;
+
+  int last_;
+  vector<u64> is_new_;
+};
+
+// A block is read twice, and the next one arrives at an even pace meanwhile. `done` counts the
+// terms of both readings.
+template <int step, class T>
+REPROSUM_VECTOR_FUNCTION void fetch_next_block(const T* terms, int n, int done) {
+  REPROSUM_UNROLL
+  for (std::size_t line = 0; line < step * sizeof(T) / 2; line += cache_line) {
+    prefetch(terms + n, static_cast<std::size_t>(done) * (sizeof(T) / 2) + line);
+  }
+}
+
+// Splits the terms among that many parts, as condensed_block describes.
+template <int count, class T>
+REPROSUM_TARGET void split_among_parts(const T* terms, int n, condensed_block& block) {
+  using doubles = vector<double>;
+  constexpr int width = lanes<double>;
+  constexpr int chains = count <= 2 ? 4 : count <= 4 ? 2 : 1;
+  doubles empty[count] = {};
+  REPROSUM_UNROLL_BINS
+  for (int j = 0; j + 1 < count; ++j) {
+    empty[j] = (doubles)(vector<u64>{} + empty_bin<double>(block.unit(j)));
+  }
+  doubles bins[chains][count];
+  REPROSUM_UNROLL
+  for (int chain = 0; chain < chains; ++chain) {
+    REPROSUM_UNROLL_BINS
+    for (int j = 0; j < count; ++j) bins[chain][j] = empty[j];
+  }
+
+  int i = 0;
+  for (; i + chains * width <= n; i += chains * width) {
+    fetch_next_block<chains * width>(terms, n, n + i);
     REPROSUM_UNROLL
     for (int chain = 0; chain < chains; ++chain) {
-      const int at = i + chain * lanes<double>;
-      const auto rest = deposit_exactly(bins[chain], folds, load_as<double>(terms + at));
-      left |= (bits)rest;
-      store_as(rests + at, rest);
+      deposit_whole(bins[chain], count, load_as<double>(terms + i + chain * width));
     }
   }
-
-  exact_outcome outcome{};
-  REPROSUM_UNROLL
-  for (int j = 0; j < folds; ++j) {
-    outcome.counts[j] = static_cast<i64>(
-        sum_of_lanes((bits)bins[0][j] + (bits)bins[1][j] - chains * place.empty_bits(j)));
+  const row_ends<T> ends(n);
+  for (; i < n; i += width) {
+    deposit_whole(bins[0], count,
+                  i < ends.whole ? load_as<double>(terms + i) : ends.last_of(terms));
   }
-  outcome.largest =
-      exponent_bits_of<double>(widen<T>(bits_t<T>{largest_of(exponents)} << exponent_shift<T>));
-  outcome.has_rests = is_any_set(left << 1);
-  return outcome;
+
+  REPROSUM_UNROLL_BINS
+  for (int j = 0; j < count; ++j) {
+    doubles total = subtract(bins[0][j], empty[j]);
+    REPROSUM_UNROLL
+    for (int chain = 1; chain < chains; ++chain)
+      total = add(total, subtract(bins[chain][j], empty[j]));
+    block.parts[j] = add_lanes(total);
+  }
+  block.count = count;
+}
+
+// Takes from condensed_block::min_terms to max_terms terms.
+template <class T>
+REPROSUM_TARGET void condense(const T* terms, int n, bool may_lose, condensed_block& block) {
+  constexpr int step = condensed_block::min_terms;
+  exponent_span<T> span;
+  for (int i = 0; i + step < n; i += step) {
+    fetch_next_block<step>(terms, n, i);
+    span.template note<step>(terms + i);
+  }
+  span.template note<step>(terms + n - step);
+  const int needed = block.place<T>(span.largest(), span.smallest(), n, may_lose);
+  if (needed == 1) return split_among_parts<1>(terms, n, block);
+  if (needed == 2) return split_among_parts<2>(terms, n, block);
+  if (needed == 3) return split_among_parts<3>(terms, n, block);
+  if (needed == 4) return split_among_parts<4>(terms, n, block);
+  if (needed <= 6) return split_among_parts<6>(terms, n, block);
+  if (needed <= block.most_parts) split_among_parts<condensed_block::most_parts>(terms, n, block);
+}
+
+// `sum` rounded to odd, where sum + rest is exact.
+template <class Vector>
+REPROSUM_VECTOR_FUNCTION Vector to_odd(Vector sum, Vector rest) {
+  using bits = vector<bits_t<element_t<Vector>>>;
+  // The top bit of the negated magnitude is set unless that is zero.
+  const bits is_inexact = -((bits)rest & ~u64{0} >> 1) >> 63;
+  return (Vector)(((bits)sum - (((bits)sum ^ (bits)rest) >> 63 & is_inexact)) | is_inexact);
+}
+
+// Scans one run of terms in each lane, as run_starts describes. The runs follow each other in
+// memory, and their length is a multiple of the lane count. Returns a bit for each lane in which
+// the margin left a prefix undecided.
+template <class T, bool has_margins>
+REPROSUM_TARGET u32 scan_exact_runs(const T* in, T* out, int run_length, const run_starts& starts) {
+  using doubles = vector<double>;
+  using stored = typename vector_of<T, sizeof(T) * lanes<double>>::type;
+  using stored_bits = typename vector_of<bits_t<T>, sizeof(stored)>::type;
+  constexpr int width = lanes<double>;
+  const auto empty = load<doubles>(starts.empty);
+  [[maybe_unused]] const auto margin = load<doubles>(starts.margin);
+  doubles bins[2] = {load<doubles>(starts.high), load<doubles>(starts.low)};
+  stored_bits doubts{};
+
+  const std::ptrdiff_t stride = run_length;
+  for (std::ptrdiff_t i = 0; i < stride; i += width) {
+    fetch_next_output(out, stride, i);
+    if (i % run_starts::terms_between_carries == 0) bins[1] = deposit_exactly(bins, 1, bins[1]);
+    doubles square[width];
+    load_square(square, in + i, stride);
+    [[maybe_unused]] doubles parts[width][2];
+    [[maybe_unused]] vector<u64> near_ties{};
+    REPROSUM_UNROLL
+    for (int row = 0; row < width; ++row) {
+      deposit_whole(bins, 2, square[row]);
+      const doubles high = subtract(bins[0], empty);
+      if constexpr (has_margins) {
+        square[row] = add(high, add(bins[1], margin));
+        const doubles least = add(high, subtract(bins[1], margin));
+        doubts |= (stored_bits) __builtin_convertvector(square[row], stored) ^
+                  (stored_bits) __builtin_convertvector(least, stored);
+      } else {
+        parts[row][0] = high;
+        parts[row][1] = bins[1];
+        square[row] = add(high, bins[1]);
+        // The top bit says that the double lies half-way between two floats.
+        near_ties |= (((vector<u64>)square[row] & 0x1FFFFFFF) ^ 0x10000000) - 1;
+      }
+    }
+    // Only there can rounding twice differ from rounding once.
+    if constexpr (!has_margins && sizeof(T) < sizeof(double)) {
+      if (__builtin_expect(is_any_set(near_ties >> 63), 0)) {
+        REPROSUM_UNROLL
+        for (int row = 0; row < width; ++row) {
+          doubles rest;
+          const doubles sum = add_with_rest(parts[row][0], parts[row][1], &rest);
+          square[row] = to_odd(sum, rest);
+        }
+      }
+    }
+    store_square(out + i, stride, square);
+  }
+  u32 doubtful = 0;
+  for (int lane = 0; lane < width; ++lane) doubtful |= doubts[lane] != 0 ? 1U << lane : 0;
+  return doubtful;
 }

@@ -1,4 +1,4 @@
-// The loops that turn contiguous elements into doubles. They are left to the compiler to vectorise.
+// The loops that turn contiguous elements into doubles. Most are left to the compiler to vectorise.
 
 // With `is_plain`, both inputs have this type, in the usual byte order.
 template <bool is_plain, class Iterator, class Spill>
@@ -19,19 +19,52 @@ REPROSUM_VECTOR_FUNCTION void fill_from_type(number_type type, Iterator iterator
   }
 }
 
+// What an iterator that splits products of doubles gives, in another order. Returns false if a
+// product needs more than that.
+template <class Iterator>
+REPROSUM_VECTOR_FUNCTION bool try_splitting(const Iterator& iterator, offsets at, int n,
+                                            u64* terms) {
+  using bits = vector<u64>;
+  const auto* x = static_cast<const double*>(iterator.x.data) + at.x;
+  const auto* y = static_cast<const double*>(iterator.y.data) + at.y;
+  constexpr u64 magnitude = ~u64{0} >> 1;
+  bits misfits{};
+  for (int i = 0; i < n; i += lanes<double>) {
+    prefetch(x + i, prefetch_distance);
+    prefetch(y + i, prefetch_distance);
+    const auto a = load<vector<double>>(x + i);
+    const auto b = load<vector<double>>(y + i);
+    auto product = a * b;
+    REPROSUM_KEEP_ROUNDED(product);
+    auto rest = -product;
+    multiply_add_to(rest, a, b);
+    store_as(terms + i, (bits)product);
+    store_as(terms + n + i, (bits)rest);
+    // The top bits say that the product is too small or not finite, and that no factor is zero.
+    const bits size = (bits)product & magnitude;
+    misfits |= ((size - (u64{Iterator::lowest_split} << 32)) | (size + (u64{1} << 52))) &
+               -((bits)a & magnitude) & -((bits)b & magnitude);
+  }
+  return !is_any_set(misfits >> 63);
+}
+
 // Takes a multiple of fill_step elements. Products of the usual types get loops of their own.
 template <class Iterator, class Spill>
 REPROSUM_TARGET void fill_contiguous(const Iterator& iterator, const pass& now, offsets at, int n,
                                      u64* terms, const Spill& spill) {
-  constexpr number_type f64 = number_type::f64;
-  constexpr number_type f32 = number_type::f32;
-  if constexpr (Iterator::inputs == 2 && Iterator::batch > 4) {
-    const auto are_both = [&](number_type type) {
+  [[maybe_unused]] constexpr number_type f64 = number_type::f64;
+  [[maybe_unused]] constexpr number_type f32 = number_type::f32;
+  if constexpr (Iterator::inputs == 2) {
+    [[maybe_unused]] const auto are_both = [&](number_type type) {
       return iterator.x.type == type && iterator.y.type == type && !iterator.x.is_swapped &&
              !iterator.y.is_swapped;
     };
-    if (are_both(f64)) return fill_from_type<true>(f64, iterator, now, at, n, terms, spill);
-    if (are_both(f32)) return fill_from_type<true>(f32, iterator, now, at, n, terms, spill);
+    if constexpr (std::is_same_v<Iterator, dot_terms<false, true, false>>) {
+      if (are_both(f64) && try_splitting(iterator, at, n, terms)) return;
+    } else if constexpr (Iterator::batch > 4) {
+      if (are_both(f64)) return fill_from_type<true>(f64, iterator, now, at, n, terms, spill);
+      if (are_both(f32)) return fill_from_type<true>(f32, iterator, now, at, n, terms, spill);
+    }
   }
   fill_from_type<false>(iterator.x.type, iterator, now, at, n, terms, spill);
 }

@@ -4,25 +4,6 @@
 // registers.
 inline constexpr int panel_vectors = registers / 8;
 
-template <class Vector>
-REPROSUM_VECTOR_FUNCTION void multiply_add_to(Vector& sum, Vector a, Vector b) {
-  using T = element_t<Vector>;
-  if constexpr (!has_fma) {
-    for (int i = 0; i < lanes<T>; ++i) sum[i] = detail::multiply_add(T{a[i]}, T{b[i]}, T{sum[i]});
-#ifdef __aarch64__
-  } else if constexpr (sizeof(T) == 8) {
-    asm("fmla %0.2d, %1.2d, %2.2d" : "+w"(sum) : "w"(a), "w"(b));
-  } else {
-    asm("fmla %0.4s, %1.4s, %2.4s" : "+w"(sum) : "w"(a), "w"(b));
-#else
-  } else if constexpr (sizeof(T) == 8) {  // NOLINT(bugprone-branch-clone): the instructions differ
-    asm("vfmadd231pd {%2, %1, %0|%0, %1, %2}" : "+v"(sum) : "v"(a), "v"(b));
-  } else {
-    asm("vfmadd231ps {%2, %1, %0|%0, %1, %2}" : "+v"(sum) : "v"(a), "v"(b));
-#endif
-  }
-}
-
 // Goes on with the chains of a panel of C, or starts them.
 template <class T>
 REPROSUM_TARGET void multiply_panels(const T* rows, const T* columns, int depth, T* sums, int pitch,

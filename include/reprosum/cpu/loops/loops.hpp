@@ -8,6 +8,7 @@
 
 #include "../../problem/engine.hpp"
 #include "../isa.hpp"
+#include "exact_blocks.hpp"
 
 namespace reprosum::detail::cpu {
 
@@ -27,19 +28,19 @@ struct scan_loop {
 };
 
 inline constexpr int max_block_terms = 8192;
-inline constexpr int max_scan_lanes = 8;
-
-struct exact_outcome {
-  i64 counts[exact_window::folds];
-  u32 largest;  // the exponent bits of a double
-  bool has_rests;
-};
-
-inline constexpr int exact_step = 16;
 
 template <class T>
-struct exact_loop {
-  exact_outcome (*deposit)(const T* terms, int n, exact_window place, double* rests);
+struct condense_loop {
+  void (*condense)(const T* terms, int n, bool may_lose, condensed_block& block);
+};
+
+template <class T>
+struct exact_scan_loop {
+  using scan_runs = u32(const T* in, T* out, int run_length, const run_starts& starts);
+
+  scan_runs* scan;
+  scan_runs* scan_with_margins;
+  int lanes;
 };
 
 inline constexpr int column_step = 8;
@@ -53,8 +54,10 @@ struct column_sums {
   // A column's value as a double, or its top. The upper word is all ones if the column has terms
   // that are not finite or need scaling, and then nothing else of it is right.
   alignas(64) u64 heads[max_columns];
-  i64 counts[Method::folds][max_columns];
+  // For the exact method, a pair of doubles; a column is unusual too if that has lost anything.
+  i64 counts[is_exact<Method> ? 2 : folds_of<Method>()][max_columns];
   bool as_values;
+  bool to_odd;  // whether an exact value is to be rounded again
   bool has_unusual;
 };
 
@@ -84,7 +87,7 @@ struct transpose_loop {
   void (*transpose)(const T* rows, int length, double* lines);
 };
 
-// These three are for floats alone, and templates so that only their callers compile them.
+// These two are for floats alone, and templates so that only their callers compile them.
 template <class Method, class T>
 struct coarse_loop {
   static constexpr int folds = 2;
@@ -92,11 +95,6 @@ struct coarse_loop {
   u32 (*smallest_exponent)(const T* terms, int n);
   sum_loop<binned<double, folds>, T> sum;
   typename scan_loop<Method, T>::scan* scan_joined_runs;
-};
-
-template <class T>
-struct condense_loop {
-  bool (*condense)(const T* terms, int n, double* sums);
 };
 
 template <class T>

@@ -16,33 +16,6 @@ REPROSUM_VECTOR_FUNCTION vector<u64> exponents_of_row(const T* row, int n) {
   return (vector<u64>)exponents;
 }
 
-// How rows of n contiguous terms, which start `pitch` terms apart, are read in vectors of doubles.
-template <class T>
-class row_ends {
- public:
-  int whole;          // the terms in whole vectors
-  std::size_t ahead;  // the bytes to the same place in the row that is fetched for later
-
-  REPROSUM_VECTOR_FUNCTION row_ends(std::ptrdiff_t pitch, int n)
-      : whole(n - n % width), last_(n - width) {
-    const auto rows_ahead =
-        width + static_cast<std::ptrdiff_t>(prefetch_distance / sizeof(T)) / std::ptrdiff_t{n};
-    ahead = static_cast<std::size_t>(rows_ahead * pitch) * sizeof(T);
-    for (int lane = width - n % width; lane < width; ++lane) is_new_[lane] = ~u64{0};
-  }
-
-  // The other terms, among zeros.
-  REPROSUM_VECTOR_FUNCTION vector<double> last_of(const T* row) const {
-    return (vector<double>)((vector<u64>)load_as<double>(row + last_) & is_new_);
-  }
-
- private:
-  static constexpr int width = lanes<double>;
-
-  int last_;
-  vector<u64> is_new_{};
-};
-
 // The values of rows of n contiguous terms, which start `pitch` terms apart. The terms of a row are
 // deposited across the lanes. Placing the bins and rounding take one lane for each row.
 template <class Method, class T>

@@ -38,14 +38,28 @@ REPROSUM_VECTOR_FUNCTION Vector with_last_bit(Vector value) {
 }
 
 template <class Vector>
+REPROSUM_VECTOR_FUNCTION void multiply_add_to(Vector& sum, Vector a, Vector b) {
+  using T = element_t<Vector>;
+  if constexpr (!has_fma) {
+    for (int i = 0; i < lanes<T>; ++i) sum[i] = detail::multiply_add(T{a[i]}, T{b[i]}, T{sum[i]});
+#ifdef __aarch64__
+  } else if constexpr (sizeof(T) == 8) {
+    asm("fmla %0.2d, %1.2d, %2.2d" : "+w"(sum) : "w"(a), "w"(b));
+  } else {
+    asm("fmla %0.4s, %1.4s, %2.4s" : "+w"(sum) : "w"(a), "w"(b));
+#else
+  } else if constexpr (sizeof(T) == 8) {  // NOLINT(bugprone-branch-clone): the instructions differ
+    asm("vfmadd231pd {%2, %1, %0|%0, %1, %2}" : "+v"(sum) : "v"(a), "v"(b));
+  } else {
+    asm("vfmadd231ps {%2, %1, %0|%0, %1, %2}" : "+v"(sum) : "v"(a), "v"(b));
+#endif
+  }
+}
+
+template <class Vector>
 REPROSUM_VECTOR_FUNCTION Vector add_grown(Vector bin, Vector term) {
   if constexpr (has_fma && sizeof(element_t<Vector>) == sizeof(double)) {
-    const Vector factor = Vector{} + just_over_one;
-#ifdef __aarch64__
-    asm("fmla %0.2d, %1.2d, %2.2d" : "+w"(bin) : "w"(term), "w"(factor));
-#else
-    asm("vfmadd231pd {%2, %1, %0|%0, %1, %2}" : "+v"(bin) : "v"(term), "v"(factor));
-#endif
+    multiply_add_to(bin, term, Vector{} + just_over_one);
     return bin;
   } else {
     return add(bin, with_last_bit(term));
@@ -102,11 +116,70 @@ REPROSUM_VECTOR_FUNCTION void note_exponents(vector<i32>& largest, const T* term
   }
 }
 
-template <class Vector>
+// Where each lane comes from when blocks of `size` lanes are taken in turn from two vectors: their
+// even blocks, or their odd ones.
+constexpr int interleaved(int lane, int size, int odd, int width) {
+  return lane + odd * size + ((lane & size) != 0 ? width - size : 0);
+}
+
+template <int size, int odd, class Vector, int... lane>
+REPROSUM_VECTOR_FUNCTION Vector interleave(Vector a, Vector b,
+                                           std::integer_sequence<int, lane...>) {
+  constexpr int width = sizeof...(lane);
+#ifdef __clang__
+  // Clang makes a shuffle of this. Its builtin for one does not survive nvcc's front end.
+  return Vector{((lane & size) != 0 ? b : a)[interleaved(lane, size, odd, width) % width]...};
+#else
+  using indices = typename vector_of<bits_t<element_t<Vector>>, sizeof(Vector)>::type;
+  return __builtin_shuffle(a, b, indices{interleaved(lane, size, odd, width)...});
+#endif
+}
+
+template <int size = 1, class Vector, int width>
+REPROSUM_VECTOR_FUNCTION void transpose(Vector (&rows)[width]) {
+  if constexpr (size < width) {
+    REPROSUM_UNROLL
+    for (int row = 0; row < width; ++row) {
+      if ((row & size) != 0) continue;
+      const Vector a = rows[row];
+      const Vector b = rows[row + size];
+      rows[row] = interleave<size, 0>(a, b, std::make_integer_sequence<int, width>{});
+      rows[row + size] = interleave<size, 1>(a, b, std::make_integer_sequence<int, width>{});
+    }
+    transpose<2 * size>(rows);
+  }
+}
+
+template <int size = lanes<u64> / 2, class Vector>
+REPROSUM_VECTOR_FUNCTION bool is_any_set(Vector flags) {
+  const auto bits = (vector<u64>)flags;
+  if constexpr (size == 0) {
+    return bits[0] != 0;
+  } else {
+    constexpr std::make_integer_sequence<int, lanes<u64>> all;
+    return is_any_set<size / 2>(bits | interleave<size, 1>(bits, bits, all));
+  }
+}
+
+template <int size = lanes<u64> / 2, class Vector>
 REPROSUM_VECTOR_FUNCTION u32 largest_of(Vector exponents) {
-  i32 largest = 0;
-  for (int lane = 0; lane < lanes<i32>; ++lane) largest = max<i32>(largest, exponents[lane]);
-  return static_cast<u32>(largest);
+  if constexpr (size == 0) {
+    return static_cast<u32>(max<i32>(exponents[0], exponents[1]));
+  } else {
+    const auto words = (vector<u64>)exponents;
+    constexpr std::make_integer_sequence<int, lanes<u64>> all;
+    return largest_of<size / 2>(larger(exponents, (Vector)interleave<size, 1>(words, words, all)));
+  }
+}
+
+template <int size = lanes<double> / 2, class Vector>
+REPROSUM_VECTOR_FUNCTION double add_lanes(Vector values) {
+  if constexpr (size == 0) {
+    return values[0];
+  } else {
+    constexpr std::make_integer_sequence<int, lanes<double>> all;
+    return add_lanes<size / 2>(add(values, interleave<size, 1>(values, values, all)));
+  }
 }
 
 template <class Vector>
@@ -217,49 +290,32 @@ u32 deposit_block(const T* terms, int n, partial_state<Method>& block) {
   return deposit_in_lanes<Method, T, Bins>(terms, n, block);
 }
 
-// Where each lane comes from when blocks of `size` lanes are taken in turn from two vectors: their
-// even blocks, or their odd ones.
-constexpr int interleaved(int lane, int size, int odd, int width) {
-  return lane + odd * size + ((lane & size) != 0 ? width - size : 0);
-}
-
-template <int size, int odd, class Vector, int... lane>
-REPROSUM_VECTOR_FUNCTION Vector interleave(Vector a, Vector b,
-                                           std::integer_sequence<int, lane...>) {
-  constexpr int width = sizeof...(lane);
-#ifdef __clang__
-  // Clang makes a shuffle of this. Its builtin for one does not survive nvcc's front end.
-  return Vector{((lane & size) != 0 ? b : a)[interleaved(lane, size, odd, width) % width]...};
-#else
-  using indices = typename vector_of<bits_t<element_t<Vector>>, sizeof(Vector)>::type;
-  return __builtin_shuffle(a, b, indices{interleaved(lane, size, odd, width)...});
-#endif
-}
-
-template <int size = 1, class Vector, int width>
-REPROSUM_VECTOR_FUNCTION void transpose(Vector (&rows)[width]) {
-  if constexpr (size < width) {
-    REPROSUM_UNROLL
-    for (int row = 0; row < width; ++row) {
-      if ((row & size) != 0) continue;
-      const Vector a = rows[row];
-      const Vector b = rows[row + size];
-      rows[row] = interleave<size, 0>(a, b, std::make_integer_sequence<int, width>{});
-      rows[row + size] = interleave<size, 1>(a, b, std::make_integer_sequence<int, width>{});
-    }
-    transpose<2 * size>(rows);
+// The next runs' output is fetched in order, which the memory serves faster than in strides.
+template <class T>
+REPROSUM_VECTOR_FUNCTION void fetch_next_output(const T* out, std::ptrdiff_t stride,
+                                                std::ptrdiff_t i) {
+  constexpr int width = lanes<double>;
+  REPROSUM_UNROLL
+  for (std::size_t line = 0; line < width * width * sizeof(T); line += cache_line) {
+    prefetch(out + i * width, static_cast<std::size_t>(stride) * width * sizeof(T) + line);
   }
 }
 
-template <int size = lanes<u64> / 2, class Vector>
-REPROSUM_VECTOR_FUNCTION bool is_any_set(Vector flags) {
-  const auto bits = (vector<u64>)flags;
-  if constexpr (size == 0) {
-    return bits[0] != 0;
-  } else {
-    constexpr std::make_integer_sequence<int, lanes<u64>> all;
-    return is_any_set<size / 2>(bits | interleave<size, 1>(bits, bits, all));
-  }
+// A vector of terms from each run, turned so that each run has a lane.
+template <class T, int width>
+REPROSUM_VECTOR_FUNCTION void load_square(vector<double> (&square)[width], const T* from,
+                                          std::ptrdiff_t stride) {
+  REPROSUM_UNROLL
+  for (int row = 0; row < width; ++row) square[row] = load_as<double>(from + row * stride);
+  transpose(square);
+}
+
+template <class T, int width>
+REPROSUM_VECTOR_FUNCTION void store_square(T* to, std::ptrdiff_t stride,
+                                           vector<double> (&square)[width]) {
+  transpose(square);
+  REPROSUM_UNROLL
+  for (int row = 0; row < width; ++row) store_as(to + row * stride, square[row]);
 }
 
 // Scans one run of terms in each lane, from that lane's running prefix. The runs follow each other
@@ -290,24 +346,15 @@ REPROSUM_TARGET void scan_runs(const T* in, T* out, int run_length,
   if (joined) carry_bases[1] = add(carry_bases[0], carry_bases[1]);
 
   const std::ptrdiff_t stride = run_length;
-  const std::size_t strip_bytes = static_cast<std::size_t>(stride) * width * sizeof(T);
   for (std::ptrdiff_t i = 0; i < stride; i += width) {
-    // The next runs' output is fetched in order, which the memory serves faster than in strides.
-    REPROSUM_UNROLL
-    for (std::size_t line = 0; line < width * width * sizeof(T); line += cache_line) {
-      prefetch(out + i * width, strip_bytes + line);
-    }
+    fetch_next_output(out, stride, i);
     doubles square[width];
-    REPROSUM_UNROLL
-    for (int row = 0; row < width; ++row) square[row] = load_as<double>(in + row * stride + i);
-    transpose(square);
+    load_square(square, in + i, stride);
     REPROSUM_UNROLL
     for (int row = 0; row < width; ++row) {
       deposit(bins, used_folds, square[row], sizeof(T) < sizeof(double));
       square[row] = running_value(bins, carry_bases, folds, grid_of<Method>().low_bits, joined);
     }
-    transpose(square);
-    REPROSUM_UNROLL
-    for (int row = 0; row < width; ++row) store_as(out + row * stride + i, square[row]);
+    store_square(out + i, stride, square);
   }
 }

@@ -1,0 +1,78 @@
+// A sum to about twice a double's precision, with a bound on what it has lost. That is nearly
+// always enough to prove how the true sum rounds, in far fewer steps than the wide integer takes.
+#pragma once
+
+#include "conversions.hpp"
+#include "exact_state.hpp"
+
+namespace reprosum::detail {
+
+REPROSUM_FUNCTION double magnitude_of_real(double value) {
+  return bit_cast<double>(bit_cast<u64>(value) << 1 >> 1);
+}
+
+// a + b rounded to odd, which makes rounding it again to a narrower type harmless.
+REPROSUM_FUNCTION double add_to_odd(double a, double b) {
+#ifdef __CUDA_ARCH__
+  const double down = __dadd_rd(a, b);
+  return (__double2loint(down) & 1) != 0 ? down : __dadd_ru(a, b);
+#else
+  double rest = 0;
+  const auto sum = bit_cast<u64>(add_with_rest(a, b, &rest));
+  const auto lost = bit_cast<u64>(rest);
+  return bit_cast<double>(lost << 1 == 0 ? sum : (sum - ((sum ^ lost) >> 63)) | 1);
+#endif
+}
+
+// The true sum is within 2 * lost of high + low. Each addition to `lost` rounds it down by at most
+// one part in 2^53, and the factor 2 covers 2^51 of them. None rounds it to 0, so `lost` is 0 only
+// if the pair is exact, which is what decides a tie.
+//
+// An overflow, or a term that is not finite, leaves a NaN in `lost`.
+struct estimate {
+  double pair[2];  // high and low
+  double lost;
+
+  // Of a finite state. Five digits hold 128 bits or more, which is more than the pair keeps.
+  REPROSUM_FUNCTION static estimate of(const state<exact>& sum) {
+    const auto weighed = [](i64 digit, int i) {
+      const dyadic part{digit, digit_bits * i + state<exact>::unit};
+      return bit_cast<double>(encode(format_of<double>(), part));
+    };
+    const int leading = sum.total.leading_digit();
+    const int last = max(leading - 4, 0);
+    estimate top{};
+    for (int i = leading; i >= last; --i) top.add(weighed(sum.total.digits[i], i));
+    if (sum.total.leading_digit(last - 1) >= 0) top.lost = detail::add(top.lost, weighed(1, last));
+    return top;
+  }
+
+  REPROSUM_FUNCTION void add(double term) {
+    lost = detail::add(lost, magnitude_of_real(add_to_pair(pair, term)));
+  }
+
+  // Sets `bits` to the true sum in that type, and returns true, if the bound decides it.
+  //
+  // Rounding never reverses an order, so all that lies between two numbers which round alike does
+  // too. The margin exceeds 2 * lost by more than low + margin can be rounded by, which is
+  // 2^-53 * (|low| + margin).
+  REPROSUM_FUNCTION bool decides(number_type type, u64& bits) const {
+    const auto rounded = [&](double low) {
+      return type == number_type::f64 ? bit_cast<u64>(detail::add(pair[0], low))
+                                      : narrow(type, bit_cast<u64>(add_to_odd(pair[0], low)));
+    };
+    // With room to spare, no step below can overflow.
+    const auto is_modest = [](double value) { return bit_cast<u64>(value) << 1 >> 53 < 0x7FA; };
+    if (!is_modest(pair[0]) || !is_modest(pair[1]) || !is_modest(lost)) return false;
+    if (bit_cast<u64>(lost) == 0) {
+      bits = rounded(pair[1]);
+      return true;
+    }
+    const double margin =
+        detail::add(multiply(lost, 4.0), multiply(magnitude_of_real(pair[1]), 0x1p-50));
+    bits = rounded(detail::add(pair[1], margin));
+    return bits == rounded(subtract(pair[1], margin));
+  }
+};
+
+}  // namespace reprosum::detail
