@@ -175,16 +175,6 @@ def long_calls(type_name: str) -> Iterator[Comparison]:
         partial(math.fsum, x.data),
         rounds=1,
     )
-    few = x[:10].copy()
-    yield Comparison(
-        f"{where}/ten-terms/{type_name}",
-        10,
-        "numpy.sum",
-        1,
-        partial(reprosum.sum, few),
-        partial(np.sum, few),
-        calls=10_000,
-    )
     torch = torch_with("cuda")
     if torch is None:
         return

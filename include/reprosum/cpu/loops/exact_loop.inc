@@ -131,7 +131,8 @@ REPROSUM_TARGET void condense(const T* terms, int n, bool may_lose, condensed_bl
   if (needed == 3) return split_among_parts<3>(terms, n, block);
   if (needed == 4) return split_among_parts<4>(terms, n, block);
   if (needed <= 6) return split_among_parts<6>(terms, n, block);
-  if (needed <= block.most_parts) split_among_parts<condensed_block::most_parts>(terms, n, block);
+  constexpr int most = condensed_block::most_parts;
+  if (needed <= most) split_among_parts<most>(terms, n, block);
 }
 
 // `sum` rounded to odd, where sum + rest is exact.
