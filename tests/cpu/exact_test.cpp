@@ -234,6 +234,17 @@ TEST_F(Exact, AFloatPrefixIsNotRoundedTwice) {
   }
 }
 
+TEST_F(Exact, ASubnormalFloatPrefixIsNotRoundedTwice) {
+  for (const isa set : sets()) {
+    reprosum::accumulator<exact> running;
+    for (const double term : {0x1p-140, 0x1p-150, 0x1p-200}) running += term;
+    std::vector<float> x(scan_length);
+    running = cumsum(on_cpu(1, set), x, x, running);
+    EXPECT_TRUE(same_bits(array_of(x), array_of(std::vector(scan_length, 0x1p-140F + 0x1p-149F))))
+        << name_of(set);
+  }
+}
+
 TEST_F(Exact, MarginsDecideThePrefixesOfWideData) {
   for (const format type : {f64, f32}) {
     std::vector<double> terms(4 * scan_length);

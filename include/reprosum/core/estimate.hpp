@@ -58,8 +58,10 @@ struct estimate {
   // 2^-53 * (|low| + margin).
   REPROSUM_FUNCTION bool decides(number_type type, u64& bits) const {
     const auto rounded = [&](double low) {
-      return type == number_type::f64 ? bit_cast<u64>(detail::add(pair[0], low))
-                                      : narrow(type, bit_cast<u64>(add_to_odd(pair[0], low)));
+      const auto sum = bit_cast<u64>(type == number_type::f64 ? detail::add(pair[0], low)
+                                                              : add_to_odd(pair[0], low));
+      // A sum of zero is +0, even where a compiler has dropped an addition to 0.
+      return sum << 1 == 0 ? 0 : narrow(type, sum);
     };
     // With room to spare, no step below can overflow.
     const auto is_modest = [](double value) { return bit_cast<u64>(value) << 1 >> 53 < 0x7FA; };

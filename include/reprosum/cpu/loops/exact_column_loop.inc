@@ -16,7 +16,8 @@ REPROSUM_VECTOR_FUNCTION void add_to_columns(const T* strip, std::ptrdiff_t pitc
     bits lost{};
     if (is_first) {
       prefetch(term, ahead);
-      // Adding 0 turns -0 into +0.
+      // Adding 0 turns -0 into +0, so no compiler may know that it is 0.
+      REPROSUM_KEEP_ROUNDED(pair[0]);
       if (lines != 0) pair[0] = add(pair[0], load_as<double>(term));
     } else {
       for (int j = 0; j < 2; ++j) pair[j] = load<doubles>(sums.counts[j] + column);
@@ -29,9 +30,10 @@ REPROSUM_VECTOR_FUNCTION void add_to_columns(const T* strip, std::ptrdiff_t pitc
     if (is_last) {
       doubles rest;
       doubles value = add_with_rest(pair[0], pair[1], &rest);
-      // The rest less itself is 0, unless the value or a step towards it is not finite.
-      lost = (lost | (bits)subtract(rest, rest)) & ~u64{0} >> 1;
-      const bits unusual = -(-lost >> 63) & upper_words;
+      // The top bit says that something was lost, or that a step towards the value was not finite.
+      constexpr u64 magnitude = ~u64{0} >> 1;
+      lost = -(lost & magnitude) | (((bits)rest & magnitude) + (u64{1} << 52));
+      const bits unusual = -(lost >> 63) & upper_words;
       any_unusual |= unusual;
       if (to_odd_values) value = to_odd(value, rest);
       lost = gives_values ? (bits)value | unusual : unusual;

@@ -179,8 +179,8 @@ REPROSUM_TARGET u32 scan_exact_runs(const T* in, T* out, int run_length, const r
         parts[row][0] = high;
         parts[row][1] = bins[1];
         square[row] = add(high, bins[1]);
-        // The top bit says that the double lies half-way between two floats.
-        near_ties |= (((vector<u64>)square[row] & 0x1FFFFFFF) ^ 0x10000000) - 1;
+        // A double half-way between two floats, subnormal ones too, ends in 28 zeros.
+        near_ties |= ((vector<u64>)square[row] & 0xFFFFFFF) - 1;
       }
     }
     // Only there can rounding twice differ from rounding once.
