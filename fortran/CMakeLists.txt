@@ -1,3 +1,13 @@
+# Without this check, an older Flang aborts in the middle of the build.
+include(CheckFortranSourceCompiles)
+check_fortran_source_compiles("subroutine s(x)\nreal :: x(..)\nprint *, rank(x)\nend\nend"
+  REPROSUM_FORTRAN_HAS_ASSUMED_RANK SRC_EXT F90)
+if(NOT REPROSUM_FORTRAN_HAS_ASSUMED_RANK)
+  message(FATAL_ERROR "The Fortran module needs the assumed-rank arrays of Fortran 2018, which "
+    "${CMAKE_Fortran_COMPILER} lacks. Use a newer compiler, such as gfortran 12 or Flang 22, "
+    "in a new build folder.")
+endif()
+
 add_library(reprosum_fortran STATIC reprosum.F90 descriptors.cpp)
 add_library(reprosum::fortran ALIAS reprosum_fortran)
 target_link_libraries(reprosum_fortran PUBLIC reprosum_c)

@@ -131,7 +131,7 @@ for job in "$@"; do
         conda_forge cuda12 cuda-version=12.0 cuda-nvcc-impl=12.0 cuda-cudart-{dev,static}=12.0
       ;;
     flang)
-      have flang-new-19 || system "flang-19 libflang-19-dev"
+      have flang-22 || system "flang-22 libflang-22-dev"
       ;;
     sycl)
       have icpx || [ -x .tools/sycl/bin/icpx ] || conda_forge sycl dpcpp_linux-64=2025.3.2
