@@ -93,11 +93,16 @@ class line_scanner {
       with_output_type(problem_.out, [&](output_array out) REPROSUM_LAMBDA {
         u64 largest = largest_;
         for (int i = 0; i < count; ++i) {
-          largest = max(largest, values[i] << 1);
+          if (checks_each_prefix(out.type)) largest = max(largest, values[i] << 1);
           out.store(at.out + i * step.out, narrow(out.type, values[i]));
         }
         largest_ = largest;
       });
+    }
+    if constexpr (!is_exact<Method>) {
+      if (checks_each_prefix(problem_.out.type)) return;
+      const u64 most_terms = problem_.start != nullptr ? ~u64{0} : problem_.layout.terms.size;
+      if (!has_finite_prefixes(sum, most_terms, format_of(problem_.out.type))) largest_ = ~u64{0};
     }
   }
 
@@ -106,10 +111,15 @@ class line_scanner {
   }
 
  private:
+  // A binned state bounds all its prefixes for free, but too coarsely for the range of a half.
+  static constexpr bool checks_each_prefix(number_type out) {
+    return is_exact<Method> || out == number_type::f16;
+  }
+
   const scan_problem& problem_;
   isa set_;
   buffer_scanner<Method> scanner_;
-  u64 largest_ = 0;  // the bits of a prefix, with the sign shifted out
+  u64 largest_ = 0;  // a bound on the bits of a prefix, with the sign shifted out
   alignas(64) u64 buffer_[8 + scan_buffer_terms];
   u64* terms_ = buffer_ + 8;
 };

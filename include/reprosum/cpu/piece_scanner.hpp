@@ -6,6 +6,14 @@
 
 namespace reprosum::detail::cpu {
 
+// Whether the prefixes of up to n terms that end in this state are sure to be finite in a format.
+// Each term is below the unit of the level above the top one.
+template <class Method>
+bool has_finite_prefixes(const state<Method>& total, u64 n, ieee_format format) {
+  const int reach = unit_exponent(grid_of<Method>(), total.top + 1) + bit_length(n);
+  return total.special == all_finite && reach < format.max_exponent;
+}
+
 template <class Method, class T>
 class piece_scanner {
  public:
@@ -42,13 +50,6 @@ class piece_scanner {
       pre_pass(in + done, length, sum);
       scan_steady(sum, in + done, out + done, length);
     }
-  }
-
-  // Whether the prefixes of up to n terms that end in this state are sure to be finite as a T. Each
-  // term is below the unit of the level above the top one.
-  static bool are_finite(const state<Method>& total, u64 n) {
-    const int reach = unit_exponent(grid_of<Method>(), total.top + 1) + bit_length(n);
-    return total.special == all_finite && reach < format_of<T>().max_exponent;
   }
 
  private:

@@ -119,7 +119,7 @@ state<Method> scan(const on_cpu& where, const state<Method>& start, const T* in,
       piece_scanner<Method, T> scanner(where.instruction_set());
       scan_pieces(tasks, scanner);
     });
-    are_finite = piece_scanner<Method, T>::are_finite(running.sum(), n);
+    are_finite = has_finite_prefixes(running.sum(), n, format_of<T>());
   }
   return running.sum();
 }
