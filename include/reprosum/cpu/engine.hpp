@@ -52,8 +52,7 @@ void solve(const on_cpu& where, const typed<scan_problem, Method, Iterator>& pro
     bool are_finite = false;
     running.leave(cpu::scan(where, running.before(n), first_term<T>(problem), out, n, are_finite),
                   n);
-    if (problem.is_surely_finite != nullptr && problem.start == nullptr)
-      *problem.is_surely_finite = are_finite;
+    problem.report_finite(are_finite);
   };
   choose_path<has_array_loops>(problem, whole_array,
                                [&](const auto& rows) { scan_rows<Method>(where, rows); });

@@ -101,8 +101,8 @@ class line_scanner {
     }
     if constexpr (!is_exact<Method>) {
       if (checks_each_prefix(problem_.out.type)) return;
-      const u64 most_terms = problem_.start != nullptr ? ~u64{0} : problem_.layout.terms.size;
-      if (!has_finite_prefixes(sum, most_terms, format_of(problem_.out.type))) largest_ = ~u64{0};
+      if (!has_finite_prefixes(sum, problem_.layout.terms.size, format_of(problem_.out.type)))
+        largest_ = ~u64{0};
     }
   }
 

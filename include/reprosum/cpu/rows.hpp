@@ -119,7 +119,7 @@ void scan_rows(const on_cpu& where, const scan_problem& problem) {
     });
     if (!scanner.wrote_only_finite()) are_finite = false;
   });
-  if (problem.is_surely_finite != nullptr) *problem.is_surely_finite = are_finite;
+  problem.report_finite(are_finite);
 }
 
 }  // namespace reprosum::detail::cpu

@@ -115,6 +115,11 @@ struct scan_problem : row_problem {
 
   scan_problem(input_array terms, const row_layout& rows, output_array prefixes, bool is_exclusive)
       : row_problem{{{}, terms, prefixes}, rows}, exclusive(is_exclusive) {}
+
+  // The CPU's bounds count only the row's own terms, so they do not hold after a start state.
+  void report_finite(bool are_finite) const {
+    if (is_surely_finite != nullptr && start == nullptr) *is_surely_finite = are_finite;
+  }
 };
 
 inline constexpr u64 no_position = ~u64{0};
