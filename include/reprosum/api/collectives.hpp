@@ -23,6 +23,12 @@ accumulator_list list_of(Range&& accumulators, std::optional<i64> root = {}) {
   return {&kind_of_accumulators(view.data), view.size, state_at, root, view.order};
 }
 
+// Making and copying a view would take as long as the rest of a call on one accumulator.
+template <class Method>
+accumulator_list list_of(accumulator<Method>& one, std::optional<i64> root = {}) {
+  return {&kind_of<Method>(), 1, [&one](std::size_t /*i*/) -> void* { return &one; }, root};
+}
+
 template <class Communicator, class Range>
 void merge_range(const Communicator& ranks, std::optional<i64> root, std::size_t inline_bytes,
                  Range&& accumulators) {
@@ -60,7 +66,7 @@ namespace reprosum::collectives {
 /// Every rank's accumulator becomes the merge of them all.
 template <class Communicator, class Method>
 void allreduce(const Communicator& ranks, accumulator<Method>& running) {
-  detail::comm::merge_range(ranks, {}, sizeof running, detail::range_view(&running, 1));
+  detail::comm::merge_range(ranks, {}, sizeof running, running);
 }
 
 /// The same for each of many accumulators.
