@@ -108,7 +108,7 @@ if(REPROSUM_HAS_CUDA)
     add_dependencies(tests tests_cuda)
   endif()
   add_test_program(cuda_conformance SHARDS 1 LABEL cuda LIBRARIES ${conformance}
-    JOINED cuda/subjects.cu cuda/products_test.cu)
+    JOINED cuda/subjects.cu cuda/products_test.cu cuda/exact_products_test.cu cuda/half_products_test.cu)
   target_compile_options(cuda_conformance PRIVATE ${few_kernels})
 
   add_library(cuda_hostile_flags OBJECT cuda/flags_test.cu)

@@ -1,25 +1,10 @@
-// Hopper's kernels, and the portable one on the same GPU.
-#include "../conformance/matrices.hpp"
-#include "../conformance/product_problem.hpp"
-#include "support.hpp"
+// Hopper's kernels for chained floats and doubles, and the portable ones on the same GPU.
+#include "product_support.hpp"
 
 namespace tests {
 namespace {
 
-using reprosum::cluster_shape;
-using reprosum::schedule;
-namespace detail = reprosum::detail;
-namespace hopper = detail::cuda::hopper;
 using hopper::tile_size;
-
-bool has_hopper_kernels() {
-  return hopper::is_usable<hopper::wide_math<double, tile_size::large>>();
-}
-
-const subject& on_device() {
-  static const subject first = subjects()[0];
-  return first;
-}
 
 product chained_product(term_source& source, format type, product_shape shape, lying a, lying b,
                         lying c = lying::by_rows) {
@@ -30,9 +15,6 @@ template <class T>
 tile_size tile_size_of(u64 m, u64 n, u64 k, const reprosum::gemm_tuning& tuning) {
   return hopper::tile_size_for<T>(sized_product(1, m, n, k), tuning, 1);
 }
-
-constexpr cluster_shape every_cluster[] = {{1, 1}, {2, 1}, {1, 2}, {2, 2}, {4, 1},
-                                           {1, 4}, {4, 2}, {2, 4}, {8, 1}, {1, 8}};
 
 // Neither side has a whole number of clusters, and with the small grid each goes on to further
 // blocks. Under racecheck this takes several minutes.

@@ -40,10 +40,9 @@ REPROSUM_FUNCTION u64 widen(bits_t<T> bits) {
   }
 }
 
-// Element `at` of an array of T, as a float or a double that can hold it.
+// A T as a float or a double that can hold it.
 template <class T, class Wide>
-REPROSUM_FUNCTION Wide load_widened(const void* array, i64 at) {
-  const auto bits = load_element<bits_t<T>>(array, at);
+REPROSUM_FUNCTION Wide as_real(bits_t<T> bits) {
   if constexpr (sizeof(Wide) == sizeof(T)) {
     return bit_cast<Wide>(bits);
   } else if constexpr (sizeof(Wide) == sizeof(float)) {
@@ -51,6 +50,29 @@ REPROSUM_FUNCTION Wide load_widened(const void* array, i64 at) {
   } else {
     return bit_cast<double>(widen<T>(bits));
   }
+}
+
+template <class T, class Wide>
+REPROSUM_FUNCTION Wide load_widened(const void* array, i64 at) {
+  return as_real<T, Wide>(load_element<bits_t<T>>(array, at));
+}
+
+// Calls use(stands_for<T>{}) for the T that `type` names, which Wide must be able to hold.
+REPROSUM_TAKES_HOST_LAMBDAS
+template <class Wide, class Use>
+REPROSUM_FUNCTION void with_type_within(number_type type, Use use) {
+  with_type(type, [&](auto it) REPROSUM_LAMBDA {
+    if constexpr (sizeof(typename decltype(it)::type) <= sizeof(Wide)) use(it);
+  });
+}
+
+template <class Wide>
+REPROSUM_FUNCTION Wide load_widened(number_type type, const void* array, i64 at) {
+  Wide value = 0;
+  with_type_within<Wide>(type, [&](auto it) REPROSUM_LAMBDA {
+    value = load_widened<typename decltype(it)::type, Wide>(array, at);
+  });
+  return value;
 }
 
 // A double in a narrower type. A NaN gives any NaN.

@@ -13,14 +13,13 @@ struct half_step {
   static constexpr int kept_bits = 25;  // below the largest exponent
   static constexpr int lowest_alignment = -133;
 
-  // The factors are halves of type T, held as floats that lie `a_step` and `b_step` apart.
-  template <class T>
-  REPROSUM_COLD_FUNCTION static float of(const float* a, int a_step, const float* b, int b_step,
+  // The factors are halves of that type, held as floats that lie `a_step` and `b_step` apart.
+  REPROSUM_COLD_FUNCTION static float of(number_type type, const float* a, int a_step, const float* b, int b_step,
                                          int count, float sum) {
     constexpr ieee_format single = format_of<float>();
     constexpr int fraction_bits = single.precision - 1;
-    const auto exponent_of = [](dyadic value) {
-      return max(value.exponent + fraction_bits, 2 - format_of<T>().max_exponent);
+    const auto exponent_of = [=](dyadic value) {
+      return max(value.exponent + fraction_bits, 2 - format_of(type).max_exponent);
     };
     const dyadic before = decode(single, bit_cast<u32>(sum));
     u32 special = special_of(single, bit_cast<u32>(sum));

@@ -46,6 +46,31 @@ struct exact_epilogue {
 
 inline constexpr double no_unit = 0x1.FFFFFFFFFFFFFp1023;
 
+// A power of two that each of some floats or doubles is a multiple of. It takes fewer steps than
+// unit_of, and may be smaller.
+template <class Real>
+struct common_unit {
+  using word = bits_t<Real>;
+
+  // The smallest magnitude but zero, doubled and less one.
+  word least = ~word{0};
+  word all_bits = 0;
+
+  REPROSUM_FUNCTION void add(Real value) {
+    least = min(least, static_cast<word>((bit_cast<word>(value) << 1) - 1));
+    all_bits |= bit_cast<word>(value);
+  }
+
+  [[nodiscard]] REPROSUM_FUNCTION double value() const {
+    constexpr ieee_format format = format_of<Real>();
+    if (least == ~word{0}) return no_unit;
+    const word mantissas = all_bits | word{1} << (format.precision - 1);
+    const int exponent = subnormal_exponent(format) + bit_length(mantissas & (0 - mantissas)) +
+                         max(static_cast<int>(least >> format.precision), 1) - 2;
+    return exponent < -1022 ? 0 : power_of_two<double>(min(exponent, 1023));
+  }
+};
+
 REPROSUM_FUNCTION double without_lowest_bit(double value) {
   return bit_cast<double>(bit_cast<u64>(value) & (bit_cast<u64>(value) - 1));
 }

@@ -90,7 +90,7 @@ REPROSUM_TARGET void multiply_half_panels(const float* rows, const float* column
           continue;
         }
         for (int lane = 0; lane < lanes<float>; ++lane)
-          own[lane] = half_step::of<T>(a, 1, b + j + lane, width, count, own[lane]);
+          own[lane] = half_step::of(type_of<T>, a, 1, b + j + lane, width, count, own[lane]);
       }
     }
   }

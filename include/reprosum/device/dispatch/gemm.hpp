@@ -7,16 +7,37 @@
 
 namespace reprosum::detail::dispatch {
 
-// Gives the plan its workspace, calls launch(plan), and merges the tiles that it split.
+template <class Queue>
+void give_workspace(Queue& queue, matrix::gemm_plan& plan) {
+  if (plan.workspace_bytes() != 0)
+    plan.workspace = temporary_array<char>(queue, temporary::partials, plan.workspace_bytes());
+}
+
+// Each gives the plan its workspace, calls launch(plan), and merges the tiles that it split.
 template <class Queue, class T, class Launch>
 void run_gemm(Queue& queue, matrix::chained_plan<T> plan, Launch launch) {
-  plan.workspace = temporary_array<char>(queue, temporary::partials, plan.workspace_bytes());
+  give_workspace(queue, plan);
   const int size = most_items(queue.limits(), queue.tuning());
   const kernels::merge_tiles_kernel<T> merge{plan, min(divide_up(plan.tile_elements(), size), 128)};
   if (plan.work.may_split()) queue.self_test(merge);
   launch(plan);
   if (plan.work.may_split())
     queue.launch(merge, {static_cast<int>(plan.groups()) * merge.stretches, size, 0});
+}
+
+template <class Queue, class Launch>
+void run_gemm(Queue& queue, kernels::exact_plan plan, Launch launch) {
+  give_workspace(queue, plan);
+  const int size = most_items(queue.limits(), queue.tuning());
+  const kernels::merge_estimates_kernel merge{plan, divide_up(plan.tile_elements(), size)};
+  const launch_shape shape{static_cast<int>(plan.groups()) * merge.stretches, size,
+                           kernels::redo_bytes(size)};
+  if (plan.work.may_split()) {
+    check_fits(shape, queue.limits());
+    queue.self_test(merge);
+  }
+  launch(plan);
+  if (plan.work.may_split()) queue.launch(merge, shape);
 }
 
 // The tiles of a kernel whose group is a square of work-items.
@@ -45,26 +66,73 @@ void launch_squares(Queue& queue, const Kernel& kernel) {
 }
 
 template <class T, class Queue>
-void launch_portable_gemm(Queue& queue, const matrix::gemm_problem& problem) {
-  using kernel = kernels::chained_gemm_kernel<T>;
+void launch_portable_chained(Queue& queue, const matrix::gemm_problem& problem) {
+  using kernel = kernels::chained_gemm_kernel<std::conditional_t<is_half<T>, bfloat16, T>>;
   using plan_type = matrix::chained_plan<matrix::partial_t<T>>;
   run_gemm(queue, plan_type(square_tiles<kernel>(queue, problem)),
            [&](const plan_type& plan) { launch_squares(queue, kernel{plan}); });
 }
 
+template <bool is_plain, class Queue>
+void launch_exact_squares(Queue& queue, const matrix::gemm_problem& problem,
+                          kernels::gemm_slow_paths counts) {
+  using kernel = kernels::exact_gemm_kernel<is_plain>;
+  run_gemm(queue, kernels::exact_plan(square_tiles<kernel>(queue, problem), counts),
+           [&](const kernels::exact_plan& plan) { launch_squares(queue, kernel{plan}); });
+}
+
+// Reading A once for each column is faster than tiles, up to so many columns.
+inline constexpr u64 most_gemv_columns = 4;
+
+template <class Queue>
+void launch_exact_gemv(Queue& queue, matrix::gemm_problem problem,
+                       kernels::gemm_slow_paths counts) {
+  using kernel = kernels::exact_gemv_kernel;
+  if (problem.columns > problem.rows) problem = problem.transposed();
+  const int size = most_items(queue.limits(), queue.tuning());
+  const u64 units = static_cast<u64>(queue.limits().compute_units);
+  const u64 resident = units * static_cast<u64>(min(divide_up(int{kernel::resident_items}, size), 16));
+  // A row gets as many work-items as it takes to fill the device, and to read whole cache lines.
+  const bool along_k = problem.a.lies_along_k(problem.rows);
+  const u64 all_rows = problem.batches * problem.rows * problem.columns;
+  const u64 busiest = divide_up(problem.depth, u64{kernels::gemm_dots::batch});
+  const int least_rows = along_k ? 1 : 16;
+  int rows = 1;
+  while (2 * rows <= size && static_cast<u64>(rows) < problem.rows) {
+    const auto parts = static_cast<u64>(size / (2 * rows));
+    const bool fills = all_rows * problem.chunks() >= 2 * static_cast<u64>(rows) * resident;
+    if (rows >= least_rows && parts < busiest && (!fills || (along_k && parts < 16))) break;
+    rows *= 2;
+  }
+  const matrix::gemm_plan tiles(problem, {rows, 1}, {1, 1}, limit_groups(resident, queue.tuning()),
+                                queue.tuning().gemm);
+  run_gemm(queue, kernels::exact_plan(tiles, counts), [&](const kernels::exact_plan& plan) {
+    launch_checked(queue, kernel{plan},
+                   {static_cast<int>(plan.groups()), size, kernels::redo_bytes(size)});
+  });
+}
+
+template <class Queue>
+void launch_portable_exact(Queue& queue, const matrix::gemm_problem& problem,
+                           kernels::gemm_slow_paths counts) {
+  if (min(problem.rows, problem.columns) <= most_gemv_columns) {
+    launch_exact_gemv(queue, problem, counts);
+  } else if (kernels::has_plain_sums(problem)) {
+    launch_exact_squares<true>(queue, problem, counts);
+  } else {
+    launch_exact_squares<false>(queue, problem, counts);
+  }
+}
+
 // A back end with kernels of its own overloads these two for its Queue.
 template <class Queue, class T>
 void launch_problem(Queue& queue, const matrix::typed_gemm<chained, T>& problem) {
-  launch_portable_gemm<T>(queue, problem);
+  launch_portable_chained<T>(queue, problem);
 }
 
 template <class Queue, class T>
 void launch_problem(Queue& queue, const matrix::typed_gemm<exact, T>& problem) {
-  using kernel = kernels::exact_gemm_kernel<T>;
-  kernels::exact_plan plan(square_tiles<kernel>(queue, problem));
-  plan.workspace = temporary_array<char>(queue, temporary::partials, plan.workspace_bytes());
-  launch_squares(queue, kernel{plan, queue.tuning().slow_paths, false});
-  if (plan.work.may_split()) launch_squares(queue, kernel{plan, queue.tuning().slow_paths, true});
+  launch_portable_exact(queue, problem, {queue.tuning().slow_paths});
 }
 
 }  // namespace reprosum::detail::dispatch

@@ -26,6 +26,8 @@ enum class temporary {
   passes,
   carried,
   slices,
+  aligned_x,
+  aligned_y,
   count
 };
 

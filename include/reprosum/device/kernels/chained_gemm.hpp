@@ -8,7 +8,8 @@
 
 namespace reprosum::detail::kernels {
 
-// The group is a square of `side` work-items, each with 4 x 4 elements of the tile.
+// The group is a square of `side` work-items, each with 4 x 4 elements of the tile. Either
+// kind of half for T serves both.
 template <class T>
 struct chained_gemm_kernel {
   static constexpr int resident_items = 512;
@@ -16,7 +17,7 @@ struct chained_gemm_kernel {
   static constexpr int longest_side = 16;
 
   using partial = matrix::partial_t<T>;
-  using slabs = gemm_slabs<T, partial>;
+  using slabs = gemm_slabs<partial>;
   static_assert(slabs::step == half_step::length);
 
   matrix::chained_plan<partial> plan;
@@ -57,7 +58,7 @@ struct chained_gemm_kernel {
             const int i = own / own_lines;
             const int j = own % own_lines;
             if (row + i * side >= it.rows || column + j * side >= it.columns) continue;
-            sums[i][j] = half_step::of<T>(rows + i * side, held.pitch(), columns + j * side,
+            sums[i][j] = half_step::of(problem.factor_type, rows + i * side, held.pitch(), columns + j * side,
                                           held.pitch(), steps, sums[i][j]);
           }
         } else {

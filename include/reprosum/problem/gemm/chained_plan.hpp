@@ -29,9 +29,11 @@ struct slot {
 // T is the partials' type.
 template <class T>
 struct chained_plan : gemm_plan {
-  u64 partial_bytes;
+  u64 partial_bytes = 0;
 
-  explicit chained_plan(const gemm_plan& tiles) : gemm_plan(tiles) {
+  // A kernel that writes every tile straight to C needs no slots.
+  explicit chained_plan(const gemm_plan& tiles, bool has_slots = true) : gemm_plan(tiles) {
+    if (!has_slots) return;
     const u64 longest = work.longest_segment();
     const auto elements = static_cast<u64>(tile_elements());
     partial_bytes =

@@ -69,6 +69,43 @@ struct element_partials {
   }
 };
 
+// A few float partials of like size, whose sum a double holds exactly, as the bins would.
+class close_partials {
+ public:
+  template <class T>
+  REPROSUM_FUNCTION void add(const element_partials<T>& partials, int count) {
+    count_ += count;
+    if constexpr (sizeof(T) == sizeof(float)) {
+      REPROSUM_UNROLL
+      for (const u32 bits : partials.newest) {
+        largest_ = max(largest_, bits << 1);
+        least_ = min(least_, (bits << 1) - 1);
+        sum_ = detail::add(sum_, convert<double>(bit_cast<float>(bits)));
+      }
+    } else {
+      largest_ = ~0U;
+    }
+  }
+
+  [[nodiscard]] REPROSUM_FUNCTION bool is_exact() const {
+    const auto top = static_cast<int>(largest_ >> 24);
+    const int span = top - static_cast<int>(least_ >> 24);
+    return top != 255 && span + bit_length(static_cast<u64>(count_)) <= 53 - 24;
+  }
+
+  template <class T>
+  [[nodiscard]] REPROSUM_FUNCTION T value() const {
+    return convert<T>(sum_);
+  }
+
+ private:
+  double sum_ = 0;
+  // Magnitudes, doubled. Taking 1 from the least leaves the zeros out.
+  u32 largest_ = 0;
+  u32 least_ = ~0U;
+  int count_ = 0;
+};
+
 template <class T>
 REPROSUM_FUNCTION T value_of(const partial_state<binned<>>& sum) {
   state<binned<>> all{{sum.top, sum.special}, {sum.counts[0], sum.counts[1], sum.counts[2]}, {}};
@@ -144,7 +181,10 @@ class chained_epilogue {
     S value = scaled(problem.depth != 0, convert<S>(problem.alpha), convert<S>(product),
                      convert<S>(problem.beta), convert<S>(problem.old_at(at)));
     if (problem.has_bias()) value = add(value, convert<S>(problem.bias_at(at)));
-    return recode(format_of<S>(), format_of(problem.c.type), bit_cast<bits_t<S>>(value));
+    const number_type type = problem.c.type;
+    if (special_of(format_of<S>(), bit_cast<bits_t<S>>(value)) == not_a_number)
+      return special_bits(format_of(type), not_a_number);
+    return narrow(type, bit_cast<u64>(convert<double>(value)));
   }
 
   REPROSUM_COLD_FUNCTION static void write_any(const gemm_plan& plan, tile it, int element,
@@ -229,6 +269,10 @@ REPROSUM_COLD_FUNCTION void fold_planes(const chained_plan<T>& plan, tile it, sl
         if (is_complete) old[k] = epilogue.load_ahead(at);
       },
       [&](int k, int element, i64 at) REPROSUM_LAMBDA {
+        close_partials close;
+        close.add(partials[k], slot<T>::most_planes);
+        if (is_complete && !has_states && close.is_exact())
+          return epilogue.write(element, at, close.value<T>(), old[k]);
         partial_state<binned<>> sum = partials[k].sum();
         if (has_states) sum.merge(earlier[k]);
         if (is_complete) {
@@ -244,18 +288,32 @@ template <class T>
 REPROSUM_FUNCTION void merge_parts(const chained_plan<T>& plan, u64 first_worker, u64 block,
                                    int member, const chained_epilogue<T>& epilogue, int element,
                                    i64 at) {
+  const auto for_each_part = [&](auto visit) REPROSUM_LAMBDA {
+    plan.work.for_each_part(
+        first_worker, block, [&](u64 worker, const segment& part) REPROSUM_LAMBDA {
+          const slot<T> own = plan.slot_of(worker, member, part.slot);
+          element_partials<T> partials;
+          partials.load(own, element, plan.tile_elements(), slot<T>::planes_after(part.chunks));
+          visit(partials, slot<T>::planes_after(part.chunks),
+                slot<T>::has_states_after(part.chunks) ? own.partial_states + element : nullptr);
+        });
+  };
+  const T old = epilogue.load_ahead(at);
+  if (sizeof(T) == sizeof(float) && plan.partial_bytes == 0) {
+    close_partials close;
+    for_each_part([&](const element_partials<T>& partials, int count, const void* /*state*/)
+                      REPROSUM_LAMBDA { close.add(partials, count); });
+    if (close.is_exact()) return epilogue.write(element, at, close.value<T>(), old);
+  }
   thread_sum<binned<>, T> newest;
   partial_state<binned<>> sum{};
-  plan.work.for_each_part(
-      first_worker, block, [&](u64 worker, const segment& part) REPROSUM_LAMBDA {
-        const slot<T> own = plan.slot_of(worker, member, part.slot);
-        element_partials<T> partials;
-        partials.load(own, element, plan.tile_elements(), slot<T>::planes_after(part.chunks));
-        newest.add(partials.newest);
-        if (slot<T>::has_states_after(part.chunks)) sum.merge(own.partial_states[element]);
-      });
+  for_each_part([&](const element_partials<T>& partials, int /*count*/,
+                    const partial_state<binned<>>* earlier) REPROSUM_LAMBDA {
+    newest.add(partials.newest);
+    if (earlier != nullptr) sum.merge(*earlier);
+  });
   sum.merge(newest.finish());
-  epilogue.write(element, at, value_of<T>(sum), epilogue.load_ahead(at));
+  epilogue.write(element, at, value_of<T>(sum), old);
 }
 
 }  // namespace reprosum::detail::matrix

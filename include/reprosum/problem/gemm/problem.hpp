@@ -21,6 +21,11 @@ struct factor {
     return static_cast<i64>(batch) * batch_step + static_cast<i64>(line) * line_step +
            static_cast<i64>(k) * k_step;
   }
+
+  // Whether the nearest elements in memory are those of one line.
+  [[nodiscard]] REPROSUM_FUNCTION bool lies_along_k(u64 lines) const {
+    return lines == 1 || magnitude_of(k_step) <= magnitude_of(line_step);
+  }
 };
 
 // C, or a bias with its shape.
@@ -38,11 +43,7 @@ struct result_shaped {
   }
 
   [[nodiscard]] REPROSUM_FUNCTION double load(i64 place) const {
-    double value = 0;
-    with_type(type, [&](auto it) REPROSUM_LAMBDA {
-      value = load_widened<typename decltype(it)::type, double>(data, place);
-    });
-    return value;
+    return load_widened<double>(type, data, place);
   }
 
   [[nodiscard]] result_shaped transposed() const {

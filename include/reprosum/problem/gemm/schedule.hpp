@@ -98,7 +98,7 @@ struct work_schedule {
     const u64 begin = (block - whole_blocks) * chunks;
     for (u64 worker = first_worker, done = 0; done < chunks; ++worker) {
       const u64 end = min(share_start(worker + 1) - begin, chunks);
-      visit(worker, segment{block, done, end - done, share_start(worker) == begin + done ? 0 : 1});
+      visit(worker, segment{block, done, end - done, done == 0 ? slot_for(worker, block) : 0});
       done = end;
     }
   }

@@ -35,7 +35,8 @@ struct wide_element {
   u32 special;
 
   // Calls take(value, position) for what products `first`, `first + stride` and so on before `end`
-  // add to the total. Returns what is not finite among them.
+  // add to the total. Returns what is not finite among them. T is the factors' type or, more slowly,
+  // double for any.
   REPROSUM_TAKES_HOST_LAMBDAS
   template <class T, class Take>
   REPROSUM_FUNCTION static u32 for_each_part(const gemm_problem& problem, element_index at,
@@ -43,10 +44,17 @@ struct wide_element {
     constexpr ieee_format format = format_of<T>();
     const factor a = problem.a;
     const factor b = problem.b;
+    const auto load = [&](const void* data, i64 place) REPROSUM_LAMBDA -> u64 {
+      if constexpr (type_of<T> == number_type::f64) {
+        return bit_cast<u64>(load_widened<double>(problem.factor_type, data, place));
+      } else {
+        return load_element<bits_t<T>>(data, place);
+      }
+    };
     u32 special = all_finite;
     for (u64 k = first; k < end && special != not_a_number; k += stride) {
-      const u64 x = load_element<bits_t<T>>(a.data, a.at(at.batch, at.row, k));
-      const u64 y = load_element<bits_t<T>>(b.data, b.at(at.batch, at.column, k));
+      const u64 x = load(a.data, a.at(at.batch, at.row, k));
+      const u64 y = load(b.data, b.at(at.batch, at.column, k));
       special |= special_of_product(format, x, y);
       if (special != all_finite) continue;
       if constexpr (type_of<T> == number_type::f64) {

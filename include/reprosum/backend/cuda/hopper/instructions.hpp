@@ -5,6 +5,12 @@
 
 namespace reprosum::detail::cuda::hopper {
 
+template <class T>
+struct alignas(16) vector {
+  static constexpr int size = 16 / sizeof(T);
+  T at[size];
+};
+
 // For plain sm_90 the assembler warns of multicast, so there each member loads for itself.
 #ifdef __CUDA_ARCH_FEAT_SM90_ALL
 inline constexpr bool has_multicast = true;
@@ -82,6 +88,10 @@ REPROSUM_DEVICE_FUNCTION void copy_box(u32 to, const void* map, int x, int y, in
   }
 }
 
+REPROSUM_DEVICE_FUNCTION void prefetch_map(const void* map) {
+  asm volatile("prefetch.tensormap [%0];" : : "l"(map) : "memory");
+}
+
 REPROSUM_DEVICE_FUNCTION void cluster_barrier() {
   asm volatile("barrier.cluster.arrive.release; barrier.cluster.wait.acquire;" : : : "memory");
 }
@@ -99,6 +109,15 @@ REPROSUM_DEVICE_FUNCTION void multiply_add_tiles(double (&sums)[4], const double
       : "+d"(sums[0]), "+d"(sums[1]), "+d"(sums[2]), "+d"(sums[3])
       : "d"(a[0]), "d"(a[1]), "d"(a[2]), "d"(a[3]), "d"(a[4]), "d"(a[5]), "d"(a[6]), "d"(a[7]),
         "d"(b[0]), "d"(b[1]), "d"(b[2]), "d"(b[3]));
+}
+
+// The same for pairs of bfloat16, with sums that are cut to floats.
+REPROSUM_DEVICE_FUNCTION void multiply_add_tiles(float (&sums)[4], const u32 (&a)[4],
+                                                 const u32 (&b)[2]) {
+  asm("mma.sync.aligned.m16n8k16.row.col.f32.bf16.bf16.f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, "
+      "{%8, %9}, {%0, %1, %2, %3};"
+      : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
+      : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]));
 }
 
 }  // namespace reprosum::detail::cuda::hopper

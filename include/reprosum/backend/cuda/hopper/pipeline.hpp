@@ -5,8 +5,6 @@
 // cluster's, and empty when all warps of the cluster have read it.
 #pragma once
 
-#include <cuda.h>
-
 #include "../../../problem/gemm/worker.hpp"
 #include "tile_math.hpp"
 
@@ -83,16 +81,8 @@ class pipeline {
   }
 
  private:
-  struct position {
-    u32 stage;
-    u32 parity;
-
-    REPROSUM_DEVICE_FUNCTION void advance() {
-      if (++stage != ring::stages) return;
-      stage = 0;
-      parity ^= 1;
-    }
-  };
+  using position = ring_position<ring::stages>;
+  using copier = slab_copier<step, a_slabs::count, b_slabs::count>;
 
   REPROSUM_DEVICE_FUNCTION static int lane() { return static_cast<int>(threadIdx.x % 32); }
 
@@ -102,18 +92,11 @@ class pipeline {
     return __syncthreads_and(all) != 0;
   }
 
-  // Each lane has one slab of the stage, A's first. The members that share a factor take its slabs
-  // in turn. This is the mask of those members, or 0 if the slab is not this member's to load.
   REPROSUM_DEVICE_FUNCTION static u32 receivers_of(const gemm_arguments<T>& given, int member) {
-    const cluster_shape cluster = given.plan.cluster;
-    const bool of_a = lane() < a_slabs::count;
-    if (lane() >= a_slabs::count + b_slabs::count || !given.has_map[of_a ? 0 : 1]) return 0;
-    const int sharers = !has_multicast ? 1 : of_a ? cluster.columns : cluster.rows;
-    const int apart = of_a ? cluster.rows : 1;
-    const int own = member / apart % sharers;
-    u32 mask = 0;
-    for (int i = 0; i < sharers; ++i) mask |= 1U << (member + (i - own) * apart);
-    return lane() % sharers == own ? mask : 0;
+    const u32 slab = threadIdx.x % 32;
+    return given.has_map[copier::is_of_a(slab) ? 0 : 1]
+               ? copier::receivers_of(slab, given.plan.cluster, member)
+               : 0;
   }
 
   REPROSUM_DEVICE_FUNCTION bool copies_elements() const {
@@ -153,16 +136,10 @@ class pipeline {
                                                   (given_.has_map[1] ? b_slabs::bytes : 0));
     }
     if (receivers_ == 0) return;
-    const bool of_a = slab < a_slabs::count;
-    const bool along_k = of_a ? a_slabs::along_k : b_slabs::along_k;
-    const auto line = static_cast<int>(of_a ? it.first_row + slab * step
-                                            : it.first_column + (slab - a_slabs::count) * step);
-    const auto k = static_cast<int>(next_step_ * step);
-    const matrix::gemm_problem& problem = given_.plan.problem;
-    const int batch =
-        (of_a ? problem.a.batch_step : problem.b.batch_step) != 0 ? static_cast<int>(it.batch) : 0;
-    copy_box(address_of(writing_.stage) + slab * a_slabs::slab_bytes, &given_.maps[of_a ? 0 : 1],
-             along_k ? k : line, along_k ? line : k, batch, full(writing_.stage), receivers_);
+    copier::copy(slab, receivers_, given_.maps,
+                 copier::is_of_a(slab) ? a_slabs::along_k : b_slabs::along_k, given_.plan.problem,
+                 it, static_cast<int>(next_step_ * step), address_of(writing_.stage),
+                 full(writing_.stage));
   }
 
   REPROSUM_DEVICE_FUNCTION void copy_elements(const matrix::tile& it, u32 thread) const {

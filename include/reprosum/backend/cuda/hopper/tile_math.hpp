@@ -8,46 +8,17 @@
 #pragma once
 
 #include "../../../core/scalar_lanes.hpp"
-#include "instructions.hpp"
+#include "slabs.hpp"
 
 namespace reprosum::detail::cuda::hopper {
 
 inline constexpr int group_threads = 256;
 inline constexpr int group_warps = group_threads / 32;
 
-// A stage holds a factor's lines as square slabs, whose rows have 128 bytes and lie as they do in
-// the matrix: along k, or across it.
-template <class T, int lines, bool is_along_k>
-struct slabs {
-  static constexpr bool along_k = is_along_k;
-  static constexpr int side = 128 / sizeof(T);
-  static constexpr int count = (lines + side - 1) / side;
-  static constexpr int slab_bytes = 128 * side;
-  static constexpr int bytes = count * slab_bytes;
-  // The copy engine's swizzle spreads a column of a slab over the banks. Floats that lie across k
-  // are only read along rows.
-  static constexpr bool is_swizzled = along_k || sizeof(T) == 8;
-
-  REPROSUM_DEVICE_FUNCTION static u32 within_slab(u32 row, u32 element) {
-    return row * 128 + ((element * u32{sizeof(T)}) ^ (is_swizzled ? row % 8 * 16 : 0));
-  }
-
-  // In bytes.
-  REPROSUM_DEVICE_FUNCTION static u32 place(u32 line, u32 k) {
-    return along_k ? within_slab(line, k) : line / side * slab_bytes + within_slab(k, line % side);
-  }
-};
-
 template <class Value>
 REPROSUM_DEVICE_FUNCTION Value read(const char* stage, u32 place) {
   return *reinterpret_cast<const Value*>(stage + place);
 }
-
-template <class T>
-struct alignas(16) vector {
-  static constexpr int size = 16 / sizeof(T);
-  T at[size];
-};
 
 // Small tiles are slower, but a product has more of them to fill the device with.
 enum class tile_size { large, small };

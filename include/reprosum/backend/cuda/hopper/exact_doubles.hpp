@@ -1,0 +1,280 @@
+// Exact products with double factors or results, on the double tensor cores.
+//
+// Each 16 elements of a line are split into high parts on one grid, and the low parts that are left.
+// The tensor cores sum the high parts' products exactly, and the other products are so small that a
+// plain sum will do. That is the scheme of Ozaki, Ogita, Oishi and Rump, "Error-free transformations
+// of matrix multiplication by using fast routines of matrix multiplication and its applications"
+// (2012). Its bound comes from the lines' norms. Where those say too little, as they do of exact
+// zeros and of badly scaled factors, the tile is done again in chains on the ordinary cores.
+#pragma once
+
+#include "exact_stages.hpp"
+
+namespace reprosum::detail::cuda::hopper {
+
+// Each warp has 32 x 16 elements, as 2 x 2 tiles of the instruction.
+class exact_doubles {
+ public:
+  using held = double;
+  static constexpr int rows = 64;
+  static constexpr int columns = 32;
+  static constexpr int resident_groups = 2;
+
+ private:
+  using stages = exact_stages<double, rows, columns, 16>;
+  static constexpr int own_elements = rows * columns / exact_threads;
+
+  // In shared memory, each thread's own.
+  struct results {
+    detail::estimate sums[own_elements][exact_threads];
+    u32 specials[own_elements][exact_threads];
+
+    REPROSUM_DEVICE_FUNCTION static int element(int i) {
+      return (first_row() + own_quad() + 8 * row_of(i)) * columns + first_column() +
+             2 * own_quarter() + column_of(i);
+    }
+    REPROSUM_DEVICE_FUNCTION kernels::element_estimate estimate(int i) const {
+      return {sums[i][threadIdx.x], specials[i][threadIdx.x]};
+    }
+    REPROSUM_DEVICE_FUNCTION void set(int i, const kernels::element_estimate& it) {
+      sums[i][threadIdx.x] = it.sum;
+      specials[i][threadIdx.x] = it.special;
+    }
+  };
+
+ public:
+  static constexpr std::size_t shared_bytes = max(stages::bytes, sizeof(results));
+
+  REPROSUM_DEVICE_FUNCTION void run(group<1>& group, const exact_arguments& given,
+                                    const kernels::exact_task& task) {
+    const kernels::exact_plan& plan = given.plan;
+    auto& own = *static_cast<results*>(exact_shared_memory());
+    const kernels::tile_finisher finisher(group, plan, task, own);
+    const auto depth = static_cast<i64>(task.end_k - task.first_k);
+    u32 open = (1U << own_elements) - 1;
+    // A part of a tile cannot tell whether its bound will do.
+    bool takes_chains = task.slot != nullptr || wary_ != 0;
+    wary_ = max(wary_ - 1, 0);
+    for (;; takes_chains = true) {
+      takes_chains ? multiply_by<chains>(given, task, own) : multiply_by<splits>(given, task, own);
+      open = finisher.take(open);
+      // Redoing about a hundred long elements one by one takes as long as the chains do.
+      if (takes_chains || __syncthreads_count(open != 0) * (depth + 1024) <= 100 * depth) break;
+      if (threadIdx.x == 0) count_slow_path(plan.counts.whole_tiles);
+      wary_ = 3;
+    }
+    finisher.redo(open);
+  }
+
+ private:
+  REPROSUM_DEVICE_FUNCTION static int first_row() { return own_warp() / 2 * 32; }
+  REPROSUM_DEVICE_FUNCTION static int first_column() { return own_warp() % 2 * 16; }
+
+  // Element i is sum i % 4 of the instruction's tile (i / 8, i / 4 % 2). These give its row among the
+  // lane's four, and its column past the lane's first.
+  REPROSUM_DEVICE_FUNCTION static int row_of(int i) { return i / 8 * 2 + i / 2 % 2; }
+  REPROSUM_DEVICE_FUNCTION static int column_of(int i) { return i / 4 % 2 * 8 + i % 2; }
+
+  // The lane's four of one line in each eight, as every `apart`-th value.
+  template <int apart>
+  REPROSUM_DEVICE_FUNCTION static void read(const double* first, int line, double* values) {
+    const auto* at = reinterpret_cast<const vector<double>*>(
+        first + (8 * line + own_quad()) * stages::pitch + 4 * own_quarter());
+    REPROSUM_UNROLL
+    for (int i = 0; i < 2; ++i) {
+      const vector<double> two = at[i];
+      values[2 * i * apart] = two.at[0];
+      values[(2 * i + 1) * apart] = two.at[1];
+    }
+  }
+
+  // A lane reads other columns than those of its sums.
+  REPROSUM_DEVICE_FUNCTION static double of_own_column(const double (&of_lines)[2], int i) {
+    return __shfl_sync(all_lanes, of_lines[i / 4 % 2], 4 * (2 * own_quarter() + i % 2));
+  }
+
+  template <class Sums>
+  REPROSUM_DEVICE_FUNCTION static void multiply_by(const exact_arguments& given,
+                                                   const kernels::exact_task& task, results& own) {
+    Sums sums;
+    stages::for_each(given, task,
+                     [&](const double* a, const double* b, int /*reach*/) REPROSUM_LAMBDA {
+                       sums.add_step(a + first_row() * stages::pitch, b + first_column() * stages::pitch);
+                     });
+    sums.store(own, task.end_k - task.first_k);
+  }
+
+  // Below, s is a power of two that is no less than the norm of a line's 16 elements, and their grid
+  // is 2^-26 s. The high parts' products add up to under 2^53 of the two grids' product, so their sum
+  // is exact. The low parts have a norm of up to 2^-25 s, so the other products' magnitudes add up to
+  // 2^-24 s s' at most. On average those go through 24 roundings in the tensor cores, and up to 5
+  // more until the pair is made normal. The pair's own rests lose under 16 u^2 of all the s s' in
+  // each step, and Cauchy and Schwarz's inequality bounds their sum.
+  class splits {
+   public:
+    REPROSUM_DEVICE_FUNCTION void add_step(const double* first_a, const double* first_b) {
+      double b_high[2][4];
+      double b_low[2][4];
+      REPROSUM_UNROLL
+      for (int j = 0; j < 2; ++j) {
+        double b[4];
+        read<1>(first_b, j, b);
+        split<1>(b, b_high[j], b_low[j], column_squares_[j]);
+      }
+      REPROSUM_UNROLL
+      for (int i = 0; i < 2; ++i) {
+        double a[8];
+        double a_high[8];
+        double a_low[8];
+        REPROSUM_UNROLL
+        for (int half = 0; half < 2; ++half) {
+          read<2>(first_a, 2 * i + half, a + half);
+          split<2>(a + half, a_high + half, a_low + half, row_squares_[2 * i + half]);
+        }
+        REPROSUM_UNROLL
+        for (int j = 0; j < 2; ++j) {
+          double high[4] = {};
+          double low[4] = {};
+          multiply_add_tiles(low, a, b_low[j]);
+          multiply_add_tiles(high, a_high, b_high[j]);
+          multiply_add_tiles(low, a_low, b_high[j]);
+          REPROSUM_UNROLL
+          for (int at = 0; at < 4; ++at) {
+            double* pair = pairs_[8 * i + 4 * j + at];
+            double rest;
+            pair[0] = add_with_rest(pair[0], high[at], &rest);
+            pair[1] = add(pair[1], add(low[at], rest));
+          }
+        }
+      }
+      if (++steps_ % 4 != 0) return;
+      REPROSUM_UNROLL
+      for (double* pair : pairs_) normalise_pair(pair);
+    }
+
+    REPROSUM_DEVICE_FUNCTION void store(results& own, u64 depth) {
+      const double relative = add(0x1.Ep-74, multiply(static_cast<double>(static_cast<i64>(depth + 16)), 0x1p-106));
+      REPROSUM_UNROLL
+      for (double& it : row_squares_) it = multiply(rough_root(it), relative);
+      REPROSUM_UNROLL
+      for (double& it : column_squares_) it = rough_root(it);
+      REPROSUM_UNROLL
+      for (int i = 0; i < own_elements; ++i) {
+        const double lost = multiply(row_squares_[row_of(i)], of_own_column(column_squares_, i));
+        own.set(i, {{{pairs_[i][0], pairs_[i][1]}, lost}, all_finite});
+      }
+    }
+
+   private:
+    // Adds s^2 to `squares`. s is at least 2^-450, which leaves underflows far below the bound. What
+    // is too large, or not finite, makes s^2 infinite.
+    template <int apart>
+    REPROSUM_DEVICE_FUNCTION static void split(const double* values, double* high, double* low,
+                                               double& squares) {
+      double sum = 0;
+      REPROSUM_UNROLL
+      for (int i = 0; i < 4; ++i) sum = multiply_add(values[i * apart], values[i * apart], sum);
+      sum = across_quarters(sum, [](double a, double b) { return add(a, b); });
+      const int field = max(__double2hiint(sum) >> 20 & 0x7FF, 1023 - 901);
+      // The exponent field of s, with s^2 above the sum.
+      const int scale = (field + 1025) / 2;
+      const double s = __hiloint2double(scale << 20, 0);
+      squares = multiply_add(s, s, squares);
+      const double offset = __hiloint2double((scale + 26) << 20 | 1 << 19, 0);
+      REPROSUM_UNROLL
+      for (int i = 0; i < 4; ++i) {
+        high[i * apart] = subtract(add(values[i * apart], offset), offset);
+        low[i * apart] = subtract(values[i * apart], high[i * apart]);
+      }
+    }
+
+    double pairs_[own_elements][2] = {};
+    double row_squares_[4] = {};
+    double column_squares_[2] = {};
+    int steps_ = 0;
+  };
+
+  // The steps of product_steps.inc, with each chain's M from the tensor cores.
+  class chains {
+   public:
+    REPROSUM_DEVICE_FUNCTION void add_step(const double* first_a, const double* first_b) {
+      double b[2][4];
+      REPROSUM_UNROLL
+      for (int j = 0; j < 2; ++j) read_magnitudes<1>(first_b, j, b[j], column_units_[j]);
+      REPROSUM_UNROLL
+      for (int i = 0; i < 2; ++i) {
+        double a[8];
+        read_magnitudes<2>(first_a, 2 * i, a, row_units_[2 * i]);
+        read_magnitudes<2>(first_a, 2 * i + 1, a + 1, row_units_[2 * i + 1]);
+        double offsets[2][4] = {};
+        double sums[8][2];
+        REPROSUM_UNROLL
+        for (int j = 0; j < 2; ++j) multiply_add_tiles(offsets[j], a, b[j]);
+        REPROSUM_UNROLL
+        for (int at = 0; at < 8; ++at) {
+          double& offset = offsets[at / 4][at % 4];
+          magnitudes_[8 * i + at] = add(magnitudes_[8 * i + at], offset);
+          sums[at][0] = offset = offset_for(offset);
+          sums[at][1] = 0;
+        }
+        add_products(first_a + (16 * i + own_quad()) * stages::pitch,
+                     first_b + 2 * own_quarter() * stages::pitch, sums);
+        REPROSUM_UNROLL
+        for (int at = 0; at < 8; ++at) {
+          sums[at][0] = subtract(sums[at][0], offsets[at / 4][at % 4]);
+          merge_pairs(pairs_[8 * i + at], sums[at]);
+        }
+      }
+    }
+
+    REPROSUM_DEVICE_FUNCTION void store(results& own, u64 depth) {
+      const auto least = [](double a, double b) { return smaller(a, b); };
+      REPROSUM_UNROLL
+      for (double& it : row_units_) it = across_quarters(it, least);
+      REPROSUM_UNROLL
+      for (double& it : column_units_) it = across_quarters(it, least);
+      REPROSUM_UNROLL
+      for (int i = 0; i < own_elements; ++i) {
+        const kernels::element_sums sums{{pairs_[i][0], pairs_[i][1]}, magnitudes_[i],
+                                         multiply(row_units_[row_of(i)], of_own_column(column_units_, i))};
+        own.set(i, sums.within(product_bound::of_pair(depth)));
+      }
+    }
+
+   private:
+    template <int apart>
+    REPROSUM_DEVICE_FUNCTION static void read_magnitudes(const double* first, int line,
+                                                         double* values, double& unit) {
+      read<apart>(first, line, values);
+      REPROSUM_UNROLL
+      for (int i = 0; i < 4; ++i) {
+        values[i * apart] = magnitude_of_real(values[i * apart]);
+        unit = smaller(unit, unit_of(values[i * apart]));
+      }
+    }
+
+    REPROSUM_DEVICE_FUNCTION static void add_products(const double* a, const double* b,
+                                                      double (&sums)[8][2]) {
+#pragma unroll 2
+      for (int k = 0; k < 16; k += 2) {
+        REPROSUM_UNROLL
+        for (int at = 0; at < 8; ++at) {
+          const auto x = *reinterpret_cast<const vector<double>*>(a + 8 * row_of(at) * stages::pitch + k);
+          const auto y = *reinterpret_cast<const vector<double>*>(b + column_of(at) * stages::pitch + k);
+          add_to_chain(sums[at], x.at[0], y.at[0]);
+          add_to_chain(sums[at], x.at[1], y.at[1]);
+        }
+      }
+    }
+
+    double pairs_[own_elements][2] = {};
+    double magnitudes_[own_elements] = {};
+    double row_units_[4] = {no_unit, no_unit, no_unit, no_unit};
+    double column_units_[2] = {no_unit, no_unit};
+  };
+
+  // After a tile that needed the chains, so many more start with them.
+  int wary_ = 0;
+};
+
+}  // namespace reprosum::detail::cuda::hopper

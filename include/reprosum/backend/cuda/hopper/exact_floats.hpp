@@ -1,0 +1,267 @@
+// Exact products of floats and halves on the double tensor cores.
+//
+// Each element is one plain sum of doubles. Beside it, the far faster bfloat16 tensor cores sum the
+// products' magnitudes into its weight, and after each block of k the weight also takes the sum's
+// own magnitude. No addition in a block has a result above what the weight took for that block, so
+// the error is that of a plain sum one block long, with the weight for its M. That bound does not
+// depend on how the factors are scaled or where their zeros lie.
+#pragma once
+
+#include "exact_stages.hpp"
+
+namespace reprosum::detail::cuda::hopper {
+
+// Each warp has up to 32 x 32 elements. Where that leaves warps over, they share k.
+template <int tile_rows, int tile_columns, int depth, int groups>
+class exact_floats {
+  using stages = exact_stages<float, tile_rows, tile_columns, depth>;
+  static constexpr int warp_rows = min(tile_rows, 32);
+  static constexpr int warp_columns = min(tile_columns, 32);
+  static constexpr int warps_across = tile_columns / warp_columns;
+  static constexpr int warps_each = tile_rows / warp_rows * warps_across;
+  static constexpr int ways = exact_warps / warps_each;
+  static constexpr int own_steps = depth / 16 / ways;  // of a stage
+  static constexpr int block_steps = 8;
+  static constexpr int own_elements = tile_rows * tile_columns / exact_threads;
+
+  // What the warps leave in shared memory.
+  struct results {
+    static constexpr int pitch = tile_columns + 8;
+
+    double sums[ways][tile_rows][pitch];
+    float weights[ways][tile_rows][pitch];
+    double units[ways][tile_rows + tile_columns];
+  };
+
+ public:
+  using held = float;
+  static constexpr int rows = tile_rows;
+  static constexpr int columns = tile_columns;
+  static constexpr int resident_groups = groups;
+  static constexpr std::size_t shared_bytes = max(stages::bytes, sizeof(results));
+  static_assert(shared_bytes >= kernels::redo_bytes(exact_threads));
+
+  REPROSUM_DEVICE_FUNCTION static void run(group<1>& group, const exact_arguments& given,
+                                           const kernels::exact_task& task) {
+    const kernels::exact_plan& plan = given.plan;
+    auto& all = *static_cast<results*>(exact_shared_memory());
+    warp_sums sums;
+    int steps = 0;
+    stages::for_each(given, task,
+                     [&](const float* a, const float* b, int reach) REPROSUM_LAMBDA {
+                       sums.add_stage(a, b, reach);
+                       if ((steps += own_steps) % block_steps == 0) sums.end_block();
+                     });
+    sums.store(all);
+    group.barrier();
+
+    // Tensor cores may drop whatever lies below the normal floats.
+    const own_elements_of own{
+        all, multiply(static_cast<double>(static_cast<i64>(task.end_k - task.first_k)), 0x1p-125)};
+    const kernels::tile_finisher finisher(group, plan, task, own);
+    finisher.redo(finisher.take(write_the_clear(plan.problem, task, own)));
+  }
+
+ private:
+  // The order of k is free, so a lane takes four neighbours for each step of 16.
+  class warp_sums {
+   public:
+    REPROSUM_DEVICE_FUNCTION void add_stage(const float* a, const float* b, int reach) {
+      const int first = own_quad() * stages::pitch + 8 * own_quarter();
+#ifdef V_ROLL
+      REPROSUM_NO_UNROLL
+#else
+      REPROSUM_UNROLL
+#endif
+      for (int i = 0; i < own_steps; ++i) {
+        const int step = way() + i * ways;
+        if (ways > 1 && step / 2 * 32 >= reach) break;
+        const int at = first + step / 2 * 32 + step % 2 * 4;
+        add_step(a + first_row() * stages::pitch + at, b + first_column() * stages::pitch + at);
+      }
+    }
+
+    // The factor makes up for what the tensor cores cut from a weight in a block: under 2^-20 of it
+    // in each step.
+    REPROSUM_DEVICE_FUNCTION void end_block() {
+      REPROSUM_UNROLL
+      for (int i = 0; i < 4 * down * across; ++i) {
+        float& weight = weights_[i / 4 / across][i / 4 % across][i % 4];
+        const double sum = sums_[i / 4 / across][i / 4 % across][i % 4];
+        weight = multiply_add(weight, 1 + 0x1p-16F, convert<float>(magnitude_of_real(sum)));
+      }
+    }
+
+    REPROSUM_DEVICE_FUNCTION void store(results& all) const {
+      REPROSUM_UNROLL
+      for (int i = 0; i < 2 * down; ++i) {
+        const int row = first_row() + 8 * i + own_quad();
+        REPROSUM_UNROLL
+        for (int j = 0; j < across; ++j) {
+          const int column = first_column() + 8 * j + 2 * own_quarter();
+          const int at = i % 2 * 2;
+          *reinterpret_cast<double2*>(&all.sums[way()][row][column]) = {sums_[i / 2][j][at], sums_[i / 2][j][at + 1]};
+          *reinterpret_cast<float2*>(&all.weights[way()][row][column]) = {weights_[i / 2][j][at], weights_[i / 2][j][at + 1]};
+        }
+      }
+      if (first_column() == 0) of_rows_.store(all.units[way()] + first_row());
+      if (first_row() == 0) of_columns_.store(all.units[way()] + tile_rows + first_column());
+    }
+
+   private:
+    static constexpr int down = warp_rows / 16;
+    static constexpr int across = warp_columns / 8;
+
+    // Reads a factor's lines, and keeps what their common_unit needs.
+    template <int count>
+    class line_reader {
+     public:
+      REPROSUM_DEVICE_FUNCTION line_reader() {
+        REPROSUM_UNROLL
+        for (u32& it : least_) it = ~0U;
+      }
+
+      // Sets every `apart`-th value, and the magnitudes rounded up to bfloat16, two to a word.
+      template <int apart>
+      REPROSUM_DEVICE_FUNCTION void read(const float* first, int line, double* values,
+                                         u32* magnitudes) {
+        const auto four = *reinterpret_cast<const vector<u32>*>(first + 8 * line * stages::pitch);
+        REPROSUM_UNROLL
+        for (int i = 0; i < 4; i += 2) {
+          values[i * apart] = convert<double>(bit_cast<float>(four.at[i]));
+          values[(i + 1) * apart] = convert<double>(bit_cast<float>(four.at[i + 1]));
+          const u32 two = __byte_perm(four.at[i] + 0xFFFF, four.at[i + 1] + 0xFFFF, 0x7632) & 0x7FFF7FFF;
+          magnitudes[i / 2 * apart] = two;
+          least_[line] = __viaddmin_u16x2(two, ~0U, least_[line]);
+          all_bits_ |= four.at[i] | four.at[i + 1];
+        }
+      }
+
+      // Each lane of a quad writes one of its lines.
+      REPROSUM_DEVICE_FUNCTION void store(double* units) const {
+        u32 least = 0;
+        REPROSUM_UNROLL
+        for (int i = 0; i < count; ++i) {
+          const u32 both = across_quarters(least_[i], [](u32 a, u32 b) { return __vminu2(a, b); });
+          if (i == own_quarter()) least = min(both >> 16, both & 0xFFFF);
+        }
+        const common_unit<float> unit{least == 0xFFFF ? ~0U : least << 17,
+                                      across_quarters(all_bits_, [](u32 a, u32 b) { return a | b; })};
+        if (own_quarter() < count) units[8 * own_quarter() + own_quad()] = unit.value();
+      }
+
+     private:
+      u32 least_[count];
+      u32 all_bits_ = 0;
+    };
+
+    REPROSUM_DEVICE_FUNCTION static int way() { return ways == 1 ? 0 : own_warp() / warps_each; }
+    REPROSUM_DEVICE_FUNCTION static int first_row() {
+      return own_warp() % warps_each / warps_across * warp_rows;
+    }
+    REPROSUM_DEVICE_FUNCTION static int first_column() {
+      return own_warp() % warps_across * warp_columns;
+    }
+
+    REPROSUM_DEVICE_FUNCTION void add_step(const float* first_a, const float* first_b) {
+      double b[across][4];
+      u32 b_magnitudes[across][2];
+      REPROSUM_UNROLL
+      for (int i = 0; i < down; ++i) {
+        double a[8];
+        u32 a_magnitudes[4];
+        of_rows_.template read<2>(first_a, 2 * i, a, a_magnitudes);
+        of_rows_.template read<2>(first_a, 2 * i + 1, a + 1, a_magnitudes + 1);
+        REPROSUM_UNROLL
+        for (int j = 0; j < across; ++j) {
+          if (i == 0) of_columns_.template read<1>(first_b, j, b[j], b_magnitudes[j]);
+          multiply_add_tiles(sums_[i][j], a, b[j]);
+#ifndef V_NOH
+          multiply_add_tiles(weights_[i][j], a_magnitudes, b_magnitudes[j]);
+#endif
+        }
+      }
+    }
+
+    double sums_[down][across][4] = {};
+    float weights_[down][across][4] = {};
+    line_reader<2 * down> of_rows_;
+    line_reader<across> of_columns_;
+  };
+
+  // A thread's elements lie in one column.
+  struct own_elements_of {
+    const results& all;
+    double underflow;
+
+    REPROSUM_DEVICE_FUNCTION static int element(int i) {
+      return static_cast<int>(threadIdx.x) + i * exact_threads;
+    }
+    REPROSUM_DEVICE_FUNCTION static int row(int i) {
+      return static_cast<int>(threadIdx.x / tile_columns) + i * (exact_threads / tile_columns);
+    }
+    REPROSUM_DEVICE_FUNCTION static int column() {
+      return static_cast<int>(threadIdx.x % tile_columns);
+    }
+
+    REPROSUM_DEVICE_FUNCTION kernels::element_estimate estimate(int i) const {
+      double sum = 0;
+      double weight = underflow;
+      double unit = 0;
+      REPROSUM_UNROLL
+      for (int way = 0; way < ways; ++way) {
+        const double own_sum = all.sums[way][row(i)][column()];
+        const double own_unit = multiply(all.units[way][row(i)], all.units[way][tile_rows + column()]);
+        sum = way == 0 ? own_sum : add(sum, own_sum);
+        unit = way == 0 ? own_unit : smaller(unit, own_unit);
+        // A product with a subnormal factor loses under 2^-13 of itself, and the last block the rest.
+        weight = multiply_add(convert<double>(all.weights[way][row(i)][column()]), 1 + 0x1p-12, weight);
+      }
+      // Sums of such products cannot overflow, so what is not finite is that of the true sum.
+      return {{{sum, 0}, loss_of(product_bound::of_plain_sum(16 * block_steps + ways), weight, unit)},
+              special_of(format_of<double>(), bit_cast<u64>(sum))};
+    }
+  };
+
+  // The usual elements, in a loop with no branches. Returns the mask of those that it leaves.
+  REPROSUM_DEVICE_FUNCTION static u32 write_the_clear(const matrix::gemm_problem& problem,
+                                                      const kernels::exact_task& task,
+                                                      const own_elements_of& own) {
+    const int inside = divide_up(max(task.it.rows - own.row(0), 0), exact_threads / tile_columns);
+    if (own.column() >= task.it.columns || inside == 0) return 0;
+    if (task.slot != nullptr || problem.reads_c() || (problem.has_bias() && problem.bias.row_step != 0))
+      return ~0U >> (32 - inside);
+    const matrix::element_index first = task.it.index_of(own.row(0), own.column());
+    const double bias = problem.bias_at(first);
+    const double twice_alpha = multiply(magnitude_of_real(problem.alpha), 2.0);
+    // For the rounding of the value and of its two bounds. A zero still passes a NaN on.
+    const double rounding = problem.is_plain() ? 0 : 0x1p-51;
+    u32 open = 0;
+    with_type_within<float>(problem.c.type, [&](auto type) REPROSUM_LAMBDA {
+      using T = typename decltype(type)::type;
+      auto* to = static_cast<bits_t<T>*>(problem.c.data) + problem.c.at(first.batch, first.row, first.column);
+      constexpr int batch = min(own_elements, 8 / ways);
+      REPROSUM_NO_UNROLL
+      for (int done = 0; done < inside; done += batch) {
+        u32 bits[batch];
+        bool is_clear[batch];
+        REPROSUM_UNROLL
+        for (int i = 0; i < batch; ++i) {
+          const detail::estimate sum = own.estimate(done + i).sum;
+          const double value = multiply_add(problem.alpha, sum.pair[0], bias);
+          const double margin = multiply_add(rounding, magnitude_of_real(value), multiply(twice_alpha, sum.lost));
+          bits[i] = nearest_in(type_of<T>, add(value, margin));
+          is_clear[i] = (bits[i] == nearest_in(type_of<T>, subtract(value, margin))) & is_finite(margin);
+        }
+        REPROSUM_UNROLL
+        for (int i = 0; i < batch; ++i, to += exact_threads / tile_columns * problem.c.row_step) {
+          if (is_clear[i] && done + i < inside) *to = static_cast<bits_t<T>>(bits[i]);
+          open |= (is_clear[i] ? 0U : 1U) << (done + i);
+        }
+      }
+    });
+    return open & ~0U >> (32 - inside);
+  }
+};
+
+}  // namespace reprosum::detail::cuda::hopper

@@ -1,0 +1,176 @@
+// Takes a warp's sums from the tensor cores' order to rows of C, or of a plane of partials.
+#pragma once
+
+#include "../../../problem/gemm/partials.hpp"
+#include "instructions.hpp"
+
+namespace reprosum::detail::cuda::hopper {
+
+// A warp has 16 rows of the tile. They pass through shared memory 64 columns at a time.
+class half_writer {
+ public:
+  static constexpr int piece_columns = 64;
+  static constexpr int piece_bytes = 16 * piece_columns * sizeof(float);
+
+  // Whether this writes C itself. Otherwise matrix::fold_planes must.
+  REPROSUM_FUNCTION static bool suits(const matrix::gemm_problem& problem) {
+    return problem.depth <= matrix::chunk_length && problem.c.type != number_type::f64 &&
+           (!problem.has_bias() || problem.bias.row_step == 0);
+  }
+
+  // To C if `plane` is null.
+  REPROSUM_DEVICE_FUNCTION half_writer(const matrix::gemm_plan& plan, const matrix::tile& it,
+                                       float* plane, int first_row, float* piece)
+      : problem_(plan.problem),
+        piece_(piece),
+        rows_(min(it.rows - first_row, 16)),
+        columns_(plane != nullptr ? plan.shape.columns : it.columns),
+        is_final_(plane == nullptr) {
+    const matrix::result& c = problem_.c;
+    to_ = is_final_ ? c : matrix::result{plane, number_type::f32, 0, plan.shape.columns, 1};
+    corner_ = is_final_ ? c.at(it.batch, it.first_row + first_row, it.first_column)
+                        : first_row * plan.shape.columns;
+    bias_corner_ = problem_.bias.at(it.batch, 0, it.first_column);
+    const auto bytes = static_cast<u64>(size_of(to_.type));
+    const u64 offsets = reinterpret_cast<std::uintptr_t>(to_.data) + static_cast<u64>(corner_) * bytes;
+    has_vectors_ = to_.column_step == 1 && columns_ % 4 == 0 &&
+                   ((offsets | static_cast<u64>(rows_ > 1 ? to_.row_step : 0) * bytes) & (4 * bytes - 1)) == 0;
+  }
+
+  template <int count>
+  REPROSUM_DEVICE_FUNCTION void write(const float (&sums)[count]) const {
+    if (rows_ <= 0) return;
+    // The loop stays rolled, which keeps one copy of the long part.
+    REPROSUM_NO_UNROLL
+    for (int first = 0; first < columns_; first += piece_columns) {
+      REPROSUM_UNROLL
+      for (int i = 0; i < count; i += piece_columns / 2) {
+        if (2 * i == first) put(sums + i);
+      }
+      __syncwarp();
+      with_type_within<float>(to_.type, [&](auto type) REPROSUM_LAMBDA {
+        using T = typename decltype(type)::type;
+        has_vectors_ ? write_piece<T, 4>(first) : write_piece<T, 1>(first);
+      });
+      __syncwarp();
+    }
+  }
+
+ private:
+  template <class T, int width>
+  struct neighbours {
+    T at[width];
+  };
+
+  // What moves so many bytes in one access.
+  template <std::size_t bytes>
+  using access_t = std::conditional_t<bytes == 16, uint4, std::conditional_t<bytes == 8, u64, std::conditional_t<bytes == 4, u32, std::uint16_t>>>;
+
+  REPROSUM_DEVICE_FUNCTION static int lane() { return static_cast<int>(threadIdx.x % 32); }
+
+  // Neighbouring rows start in different banks.
+  REPROSUM_DEVICE_FUNCTION float* place(int row, int column) const {
+    return piece_ + row * piece_columns + (column ^ row % 4 * 8);
+  }
+
+  REPROSUM_DEVICE_FUNCTION void put(const float* sums) const {
+    REPROSUM_UNROLL
+    for (int i = 0; i < piece_columns / 2; i += 2) {
+      *reinterpret_cast<float2*>(place(lane() / 4, i / 4 * 8 + lane() % 4 * 2) + i % 4 * 4 * piece_columns) = {sums[i], sums[i + 1]};
+    }
+  }
+
+  // The hardware's one NaN is the largest signed integer, and all else is below the format's NaN.
+  template <class T, int width>
+  REPROSUM_DEVICE_FUNCTION static access_t<width * sizeof(T)> rounded(const float (&values)[width]) {
+    constexpr auto nan = static_cast<u32>(sizeof(T) == 4 ? 0x7FC00000 : type_of<T> == number_type::f16 ? 0x7E007E00 : 0x7FC07FC0);
+    constexpr int each = 4 / sizeof(T);
+    neighbours<u32, divide_up(width, each)> words;
+    REPROSUM_UNROLL
+    for (int i = 0; i < width; i += each) {
+      u32& word = words.at[i / each];
+      if constexpr (sizeof(T) == 4) {
+        word = static_cast<u32>(min(bit_cast<i32>(values[i]), static_cast<i32>(nan)));
+      } else {
+        if constexpr (type_of<T> == number_type::f16) {
+          asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(word) : "f"(values[(i + 1) % width]), "f"(values[i]));
+        } else {
+          asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(word) : "f"(values[(i + 1) % width]), "f"(values[i]));
+        }
+        word = __vmins2(word, nan);
+      }
+      // The compiler would move all this into a branch round each store, and the rows could not overlap.
+      asm volatile("" : "+r"(word));
+    }
+    if constexpr (width < each) {
+      return static_cast<bits_t<T>>(words.at[0]);
+    } else {
+      return bit_cast<access_t<width * sizeof(T)>>(words);
+    }
+  }
+
+  // Each lane takes `width` neighbours of a row at a time. The tensor cores give no -0, so a single
+  // partial is its own binned sum.
+  template <class T, int width>
+  REPROSUM_DEVICE_FUNCTION void write_piece(int first) const {
+    using stored = access_t<width * sizeof(T)>;
+    constexpr int row_lanes = min(piece_columns / width, 32);
+    constexpr int row_jump = 32 / row_lanes;
+    constexpr int batch = 8;
+    const float alpha = is_final_ ? convert<float>(problem_.alpha) : 1;
+    const bool reads_c = is_final_ && problem_.reads_c();
+    const i64 jump = row_jump * to_.row_step;
+    REPROSUM_NO_UNROLL
+    for (int column = lane() % row_lanes * width; column < min(columns_ - first, piece_columns);
+         column += row_lanes * width) {
+      float bias[width];
+      REPROSUM_UNROLL
+      for (float& it : bias) it = -0.0F;
+      if (is_final_ && problem_.has_bias()) {
+        with_type_within<float>(problem_.bias.type, [&](auto type) REPROSUM_LAMBDA {
+          REPROSUM_UNROLL
+          for (int j = 0; j < width; ++j) {
+            bias[j] = load_widened<typename decltype(type)::type, float>(
+                problem_.bias.data, bias_corner_ + (first + column + j) * problem_.bias.column_step);
+          }
+        });
+      }
+      REPROSUM_NO_UNROLL
+      for (int row = lane() / row_lanes; row < rows_; row += batch * row_jump) {
+        auto* to = static_cast<bits_t<T>*>(to_.data) + corner_ + row * to_.row_step + (first + column) * to_.column_step;
+        const auto write_rows = [&](bool with_old) REPROSUM_LAMBDA {
+          stored old[batch] = {};
+          REPROSUM_UNROLL
+          for (int i = 0; i < batch; ++i) {
+            if (with_old && row + i * row_jump < rows_) old[i] = *reinterpret_cast<const stored*>(to + i * jump);
+          }
+          REPROSUM_UNROLL
+          for (int i = 0; i < batch; ++i) {
+            auto values = bit_cast<neighbours<float, width>>(*reinterpret_cast<const access_t<width * sizeof(float)>*>(place(row + i * row_jump, column)));
+            const auto before = bit_cast<neighbours<bits_t<T>, width>>(old[i]);
+            REPROSUM_UNROLL
+            for (int j = 0; j < width; ++j) {
+              values.at[j] = add(matrix::scaled(true, alpha, values.at[j], with_old ? convert<float>(problem_.beta) : 0,
+                                                as_real<T, float>(before.at[j])), bias[j]);
+            }
+            const stored bits = rounded<T>(values.at);
+            if (row + i * row_jump < rows_) *reinterpret_cast<stored*>(to + i * jump) = bits;
+          }
+        };
+        reads_c ? write_rows(true) : write_rows(false);
+      }
+    }
+  }
+
+  const matrix::gemm_problem& problem_;
+  float* piece_;
+  int rows_;
+  int columns_;
+  bool is_final_;
+  bool has_vectors_;
+  matrix::result to_;
+  i64 corner_;
+  i64 bias_corner_;
+};
+
+}  // namespace reprosum::detail::cuda::hopper
