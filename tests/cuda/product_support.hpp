@@ -17,7 +17,7 @@ inline constexpr cluster_shape every_cluster[] = {{1, 1}, {2, 1}, {1, 2}, {2, 2}
 
 inline bool has_hopper_kernels() {
   using tiles = hopper::exact_doubles;
-  return hopper::launcher<hopper::exact_kernel<tiles>, hopper::exact_threads,
+  return hopper::launcher<hopper::exact_kernel<tiles>, tiles::threads,
                           tiles::shared_bytes>::is_usable();
 }
 

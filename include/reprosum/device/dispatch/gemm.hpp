@@ -92,17 +92,17 @@ void launch_exact_gemv(Queue& queue, matrix::gemm_problem problem,
   const int size = most_items(queue.limits(), queue.tuning());
   const u64 units = static_cast<u64>(queue.limits().compute_units);
   const u64 resident = units * static_cast<u64>(min(divide_up(int{kernel::resident_items}, size), 16));
-  // A row gets as many work-items as it takes to fill the device, and to read whole cache lines.
+  // A task has a fixed cost, so there are just enough to fill the device. But long rows keep enough
+  // work-items to read whole cache lines, and so do neighbouring rows that lie across k.
   const bool along_k = problem.a.lies_along_k(problem.rows);
-  const u64 all_rows = problem.batches * problem.rows * problem.columns;
-  const u64 busiest = divide_up(problem.depth, u64{kernels::gemm_dots::batch});
-  const int least_rows = along_k ? 1 : 16;
+  const u64 all_rows = problem.batches * problem.rows * problem.columns * problem.chunks();
+  const u64 batches_of_loads = divide_up(problem.depth, u64{kernels::gemm_dots::batch});
   int rows = 1;
-  while (2 * rows <= size && static_cast<u64>(rows) < problem.rows) {
+  for (; 2 * rows <= size && static_cast<u64>(rows) < problem.rows; rows *= 2) {
     const auto parts = static_cast<u64>(size / (2 * rows));
-    const bool fills = all_rows * problem.chunks() >= 2 * static_cast<u64>(rows) * resident;
-    if (rows >= least_rows && parts < busiest && (!fills || (along_k && parts < 16))) break;
-    rows *= 2;
+    if (parts >= batches_of_loads || (!along_k && rows < 16)) continue;
+    if (all_rows <= static_cast<u64>(rows) * resident) break;
+    if (along_k ? parts < 16 && batches_of_loads > 4 * parts : rows == 32) break;
   }
   const matrix::gemm_plan tiles(problem, {rows, 1}, {1, 1}, limit_groups(resident, queue.tuning()),
                                 queue.tuning().gemm);

@@ -114,6 +114,19 @@ REPROSUM_FUNCTION T value_of(const partial_state<binned<>>& sum) {
 }
 
 template <class T>
+REPROSUM_COLD_FUNCTION T through_the_bins(element_partials<T> partials) {
+  return value_of<T>(partials.sum());
+}
+
+// Where these are all the partials that the element has.
+template <class T>
+REPROSUM_FUNCTION T value_of(const element_partials<T>& partials) {
+  close_partials close;
+  close.add(partials, slot<T>::most_planes);
+  return close.is_exact() ? close.value<T>() : through_the_bins(partials);
+}
+
+template <class T>
 REPROSUM_COLD_FUNCTION T through_the_bins(T term) {
   state<binned<>> sum{};
   sum.add<T>(bit_cast<bits_t<T>>(term));
@@ -269,10 +282,8 @@ REPROSUM_COLD_FUNCTION void fold_planes(const chained_plan<T>& plan, tile it, sl
         if (is_complete) old[k] = epilogue.load_ahead(at);
       },
       [&](int k, int element, i64 at) REPROSUM_LAMBDA {
-        close_partials close;
-        close.add(partials[k], slot<T>::most_planes);
-        if (is_complete && !has_states && close.is_exact())
-          return epilogue.write(element, at, close.value<T>(), old[k]);
+        if (sizeof(T) == sizeof(float) && is_complete && !has_states)
+          return epilogue.write(element, at, value_of(partials[k]), old[k]);
         partial_state<binned<>> sum = partials[k].sum();
         if (has_states) sum.merge(earlier[k]);
         if (is_complete) {

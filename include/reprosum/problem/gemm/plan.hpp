@@ -70,19 +70,29 @@ struct gemm_plan {
   // Blocks go down bands of a few rows, so that those in flight share their lines in the cache.
   // Members count along a cluster's rows first.
   [[nodiscard]] REPROSUM_FUNCTION tile tile_of(u64 block, int member) const {
-    const auto band_rows = static_cast<u64>(16 / cluster.rows);
-    const u64 within_batch = block % (row_blocks * column_blocks);
-    const u64 band_start = within_batch / (band_rows * column_blocks) * band_rows;
-    const u64 within_band = within_batch - band_start * column_blocks;
-    const u64 height = min(band_rows, row_blocks - band_start);
-    const auto first = [](u64 index, int side, int own, int lines) {
-      return (index * static_cast<u64>(side) + static_cast<u64>(own)) * static_cast<u64>(lines);
+    // Dividing takes a device long, so the usual cases do without.
+    const auto divide = [](u64& rest, u64 divisor) {
+      const u64 quotient = rest < divisor ? 0 : rest / divisor;
+      rest -= quotient * divisor;
+      return quotient;
     };
-    const u64 row =
-        first(band_start + within_band % height, cluster.rows, member % cluster.rows, shape.rows);
-    const u64 column =
-        first(within_band / height, cluster.columns, member / cluster.rows, shape.columns);
-    tile found{block / (row_blocks * column_blocks), row, column, 0, 0};
+    const int cluster_shift = bit_length(static_cast<u64>(cluster.rows)) - 1;
+    const int band_shift = 4 - cluster_shift;
+    const u64 batch = divide(block, row_blocks * column_blocks);
+    const u64 band_start = divide(block, column_blocks << band_shift) << band_shift;
+    const u64 height = min(u64{1} << band_shift, row_blocks - band_start);
+    u64 column_block = block >> band_shift;
+    if (height >> band_shift != 0) {
+      block &= height - 1;
+    } else {
+      column_block = divide(block, height);
+    }
+    const auto first = [](u64 index, int side, int own, int lines) {
+      return (index * static_cast<u32>(side) + static_cast<u32>(own)) * static_cast<u32>(lines);
+    };
+    const u64 row = first(band_start + block, cluster.rows, member & (cluster.rows - 1), shape.rows);
+    const u64 column = first(column_block, cluster.columns, member >> cluster_shift, shape.columns);
+    tile found{batch, row, column, 0, 0};
     if (row < problem.rows && column < problem.columns) {
       found.rows = static_cast<int>(min(problem.rows - row, static_cast<u64>(shape.rows)));
       found.columns =

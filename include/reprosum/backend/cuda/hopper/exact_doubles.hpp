@@ -15,19 +15,19 @@ namespace reprosum::detail::cuda::hopper {
 // Each warp has 32 x 16 elements, as 2 x 2 tiles of the instruction.
 class exact_doubles {
  public:
-  using held = double;
+  static constexpr int threads = 128;
   static constexpr int rows = 64;
   static constexpr int columns = 32;
   static constexpr int resident_groups = 2;
 
  private:
-  using stages = exact_stages<double, rows, columns, 16>;
-  static constexpr int own_elements = rows * columns / exact_threads;
+  using stages = exact_stages<double, rows, columns, 16, threads, 4>;
+  static constexpr int own_elements = rows * columns / threads;
 
   // In shared memory, each thread's own.
   struct results {
-    detail::estimate sums[own_elements][exact_threads];
-    u32 specials[own_elements][exact_threads];
+    detail::estimate sums[own_elements][threads];
+    u32 specials[own_elements][threads];
 
     REPROSUM_DEVICE_FUNCTION static int element(int i) {
       return (first_row() + own_quad() + 8 * row_of(i)) * columns + first_column() +
@@ -44,6 +44,8 @@ class exact_doubles {
 
  public:
   static constexpr std::size_t shared_bytes = max(stages::bytes, sizeof(results));
+
+  static std::size_t held_bytes(number_type /*factors*/) { return sizeof(double); }
 
   REPROSUM_DEVICE_FUNCTION void run(group<1>& group, const exact_arguments& given,
                                     const kernels::exact_task& task) {

@@ -11,20 +11,22 @@
 
 namespace reprosum::detail::cuda::hopper {
 
-// Each warp has up to 32 x 32 elements. Where that leaves warps over, they share k.
-template <int tile_rows, int tile_columns, int depth, int groups>
+// Each warp has 32 x 32 elements, or 32 x 8. Where that leaves warps over, they share k. `depth` is
+// that of a stage, and `groups` share a multiprocessor, so that one multiplies while another finishes.
+template <int tile_rows, int tile_columns, int warps, int depth, int ring, int groups>
 class exact_floats {
-  using stages = exact_stages<float, tile_rows, tile_columns, depth>;
-  static constexpr int warp_rows = min(tile_rows, 32);
+  template <class T>
+  using stages = exact_stages<bits_t<T>, tile_rows, tile_columns, depth, 32 * warps, ring>;
+  static constexpr int warp_rows = 32;
   static constexpr int warp_columns = min(tile_columns, 32);
   static constexpr int warps_across = tile_columns / warp_columns;
   static constexpr int warps_each = tile_rows / warp_rows * warps_across;
-  static constexpr int ways = exact_warps / warps_each;
+  static constexpr int ways = warps / warps_each;
   static constexpr int own_steps = depth / 16 / ways;  // of a stage
   static constexpr int block_steps = 8;
-  static constexpr int own_elements = tile_rows * tile_columns / exact_threads;
+  static constexpr int own_elements = tile_rows * tile_columns / (32 * warps);
 
-  // What the warps leave in shared memory.
+  // What the warps leave in shared memory, with the lines in the order of the lanes.
   struct results {
     static constexpr int pitch = tile_columns + 8;
 
@@ -34,50 +36,62 @@ class exact_floats {
   };
 
  public:
-  using held = float;
+  static constexpr int threads = 32 * warps;
   static constexpr int rows = tile_rows;
   static constexpr int columns = tile_columns;
   static constexpr int resident_groups = groups;
-  static constexpr std::size_t shared_bytes = max(stages::bytes, sizeof(results));
-  static_assert(shared_bytes >= kernels::redo_bytes(exact_threads));
+  static constexpr std::size_t shared_bytes = max(stages<float>::bytes, sizeof(results));
+  static_assert(shared_bytes >= kernels::redo_bytes(threads));
+
+  static std::size_t held_bytes(number_type factors) { return size_of(factors); }
 
   REPROSUM_DEVICE_FUNCTION static void run(group<1>& group, const exact_arguments& given,
                                            const kernels::exact_task& task) {
     const kernels::exact_plan& plan = given.plan;
     auto& all = *static_cast<results*>(exact_shared_memory());
     warp_sums sums;
-    int steps = 0;
-    stages::for_each(given, task,
-                     [&](const float* a, const float* b, int reach) REPROSUM_LAMBDA {
-                       sums.add_stage(a, b, reach);
-                       if ((steps += own_steps) % block_steps == 0) sums.end_block();
-                     });
+    with_type_within<float>(plan.problem.factor_type, [&](auto type) REPROSUM_LAMBDA {
+      using T = typename decltype(type)::type;
+      int steps = 0;
+      stages<T>::for_each(given, task, [&](const bits_t<T>* a, const bits_t<T>* b, int reach) REPROSUM_LAMBDA {
+        sums.template add_stage<T>(given, a, b, reach);
+        if ((steps += own_steps) % block_steps == 0) sums.end_block();
+      });
+    });
     sums.store(all);
     group.barrier();
 
-    // Tensor cores may drop whatever lies below the normal floats.
+    // A weight is cut to a float in each step, which may be subnormal.
     const own_elements_of own{
-        all, multiply(static_cast<double>(static_cast<i64>(task.end_k - task.first_k)), 0x1p-125)};
+        all, multiply(static_cast<double>(static_cast<i64>(task.end_k - task.first_k)), 0x1p-148)};
     const kernels::tile_finisher finisher(group, plan, task, own);
     finisher.redo(finisher.take(write_the_clear(plan.problem, task, own)));
   }
 
  private:
-  // The order of k is free, so a lane takes four neighbours for each step of 16.
+  // The orders of k and of the lines are free, so in each step of 16 a lane takes a square of four
+  // neighbouring lines and four neighbouring k.
   class warp_sums {
    public:
-    REPROSUM_DEVICE_FUNCTION void add_stage(const float* a, const float* b, int reach) {
-      const int first = own_quad() * stages::pitch + 8 * own_quarter();
+    template <class T>
+    REPROSUM_DEVICE_FUNCTION void add_stage(const exact_arguments& given, const bits_t<T>* a,
+                                            const bits_t<T>* b, int reach) {
+      constexpr int pitch = stages<T>::pitch;
+      a += (first_row() + 4 * own_quad()) * pitch + 4 * own_quarter();
+      b += (first_column() + across * own_quad()) * pitch + 4 * own_quarter();
 #ifdef V_ROLL
       REPROSUM_NO_UNROLL
 #else
       REPROSUM_UNROLL
 #endif
       for (int i = 0; i < own_steps; ++i) {
-        const int step = way() + i * ways;
-        if (ways > 1 && step / 2 * 32 >= reach) break;
-        const int at = first + step / 2 * 32 + step % 2 * 4;
-        add_step(a + first_row() * stages::pitch + at, b + first_column() * stages::pitch + at);
+        const int k = 16 * (way() + i * ways);
+        if (i >= 2 && i % 2 == 0 && k >= reach) break;
+        float rows[4][4];
+        float columns[across][4];
+        read<T>(a + k, given.a.transposes(), rows);
+        read<T>(b + k, given.b.transposes(), columns);
+        add_step(rows, columns);
       }
     }
 
@@ -112,7 +126,30 @@ class exact_floats {
     static constexpr int down = warp_rows / 16;
     static constexpr int across = warp_columns / 8;
 
-    // Reads a factor's lines, and keeps what their common_unit needs.
+    template <class T, int count>
+    REPROSUM_DEVICE_FUNCTION static void read(const bits_t<T>* first, bool is_transposed,
+                                              float (&lines)[count][4]) {
+      float stored[count][4];
+      REPROSUM_UNROLL
+      for (int i = 0; i < count; ++i) {
+        const auto four = bit_cast<neighbours<bits_t<T>, 4>>(
+            *reinterpret_cast<const access_t<4 * sizeof(T)>*>(first + i * stages<T>::pitch));
+        REPROSUM_UNROLL
+        for (int j = 0; j < 4; ++j) stored[i][j] = as_real<T, float>(four.at[j]);
+      }
+      REPROSUM_UNROLL
+      for (int i = 0; i < count; ++i) {
+        REPROSUM_UNROLL
+        for (int j = 0; j < 4; ++j)
+#ifdef V_NOSEL
+          lines[i][j] = stored[i][j];
+#else
+          lines[i][j] = count == 4 && is_transposed ? stored[j % count][i] : stored[i][j];
+#endif
+      }
+    }
+
+    // Makes the instructions' operands from a factor's lines, and keeps what their common_unit needs.
     template <int count>
     class line_reader {
      public:
@@ -123,17 +160,18 @@ class exact_floats {
 
       // Sets every `apart`-th value, and the magnitudes rounded up to bfloat16, two to a word.
       template <int apart>
-      REPROSUM_DEVICE_FUNCTION void read(const float* first, int line, double* values,
+      REPROSUM_DEVICE_FUNCTION void take(const float (&lines)[count][4], int line, double* values,
                                          u32* magnitudes) {
-        const auto four = *reinterpret_cast<const vector<u32>*>(first + 8 * line * stages::pitch);
         REPROSUM_UNROLL
         for (int i = 0; i < 4; i += 2) {
-          values[i * apart] = convert<double>(bit_cast<float>(four.at[i]));
-          values[(i + 1) * apart] = convert<double>(bit_cast<float>(four.at[i + 1]));
-          const u32 two = __byte_perm(four.at[i] + 0xFFFF, four.at[i + 1] + 0xFFFF, 0x7632) & 0x7FFF7FFF;
+          values[i * apart] = convert<double>(lines[line][i]);
+          values[(i + 1) * apart] = convert<double>(lines[line][i + 1]);
+          const auto low = bit_cast<u32>(lines[line][i]);
+          const auto high = bit_cast<u32>(lines[line][i + 1]);
+          const u32 two = __byte_perm(low + 0xFFFF, high + 0xFFFF, 0x7632) & 0x7FFF7FFF;
           magnitudes[i / 2 * apart] = two;
           least_[line] = __viaddmin_u16x2(two, ~0U, least_[line]);
-          all_bits_ |= four.at[i] | four.at[i + 1];
+          all_bits_ |= low | high;
         }
       }
 
@@ -163,22 +201,20 @@ class exact_floats {
       return own_warp() % warps_across * warp_columns;
     }
 
-    REPROSUM_DEVICE_FUNCTION void add_step(const float* first_a, const float* first_b) {
+    REPROSUM_DEVICE_FUNCTION void add_step(const float (&rows)[4][4], const float (&columns)[across][4]) {
       double b[across][4];
       u32 b_magnitudes[across][2];
       REPROSUM_UNROLL
       for (int i = 0; i < down; ++i) {
         double a[8];
         u32 a_magnitudes[4];
-        of_rows_.template read<2>(first_a, 2 * i, a, a_magnitudes);
-        of_rows_.template read<2>(first_a, 2 * i + 1, a + 1, a_magnitudes + 1);
+        of_rows_.template take<2>(rows, 2 * i, a, a_magnitudes);
+        of_rows_.template take<2>(rows, 2 * i + 1, a + 1, a_magnitudes + 1);
         REPROSUM_UNROLL
         for (int j = 0; j < across; ++j) {
-          if (i == 0) of_columns_.template read<1>(first_b, j, b[j], b_magnitudes[j]);
+          if (i == 0) of_columns_.template take<1>(columns, j, b[j], b_magnitudes[j]);
           multiply_add_tiles(sums_[i][j], a, b[j]);
-#ifndef V_NOH
           multiply_add_tiles(weights_[i][j], a_magnitudes, b_magnitudes[j]);
-#endif
         }
       }
     }
@@ -195,27 +231,33 @@ class exact_floats {
     double underflow;
 
     REPROSUM_DEVICE_FUNCTION static int element(int i) {
-      return static_cast<int>(threadIdx.x) + i * exact_threads;
+      return static_cast<int>(threadIdx.x) + i * threads;
     }
     REPROSUM_DEVICE_FUNCTION static int row(int i) {
-      return static_cast<int>(threadIdx.x / tile_columns) + i * (exact_threads / tile_columns);
+      return static_cast<int>(threadIdx.x / tile_columns) + i * (threads / tile_columns);
     }
     REPROSUM_DEVICE_FUNCTION static int column() {
       return static_cast<int>(threadIdx.x % tile_columns);
+    }
+
+    REPROSUM_DEVICE_FUNCTION static int place_of(int line) {
+      return (line & ~31) | (line & 3) << 3 | (line >> 2 & 7);
     }
 
     REPROSUM_DEVICE_FUNCTION kernels::element_estimate estimate(int i) const {
       double sum = 0;
       double weight = underflow;
       double unit = 0;
+      const int own_row = place_of(row(i));
+      const int own_column = warp_columns == 32 ? place_of(column()) : column();
       REPROSUM_UNROLL
       for (int way = 0; way < ways; ++way) {
-        const double own_sum = all.sums[way][row(i)][column()];
-        const double own_unit = multiply(all.units[way][row(i)], all.units[way][tile_rows + column()]);
+        const double own_sum = all.sums[way][own_row][own_column];
+        const double own_unit = multiply(all.units[way][own_row], all.units[way][tile_rows + own_column]);
         sum = way == 0 ? own_sum : add(sum, own_sum);
         unit = way == 0 ? own_unit : smaller(unit, own_unit);
         // A product with a subnormal factor loses under 2^-13 of itself, and the last block the rest.
-        weight = multiply_add(convert<double>(all.weights[way][row(i)][column()]), 1 + 0x1p-12, weight);
+        weight = multiply_add(convert<double>(all.weights[way][own_row][own_column]), 1 + 0x1p-12, weight);
       }
       // Sums of such products cannot overflow, so what is not finite is that of the true sum.
       return {{{sum, 0}, loss_of(product_bound::of_plain_sum(16 * block_steps + ways), weight, unit)},
@@ -227,7 +269,7 @@ class exact_floats {
   REPROSUM_DEVICE_FUNCTION static u32 write_the_clear(const matrix::gemm_problem& problem,
                                                       const kernels::exact_task& task,
                                                       const own_elements_of& own) {
-    const int inside = divide_up(max(task.it.rows - own.row(0), 0), exact_threads / tile_columns);
+    const int inside = divide_up(max(task.it.rows - own.row(0), 0), threads / tile_columns);
     if (own.column() >= task.it.columns || inside == 0) return 0;
     if (task.slot != nullptr || problem.reads_c() || (problem.has_bias() && problem.bias.row_step != 0))
       return ~0U >> (32 - inside);
@@ -240,7 +282,7 @@ class exact_floats {
     with_type_within<float>(problem.c.type, [&](auto type) REPROSUM_LAMBDA {
       using T = typename decltype(type)::type;
       auto* to = static_cast<bits_t<T>*>(problem.c.data) + problem.c.at(first.batch, first.row, first.column);
-      constexpr int batch = min(own_elements, 8 / ways);
+      constexpr int batch = min(own_elements, max(8 / ways, 1));
       REPROSUM_NO_UNROLL
       for (int done = 0; done < inside; done += batch) {
         u32 bits[batch];
@@ -254,7 +296,7 @@ class exact_floats {
           is_clear[i] = (bits[i] == nearest_in(type_of<T>, subtract(value, margin))) & is_finite(margin);
         }
         REPROSUM_UNROLL
-        for (int i = 0; i < batch; ++i, to += exact_threads / tile_columns * problem.c.row_step) {
+        for (int i = 0; i < batch; ++i, to += threads / tile_columns * problem.c.row_step) {
           if (is_clear[i] && done + i < inside) *to = static_cast<bits_t<T>>(bits[i]);
           open |= (is_clear[i] ? 0U : 1U) << (done + i);
         }

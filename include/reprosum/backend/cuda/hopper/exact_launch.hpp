@@ -7,22 +7,22 @@
 
 namespace reprosum::detail::cuda::hopper {
 
-using wide_floats = exact_floats<64, 64, 32, 2>;
-using small_floats = exact_floats<32, 32, 64, 2>;
-using narrow_floats = exact_floats<16, 8, 256, 3>;
+using wide_floats = exact_floats<64, 64, 4, 32, 4, 2>;
+using small_floats = exact_floats<32, 32, 8, 128, 4, 1>;
+using narrow_floats = exact_floats<32, 8, 8, 256, 4, 1>;
 
 template <class Tiles>
 bool launch_tiles(queue& own, const matrix::gemm_problem& problem,
                   kernels::gemm_slow_paths counts) {
-  using launcher = hopper::launcher<exact_kernel<Tiles>, exact_threads, Tiles::shared_bytes>;
+  using launcher = hopper::launcher<exact_kernel<Tiles>, Tiles::threads, Tiles::shared_bytes>;
   if (!launcher::is_usable()) return false;
   dispatch::run_gemm(
       own, kernels::exact_plan(launcher::plan(own, problem, {Tiles::rows, Tiles::columns}), counts),
       [&](const kernels::exact_plan& plan) {
-        constexpr std::size_t bytes = sizeof(typename Tiles::held);
+        const std::size_t bytes = Tiles::held_bytes(problem.factor_type);
         exact_arguments given{plan,
-                              {problem.a, problem.factor_type, problem.rows, bytes},
-                              {problem.b, problem.factor_type, problem.columns, bytes}};
+                              {problem.a, problem.factor_type, problem.rows, Tiles::rows, bytes},
+                              {problem.b, problem.factor_type, problem.columns, Tiles::columns, bytes}};
         launcher::launch(own, plan, given);
       });
   return true;

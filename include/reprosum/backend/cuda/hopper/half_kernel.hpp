@@ -16,6 +16,7 @@ struct half_arguments {
   bool along_k[2];
   // What the copies of a stage bring. A factor of a few lines fills only the start of its slab.
   u32 copied_bytes;
+  bool has_a_short_way;
   matrix::chained_plan<float> plan;
 };
 
@@ -69,9 +70,11 @@ class half_tiles {
   }
 
   REPROSUM_DEVICE_FUNCTION void start(const matrix::tile& /*it*/, u64 /*first_k*/,
-                                      u64 /*depth*/) const {}
+                                      u64 depth) {
+    has_whole_tile_ = depth == given_.plan.problem.depth;
+  }
 
-  REPROSUM_DEVICE_FUNCTION bool multiply(const matrix::tile& it, u64 /*first_k*/, int depth,
+  REPROSUM_DEVICE_FUNCTION bool multiply(const matrix::tile& it, u64 first_k, int depth,
                                          float* plane) {
     float sums[tile_columns / 2] = {};
     if (given_.plan.problem.factor_type == number_type::bf16) {
@@ -80,9 +83,16 @@ class half_tiles {
       multiply_as<float16>(sums, depth);
     }
     if (it.rows == 0) return true;
-    const bool is_final = half_writer::suits(given_.plan.problem);
+    const matrix::gemm_problem& problem = given_.plan.problem;
     auto* piece = reinterpret_cast<float*>(memory_ + stages * stage_bytes + own_warp_ * half_writer::piece_bytes);
-    half_writer(given_.plan, it, is_final ? nullptr : plane, 16 * own_warp_, piece).write(sums);
+    if (given_.has_a_short_way) {
+      problem.c.type == number_type::bf16
+          ? half_writer::write_halves<bfloat16>(problem, it, 16 * own_warp_, piece, sums)
+          : half_writer::write_halves<float16>(problem, it, 16 * own_warp_, piece, sums);
+      return true;
+    }
+    const bool is_final = has_whole_tile_ && first_k + depth == problem.depth && half_writer::suits(problem);
+    half_writer(given_.plan, it, plane, is_final, static_cast<int>(first_k / matrix::chunk_length), 16 * own_warp_, piece).write(sums);
     return is_final;
   }
 
@@ -176,6 +186,7 @@ class half_tiles {
   const half_arguments& given_;
   char* memory_;
   int own_warp_;  // from one lane, so that the compiler knows that all have the same
+  bool has_whole_tile_ = false;
   position reading_{0, 0};
 };
 

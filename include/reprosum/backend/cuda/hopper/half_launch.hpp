@@ -103,13 +103,14 @@ bool launch_half_tiles(Queue& own, const matrix::gemm_problem& problem, cluster_
   half_factor<Queue> b(problem, problem.b, problem.columns);
   if (!a.can_be_read() || !b.can_be_read()) return false;
   if (cluster.rows == 0) cluster = {has_pairs(own, problem.rows, rows) ? 2 : 1, 1};
-  const matrix::chained_plan<float> whole(launcher::plan(own, problem, {rows, columns}, cluster), !half_writer::suits(problem));
+  const matrix::chained_plan<float> whole(launcher::plan(own, problem, {rows, columns}, cluster), problem.chunks() > 1 || !half_writer::suits(problem));
   a.align(own, dispatch::temporary::aligned_x);
   b.align(own, dispatch::temporary::aligned_y);
   dispatch::run_gemm(own, whole, [&](const matrix::chained_plan<float>& plan) {
     half_arguments given{{a.map, b.map},
                          {a.along_k, b.along_k},
                          (rows / 64 * a.box_rows + columns / 64 * b.box_rows) * 128,
+ half_writer::has_a_short_way(problem),
                          plan};
     launcher::launch(own, plan, given);
   });

@@ -12,20 +12,78 @@ class half_writer {
   static constexpr int piece_columns = 64;
   static constexpr int piece_bytes = 16 * piece_columns * sizeof(float);
 
-  // Whether this writes C itself. Otherwise matrix::fold_planes must.
+  // Whether this can write C. Otherwise matrix::fold_planes must.
   REPROSUM_FUNCTION static bool suits(const matrix::gemm_problem& problem) {
-    return problem.depth <= matrix::chunk_length && problem.c.type != number_type::f64 &&
-           (!problem.has_bias() || problem.bias.row_step == 0);
+    return problem.depth <= matrix::slot<float>::most_planes * matrix::chunk_length &&
+           problem.c.type != number_type::f64 && (!problem.has_bias() || problem.bias.row_step == 0);
   }
 
-  // To C if `plane` is null.
+  // Whether C is a product of one chunk, in halves, and its rows and its bias suit write_halves.
+  static bool has_a_short_way(const matrix::gemm_problem& problem) {
+    const auto has_vectors = [](const auto& it) {
+      const u64 steps = static_cast<u64>(it.row_step | it.batch_step) * 2;
+      return size_of(it.type) == 2 && it.column_step == 1 &&
+             (reinterpret_cast<std::uintptr_t>(it.data) | steps) % 16 == 0;
+    };
+    return suits(problem) && problem.chunks() == 1 && !problem.scales() && !problem.reads_c() &&
+           problem.columns % 8 == 0 && has_vectors(problem.c) &&
+           (!problem.has_bias() || (problem.bias.type == problem.c.type && has_vectors(problem.bias)));
+  }
+
+  // The short way rounds first, which halves what passes through shared memory.
+  template <class T, int count>
+  REPROSUM_DEVICE_FUNCTION static void write_halves(const matrix::gemm_problem& problem,
+                                                    const matrix::tile& it, int first_row,
+                                                    float* piece, float (&sums)[count]) {
+    if (problem.has_bias()) {
+      const auto* pairs = static_cast<const u32*>(problem.bias.data) + problem.bias.at(it.batch, 0, it.first_column) / 2 + lane() % 4;
+      REPROSUM_UNROLL
+      for (int i = 0; i < count; i += 4) {
+        const auto two = bit_cast<neighbours<std::uint16_t, 2>>(2 * i < it.columns ? __ldg(pairs + i) : 0);
+        REPROSUM_UNROLL
+        for (int j = 0; j < 4; ++j) sums[i + j] = add(sums[i + j], as_real<T, float>(two.at[j % 2]));
+      }
+    }
+    // A row of a piece has eight vectors, and the two halves of the memory take the pieces in turn.
+    const auto place = [&](int number, int row, int column) REPROSUM_LAMBDA {
+      return reinterpret_cast<uint4*>(piece) + number % 2 * 128 + row * 8 + (column ^ row % 8);
+    };
+    const int row = lane() / 8;
+    const int column = lane() % 8;
+    auto* to = static_cast<std::uint16_t*>(problem.c.data) + problem.c.at(it.batch, it.first_row + first_row + row, it.first_column + 8 * column);
+    REPROSUM_UNROLL
+    for (int number = 0; number < 2 * count / piece_columns; ++number) {
+      REPROSUM_UNROLL
+      for (int i = 0; i < 4; ++i) {
+        float eight[8];
+        REPROSUM_UNROLL
+        for (int j = 0; j < 8; ++j) eight[j] = sums[32 * number + 8 * i + j];
+        store_matrices(place(number, lane() % 16, 2 * i + lane() / 16), rounded<T>(eight));
+      }
+      __syncwarp();
+      uint4 rows[4];
+      REPROSUM_UNROLL
+      for (int i = 0; i < 4; ++i) rows[i] = *place(number, row + 4 * i, column);
+      REPROSUM_UNROLL
+      for (int i = 0; i < 4; ++i) {
+        store_if(first_row + row + 4 * i < it.rows && number * piece_columns + 8 * column < it.columns,
+                 to + 4 * i * problem.c.row_step + number * piece_columns, rows[i]);
+      }
+    }
+    __syncwarp();
+  }
+
+  // To C, with the `earlier` planes before this one, if it `is_final`. Otherwise to the plane.
   REPROSUM_DEVICE_FUNCTION half_writer(const matrix::gemm_plan& plan, const matrix::tile& it,
-                                       float* plane, int first_row, float* piece)
+                                       float* plane, bool is_final, int earlier, int first_row, float* piece)
       : problem_(plan.problem),
         piece_(piece),
         rows_(min(it.rows - first_row, 16)),
-        columns_(plane != nullptr ? plan.shape.columns : it.columns),
-        is_final_(plane == nullptr) {
+        columns_(is_final ? it.columns : plan.shape.columns),
+        is_final_(is_final),
+        earlier_(is_final ? earlier : 0),
+        own_plane_(plane + first_row * plan.shape.columns),
+        shape_(plan.shape) {
     const matrix::result& c = problem_.c;
     to_ = is_final_ ? c : matrix::result{plane, number_type::f32, 0, plan.shape.columns, 1};
     corner_ = is_final_ ? c.at(it.batch, it.first_row + first_row, it.first_column)
@@ -48,6 +106,7 @@ class half_writer {
         if (2 * i == first) put(sums + i);
       }
       __syncwarp();
+      if (earlier_ != 0) add_earlier_planes(first);
       with_type_within<float>(to_.type, [&](auto type) REPROSUM_LAMBDA {
         using T = typename decltype(type)::type;
         has_vectors_ ? write_piece<T, 4>(first) : write_piece<T, 1>(first);
@@ -57,15 +116,6 @@ class half_writer {
   }
 
  private:
-  template <class T, int width>
-  struct neighbours {
-    T at[width];
-  };
-
-  // What moves so many bytes in one access.
-  template <std::size_t bytes>
-  using access_t = std::conditional_t<bytes == 16, uint4, std::conditional_t<bytes == 8, u64, std::conditional_t<bytes == 4, u32, std::uint16_t>>>;
-
   REPROSUM_DEVICE_FUNCTION static int lane() { return static_cast<int>(threadIdx.x % 32); }
 
   // Neighbouring rows start in different banks.
@@ -78,6 +128,31 @@ class half_writer {
     for (int i = 0; i < piece_columns / 2; i += 2) {
       *reinterpret_cast<float2*>(place(lane() / 4, i / 4 * 8 + lane() % 4 * 2) + i % 4 * 4 * piece_columns) = {sums[i], sums[i + 1]};
     }
+  }
+
+  REPROSUM_DEVICE_FUNCTION void add_earlier_planes(int first) const {
+    constexpr int most = matrix::slot<float>::most_planes;
+    constexpr int batch = 4;
+    const int column = lane() % 16 * 4;
+    REPROSUM_NO_UNROLL
+    for (int row = lane() / 16; row < rows_; row += 2 * batch) {
+      vector<u32> planes[batch][most] = {};
+      REPROSUM_UNROLL
+      for (int i = 0; i < batch * most; ++i) {
+        const int own_row = row + i / most * 2;
+        const int back = i % most;
+        const float* from = back == 0 ? place(own_row, column) : own_plane_ + (own_row - back * shape_.rows) * shape_.columns + first + column;
+        if (back <= earlier_ && own_row < rows_) planes[i / most][back] = bit_cast<vector<u32>>(*reinterpret_cast<const uint4*>(from));
+      }
+      REPROSUM_UNROLL
+      for (int i = 0; i < batch * 4; ++i) {
+        matrix::element_partials<float> partials;
+        REPROSUM_UNROLL
+        for (int back = 0; back < most; ++back) partials.newest[back] = planes[i / 4][back].at[i % 4];
+        place(row + i / 4 * 2, column)[i % 4] = matrix::value_of(partials);
+      }
+    }
+    __syncwarp();
   }
 
   // The hardware's one NaN is the largest signed integer, and all else is below the format's NaN.
@@ -167,6 +242,9 @@ class half_writer {
   int rows_;
   int columns_;
   bool is_final_;
+  int earlier_;
+  const float* own_plane_;
+  matrix::tile_shape shape_;
   bool has_vectors_;
   matrix::result to_;
   i64 corner_;

@@ -11,6 +11,15 @@ struct alignas(16) vector {
   T at[size];
 };
 
+  template <class T, int width>
+  struct neighbours {
+    T at[width];
+  };
+
+  // What moves so many bytes in one access.
+  template <std::size_t bytes>
+  using access_t = std::conditional_t<bytes == 16, uint4, std::conditional_t<bytes == 8, u64, std::conditional_t<bytes == 4, u32, std::uint16_t>>>;
+
 // For plain sm_90 the assembler warns of multicast, so there each member loads for itself.
 #ifdef __CUDA_ARCH_FEAT_SM90_ALL
 inline constexpr bool has_multicast = true;
@@ -57,14 +66,28 @@ REPROSUM_DEVICE_FUNCTION void arrive_after_copies(u32 barrier) {
   asm volatile("cp.async.mbarrier.arrive.noinc.shared::cta.b64 [%0];" : : "r"(barrier) : "memory");
 }
 
-// Writes zeros where the element is not there.
-template <class T>
-REPROSUM_DEVICE_FUNCTION void copy_element(u32 to, const T* from, bool is_there) {
-  asm volatile("cp.async.ca.shared.global [%0], [%1], %2, %3;"
-               :
-               : "r"(to), "l"(__cvta_generic_to_global(from)), "n"(sizeof(T)),
-                 "r"(is_there ? u32{sizeof(T)} : 0U)
-               : "memory");
+// Reads only the first `present` bytes, and writes zeros for the rest.
+template <int bytes>
+REPROSUM_DEVICE_FUNCTION void start_copy(u32 to, const void* from, u32 present) {
+  if constexpr (bytes == 16) {
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;"
+                 :
+                 : "r"(to), "l"(__cvta_generic_to_global(from)), "r"(present)
+                 : "memory");
+  } else {
+    asm volatile("cp.async.ca.shared.global [%0], [%1], %2, %3;"
+                 :
+                 : "r"(to), "l"(__cvta_generic_to_global(from)), "n"(bytes), "r"(present)
+                 : "memory");
+  }
+}
+
+REPROSUM_DEVICE_FUNCTION void commit_copies() { asm volatile("cp.async.commit_group;" : : : "memory"); }
+
+// For all commits but the last few.
+template <int pending>
+REPROSUM_DEVICE_FUNCTION void wait_for_copies() {
+  asm volatile("cp.async.wait_group %0;" : : "n"(pending) : "memory");
 }
 
 // To the same place in each member of the mask, whose own barrier counts the bytes.
@@ -86,6 +109,22 @@ REPROSUM_DEVICE_FUNCTION void copy_box(u32 to, const void* map, int x, int y, in
           "h"(static_cast<unsigned short>(members))
         : "memory");
   }
+}
+
+// Four matrices of 8 x 8 halves in the order of the tensor cores' sums. Each lane names one row.
+REPROSUM_DEVICE_FUNCTION void store_matrices(void* row, uint4 words) {
+  asm volatile("stmatrix.sync.aligned.m8n8.x4.shared.b16 [%0], {%1, %2, %3, %4};"
+               :
+               : "r"(static_cast<u32>(__cvta_generic_to_shared(row))), "r"(words.x), "r"(words.y), "r"(words.z), "r"(words.w)
+               : "memory");
+}
+
+// To global memory, with no branch.
+REPROSUM_DEVICE_FUNCTION void store_if(bool condition, void* to, uint4 words) {
+  asm volatile("{.reg .pred p; setp.ne.u32 p, %0, 0; @p st.global.v4.u32 [%1], {%2, %3, %4, %5};}"
+               :
+               : "r"(condition ? 1U : 0U), "l"(__cvta_generic_to_global(to)), "r"(words.x), "r"(words.y), "r"(words.z), "r"(words.w)
+               : "memory");
 }
 
 REPROSUM_DEVICE_FUNCTION void prefetch_map(const void* map) {
