@@ -26,9 +26,9 @@ bool launch(queue& own, const matrix::gemm_problem& problem, cluster_shape clust
       [&](const matrix::chained_plan<T>& plan) {
         gemm_arguments<T> given{{}, {}, may_write_directly<T>(problem), plan};
         given.has_map[0] =
-            describe<typename Math::a_slabs>(given.maps[0], problem.a, problem.rows, problem);
+            describe<typename Math::a_slabs>(given.maps[0], problem.a, problem.rows, problem.depth, problem.batches);
         given.has_map[1] =
-            describe<typename Math::b_slabs>(given.maps[1], problem.b, problem.columns, problem);
+            describe<typename Math::b_slabs>(given.maps[1], problem.b, problem.columns, problem.depth, problem.batches);
         launcher::launch(own, plan, given);
       });
   return true;

@@ -22,6 +22,7 @@ class exact_doubles {
 
  private:
   using stages = exact_stages<double, rows, columns, 16, threads, 4>;
+  static constexpr int pitch = stages::a_copier::start_of(1);
   static constexpr int own_elements = rows * columns / threads;
 
   // In shared memory, each thread's own.
@@ -81,7 +82,7 @@ class exact_doubles {
   template <int apart>
   REPROSUM_DEVICE_FUNCTION static void read(const double* first, int line, double* values) {
     const auto* at = reinterpret_cast<const vector<double>*>(
-        first + (8 * line + own_quad()) * stages::pitch + 4 * own_quarter());
+        first + (8 * line + own_quad()) * pitch + 4 * own_quarter());
     REPROSUM_UNROLL
     for (int i = 0; i < 2; ++i) {
       const vector<double> two = at[i];
@@ -101,7 +102,7 @@ class exact_doubles {
     Sums sums;
     stages::for_each(given, task,
                      [&](const double* a, const double* b, int /*reach*/) REPROSUM_LAMBDA {
-                       sums.add_step(a + first_row() * stages::pitch, b + first_column() * stages::pitch);
+                       sums.add_step(a + first_row() * pitch, b + first_column() * pitch);
                      });
     sums.store(own, task.end_k - task.first_k);
   }
@@ -219,8 +220,8 @@ class exact_doubles {
           sums[at][0] = offset = offset_for(offset);
           sums[at][1] = 0;
         }
-        add_products(first_a + (16 * i + own_quad()) * stages::pitch,
-                     first_b + 2 * own_quarter() * stages::pitch, sums);
+        add_products(first_a + (16 * i + own_quad()) * pitch,
+                     first_b + 2 * own_quarter() * pitch, sums);
         REPROSUM_UNROLL
         for (int at = 0; at < 8; ++at) {
           sums[at][0] = subtract(sums[at][0], offsets[at / 4][at % 4]);
@@ -261,8 +262,8 @@ class exact_doubles {
       for (int k = 0; k < 16; k += 2) {
         REPROSUM_UNROLL
         for (int at = 0; at < 8; ++at) {
-          const auto x = *reinterpret_cast<const vector<double>*>(a + 8 * row_of(at) * stages::pitch + k);
-          const auto y = *reinterpret_cast<const vector<double>*>(b + column_of(at) * stages::pitch + k);
+          const auto x = *reinterpret_cast<const vector<double>*>(a + 8 * row_of(at) * pitch + k);
+          const auto y = *reinterpret_cast<const vector<double>*>(b + column_of(at) * pitch + k);
           add_to_chain(sums[at], x.at[0], y.at[0]);
           add_to_chain(sums[at], x.at[1], y.at[1]);
         }

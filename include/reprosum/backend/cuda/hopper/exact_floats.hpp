@@ -58,7 +58,7 @@ class exact_floats {
         if ((steps += own_steps) % block_steps == 0) sums.end_block();
       });
     });
-    sums.store(all);
+    sums.finish(all);
     group.barrier();
 
     // A weight is cut to a float in each step, which may be subnormal.
@@ -76,17 +76,17 @@ class exact_floats {
     template <class T>
     REPROSUM_DEVICE_FUNCTION void add_stage(const exact_arguments& given, const bits_t<T>* a,
                                             const bits_t<T>* b, int reach) {
-      constexpr int pitch = stages<T>::pitch;
-      a += (first_row() + 4 * own_quad()) * pitch + 4 * own_quarter();
-      b += (first_column() + across * own_quad()) * pitch + 4 * own_quarter();
+      a += stages<T>::a_copier::start_of(first_row() + 4 * own_quad()) + 8 * own_quarter();
+      b += stages<T>::b_copier::start_of(first_column() + across * own_quad()) + 8 * own_quarter();
 #ifdef V_ROLL
       REPROSUM_NO_UNROLL
 #else
-      REPROSUM_UNROLL
+#pragma unroll 2
 #endif
       for (int i = 0; i < own_steps; ++i) {
-        const int k = 16 * (way() + i * ways);
-        if (i >= 2 && i % 2 == 0 && k >= reach) break;
+        const int step = way() + i * ways;
+        if (i >= 2 && i % 2 == 0 && step / 2 * 32 >= reach) break;
+        const int k = step / 2 * 32 + step % 2 * 4;
         float rows[4][4];
         float columns[across][4];
         read<T>(a + k, given.a.transposes(), rows);
@@ -106,7 +106,8 @@ class exact_floats {
       }
     }
 
-    REPROSUM_DEVICE_FUNCTION void store(results& all) const {
+    REPROSUM_DEVICE_FUNCTION void finish(results& all) {
+      add_products(waiting_);
       REPROSUM_UNROLL
       for (int i = 0; i < 2 * down; ++i) {
         const int row = first_row() + 8 * i + own_quad();
@@ -133,7 +134,7 @@ class exact_floats {
       REPROSUM_UNROLL
       for (int i = 0; i < count; ++i) {
         const auto four = bit_cast<neighbours<bits_t<T>, 4>>(
-            *reinterpret_cast<const access_t<4 * sizeof(T)>*>(first + i * stages<T>::pitch));
+            *reinterpret_cast<const access_t<4 * sizeof(T)>*>(first + i * depth));
         REPROSUM_UNROLL
         for (int j = 0; j < 4; ++j) stored[i][j] = as_real<T, float>(four.at[j]);
       }
@@ -149,7 +150,7 @@ class exact_floats {
       }
     }
 
-    // Makes the instructions' operands from a factor's lines, and keeps what their common_unit needs.
+    // Makes the magnitudes of a factor's lines, and keeps what their common_unit needs.
     template <int count>
     class line_reader {
      public:
@@ -158,14 +159,11 @@ class exact_floats {
         for (u32& it : least_) it = ~0U;
       }
 
-      // Sets every `apart`-th value, and the magnitudes rounded up to bfloat16, two to a word.
+      // Sets every `apart`-th word to two magnitudes, rounded up to bfloat16.
       template <int apart>
-      REPROSUM_DEVICE_FUNCTION void take(const float (&lines)[count][4], int line, double* values,
-                                         u32* magnitudes) {
+      REPROSUM_DEVICE_FUNCTION void take(const float (&lines)[count][4], int line, u32* magnitudes) {
         REPROSUM_UNROLL
         for (int i = 0; i < 4; i += 2) {
-          values[i * apart] = convert<double>(lines[line][i]);
-          values[(i + 1) * apart] = convert<double>(lines[line][i + 1]);
           const auto low = bit_cast<u32>(lines[line][i]);
           const auto high = bit_cast<u32>(lines[line][i + 1]);
           const u32 two = __byte_perm(low + 0xFFFF, high + 0xFFFF, 0x7632) & 0x7FFF7FFF;
@@ -201,24 +199,45 @@ class exact_floats {
       return own_warp() % warps_across * warp_columns;
     }
 
-    REPROSUM_DEVICE_FUNCTION void add_step(const float (&rows)[4][4], const float (&columns)[across][4]) {
-      double b[across][4];
-      u32 b_magnitudes[across][2];
-      REPROSUM_UNROLL
-      for (int i = 0; i < down; ++i) {
-        double a[8];
-        u32 a_magnitudes[4];
-        of_rows_.template take<2>(rows, 2 * i, a, a_magnitudes);
-        of_rows_.template take<2>(rows, 2 * i + 1, a + 1, a_magnitudes + 1);
+    // Half a step's factors.
+    struct operands {
+      double a[down][4];
+      double b[across][2];
+
+      REPROSUM_DEVICE_FUNCTION void set(const float (&rows)[4][4], const float (&columns)[across][4], int k) {
         REPROSUM_UNROLL
-        for (int j = 0; j < across; ++j) {
-          if (i == 0) of_columns_.template take<1>(columns, j, b[j], b_magnitudes[j]);
-          multiply_add_tiles(sums_[i][j], a, b[j]);
-          multiply_add_tiles(weights_[i][j], a_magnitudes, b_magnitudes[j]);
-        }
+        for (int i = 0; i < 4 * down; ++i) a[i / 4][i % 4] = convert<double>(rows[i / 4 * 2 + i % 2][k + i / 2 % 2]);
+        REPROSUM_UNROLL
+        for (int i = 0; i < 2 * across; ++i) b[i / 2][i % 2] = convert<double>(columns[i / 2][k + i % 2]);
       }
+    };
+
+    REPROSUM_DEVICE_FUNCTION void add_products(const operands& it) {
+      REPROSUM_UNROLL
+      for (int i = 0; i < down * across; ++i)
+        multiply_add_tiles(sums_[i / across][i % across], it.a[i / across], it.b[i % across]);
     }
 
+    // The products stay half a step behind, so that the tensor cores have work while the next factors
+    // are read and widened.
+    REPROSUM_DEVICE_FUNCTION void add_step(const float (&rows)[4][4], const float (&columns)[across][4]) {
+      add_products(waiting_);
+      operands first;
+      first.set(rows, columns, 0);
+      u32 a[down][4];
+      u32 b[across][2];
+      REPROSUM_UNROLL
+      for (int i = 0; i < 2 * down; ++i) of_rows_.template take<2>(rows, i, a[i / 2] + i % 2);
+      REPROSUM_UNROLL
+      for (int j = 0; j < across; ++j) of_columns_.template take<1>(columns, j, b[j]);
+      add_products(first);
+      waiting_.set(rows, columns, 2);
+      REPROSUM_UNROLL
+      for (int i = 0; i < down * across; ++i)
+        multiply_add_tiles(weights_[i / across][i % across], a[i / across], b[i % across]);
+    }
+
+    operands waiting_ = {};
     double sums_[down][across][4] = {};
     float weights_[down][across][4] = {};
     line_reader<2 * down> of_rows_;

@@ -30,6 +30,11 @@ REPROSUM_DEVICE_FUNCTION void* exact_shared_memory() {
 // A stage's vectors have four floats or halves, or two doubles.
 REPROSUM_FUNCTION constexpr int vector_width(std::size_t held_bytes) { return held_bytes == 8 ? 2 : 4; }
 
+// Only a lane that reads four lines can undo the transposition.
+REPROSUM_FUNCTION constexpr bool may_transpose(std::size_t held_bytes, int tile_lines) {
+  return held_bytes < 8 && tile_lines >= 32;
+}
+
 struct factor_reading {
   bool along_k;
   bool has_vectors;
@@ -41,10 +46,8 @@ struct factor_reading {
     const i64 pitch = !along_k ? it.k_step : lines > 1 ? it.line_step : 0;
     const u64 offsets = reinterpret_cast<std::uintptr_t>(it.data) |
                         static_cast<u64>(pitch | it.batch_step) * held_bytes;
-    // Only a lane that reads four lines can undo the transposition.
-    const bool may_transpose = held_bytes < 8 && tile_lines >= 32;
     has_vectors = held_bytes == size_of(type) && offsets % (vector_width(held_bytes) * held_bytes) == 0 &&
-                  (along_k ? it.k_step == 1 : it.line_step == 1 && may_transpose);
+                  (along_k ? it.k_step == 1 : it.line_step == 1 && may_transpose(held_bytes, tile_lines));
   }
 
   [[nodiscard]] REPROSUM_FUNCTION bool transposes() const { return has_vectors && !along_k; }
@@ -70,8 +73,13 @@ class factor_copier {
   static constexpr int k_jump = threads / lines * width;
 
  public:
-  // A spare vector after each line keeps the lanes' lines in different banks.
-  static constexpr int pitch = depth + width;
+  // A lane reads so many neighbouring lines. A spare vector after them keeps lanes in different banks.
+  static constexpr int own_lines = may_transpose(sizeof(Held), lines) ? 4 : 1;
+  static_assert(line_jump % own_lines == 0);
+
+  REPROSUM_FUNCTION static constexpr int start_of(int line) {
+    return line * depth + line / own_lines * width;
+  }
 
   REPROSUM_DEVICE_FUNCTION factor_copier(const matrix::factor& from, const factor_reading& how,
                                          number_type type, u64 batch, u64 first_line, int inside,
@@ -80,10 +88,11 @@ class factor_copier {
     const auto thread = static_cast<int>(threadIdx.x);
     int line = along_k_ ? thread / line_vectors : thread % lines;
     k_ = (along_k_ ? thread % line_vectors : thread / lines) * width;
-    place_ = line * pitch + k_;
+    place_ = start_of(line) + k_;
     if (how.transposes()) {
-      k_ += line % 4;
-      line -= line % 4;
+      line = thread % (lines / 4) * 4;
+      k_ = thread / (lines / 4);
+      place_ = start_of(line + k_ % 4) + k_ / 4 * 4;
     }
     lines_left_ = inside - line;
     next_ = static_cast<const char*>(from.data) + from.at(batch, first_line + line, first_k + k_) * bytes();
@@ -127,7 +136,7 @@ class factor_copier {
   }
 
   REPROSUM_DEVICE_FUNCTION Held* place(Held* stage, int i) const {
-    return stage + place_ + i * (along_k_ ? line_jump * pitch : k_jump);
+    return stage + place_ + i * (along_k_ ? start_of(line_jump) : k_jump);
   }
 
   REPROSUM_DEVICE_FUNCTION void copy_elements(Held* stage, int steps_left) const {
@@ -175,8 +184,8 @@ template <class Held, int rows, int columns, int depth, int threads, int stages>
 struct exact_stages {
   using a_copier = factor_copier<Held, rows, depth, threads>;
   using b_copier = factor_copier<Held, columns, depth, threads>;
-  static constexpr int pitch = a_copier::pitch;
-  static constexpr int stage_size = (rows + columns) * pitch;
+  static constexpr int a_size = a_copier::start_of(rows);
+  static constexpr int stage_size = a_size + b_copier::start_of(columns);
   static constexpr std::size_t bytes = stages * stage_size * sizeof(Held);
 
   // Calls use(rows, columns, reach) for each stage. It ends with a barrier.
@@ -203,14 +212,14 @@ struct exact_stages {
       }
       if (is_whole && left >= depth) {
         a.copy_whole(shared + writing);
-        b.copy_whole(shared + writing + rows * pitch);
+        b.copy_whole(shared + writing + a_size);
       } else if (left > 0) {
         a.copy(shared + writing, reach_of(left));
-        b.copy(shared + writing + rows * pitch, reach_of(left));
+        b.copy(shared + writing + a_size, reach_of(left));
       }
       commit_copies();
       writing = writing == (stages - 1) * stage_size ? 0 : writing + stage_size;
-      if (uses) use(shared + writing, shared + writing + rows * pitch, reach_of(left + lead));
+      if (uses) use(shared + writing, shared + writing + a_size, reach_of(left + lead));
     }
     __syncthreads();
   }

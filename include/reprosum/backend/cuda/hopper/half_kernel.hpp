@@ -13,6 +13,7 @@ namespace reprosum::detail::cuda::hopper {
 
 struct half_arguments {
   CUtensorMap maps[2];
+  CUtensorMap c_map;
   bool along_k[2];
   // What the copies of a stage bring. A factor of a few lines fills only the start of its slab.
   u32 copied_bytes;
@@ -56,7 +57,9 @@ class half_tiles {
       publish_barriers();
     }
     if (threadIdx.x - multiplying_threads < 2) prefetch_map(&given_.maps[threadIdx.x % 2]);
+    if (threadIdx.x == 32 && given_.has_a_short_way) prefetch_map(&given_.c_map);
     members > 1 ? cluster_barrier() : __syncthreads();
+    wait_for_earlier_kernels();
     if (own_warp_ >= multiplying_warps) {
       if constexpr (trades_registers) asm volatile("setmaxnreg.dec.sync.aligned.u32 56;");
       if (own_warp_ == multiplying_warps) load_all(worker, member);
@@ -64,6 +67,7 @@ class half_tiles {
       if constexpr (trades_registers) asm volatile("setmaxnreg.inc.sync.aligned.u32 224;");
       multipliers group;
       matrix::work_through(given_.plan, worker, member, worker, group, *this);
+      wait_for_boxes<0>();
     }
     // Others may still arrive at this group's barriers.
     if (members > 1) cluster_barrier();
@@ -87,8 +91,8 @@ class half_tiles {
     auto* piece = reinterpret_cast<float*>(memory_ + stages * stage_bytes + own_warp_ * half_writer::piece_bytes);
     if (given_.has_a_short_way) {
       problem.c.type == number_type::bf16
-          ? half_writer::write_halves<bfloat16>(problem, it, 16 * own_warp_, piece, sums)
-          : half_writer::write_halves<float16>(problem, it, 16 * own_warp_, piece, sums);
+          ? half_writer::write_halves<bfloat16>(problem, given_.c_map, it, 16 * own_warp_, piece, sums)
+          : half_writer::write_halves<float16>(problem, given_.c_map, it, 16 * own_warp_, piece, sums);
       return true;
     }
     const bool is_final = has_whole_tile_ && first_k + depth == problem.depth && half_writer::suits(problem);
@@ -97,7 +101,7 @@ class half_tiles {
   }
 
  private:
-  static constexpr bool trades_registers = tile_columns == 256;
+  static constexpr bool trades_registers = tile_rows == 128;
 
   struct multipliers {
     REPROSUM_DEVICE_FUNCTION static int item() { return static_cast<int>(threadIdx.x); }

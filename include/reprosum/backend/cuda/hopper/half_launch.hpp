@@ -76,8 +76,8 @@ class half_factor {
 
  private:
   bool try_to_describe() {
-    return along_k ? describe<half_slabs<64, true>>(map, it_, lines_, problem_, box_rows)
-                   : describe<half_slabs<64, false>>(map, it_, lines_, problem_);
+    return along_k ? describe<half_slabs<64, true>>(map, it_, lines_, problem_.depth, problem_.batches, box_rows)
+                   : describe<half_slabs<64, false>>(map, it_, lines_, problem_.depth, problem_.batches);
   }
 
   [[nodiscard]] align_factor_kernel copier() const {
@@ -107,12 +107,13 @@ bool launch_half_tiles(Queue& own, const matrix::gemm_problem& problem, cluster_
   a.align(own, dispatch::temporary::aligned_x);
   b.align(own, dispatch::temporary::aligned_y);
   dispatch::run_gemm(own, whole, [&](const matrix::chained_plan<float>& plan) {
-    half_arguments given{{a.map, b.map},
+    half_arguments given{{a.map, b.map}, {},
                          {a.along_k, b.along_k},
                          (rows / 64 * a.box_rows + columns / 64 * b.box_rows) * 128,
- half_writer::has_a_short_way(problem),
+ false,
                          plan};
-    launcher::launch(own, plan, given);
+    given.has_a_short_way = half_writer::has_a_short_way(problem, given.c_map);
+    launcher::launch(own, plan, given, true);
   });
   return true;
 }

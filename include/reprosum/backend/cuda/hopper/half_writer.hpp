@@ -2,7 +2,7 @@
 #pragma once
 
 #include "../../../problem/gemm/partials.hpp"
-#include "instructions.hpp"
+#include "slabs.hpp"
 
 namespace reprosum::detail::cuda::hopper {
 
@@ -18,23 +18,26 @@ class half_writer {
            problem.c.type != number_type::f64 && (!problem.has_bias() || problem.bias.row_step == 0);
   }
 
-  // Whether C is a product of one chunk, in halves, and its rows and its bias suit write_halves.
-  static bool has_a_short_way(const matrix::gemm_problem& problem) {
-    const auto has_vectors = [](const auto& it) {
-      const u64 steps = static_cast<u64>(it.row_step | it.batch_step) * 2;
-      return size_of(it.type) == 2 && it.column_step == 1 &&
-             (reinterpret_cast<std::uintptr_t>(it.data) | steps) % 16 == 0;
-    };
+  // Whether C is a product of one chunk, in halves, and it and its bias suit write_halves. If so,
+  // `map` describes it.
+  static bool has_a_short_way(const matrix::gemm_problem& problem, CUtensorMap& map) {
+    const auto& bias = problem.bias;
+    const u64 offsets = reinterpret_cast<std::uintptr_t>(bias.data) / 2 | static_cast<u64>(bias.batch_step) | problem.columns;
+    const bool has_pairs = bias.type == problem.c.type && bias.column_step == 1 && offsets % 2 == 0;
+    const matrix::result& c = problem.c;
     return suits(problem) && problem.chunks() == 1 && !problem.scales() && !problem.reads_c() &&
-           problem.columns % 8 == 0 && has_vectors(problem.c) &&
-           (!problem.has_bias() || (problem.bias.type == problem.c.type && has_vectors(problem.bias)));
+           size_of(c.type) == 2 && (!problem.has_bias() || has_pairs) &&
+           describe<slabs<bfloat16, 64, true>>(map, {c.data, c.batch_step, c.row_step, c.column_step},
+                                               problem.rows, problem.columns, problem.batches, 16);
   }
 
-  // The short way rounds first, which halves what passes through shared memory.
+  // The short way rounds first, and leaves the rest to the copy engine while the warp goes on.
   template <class T, int count>
   REPROSUM_DEVICE_FUNCTION static void write_halves(const matrix::gemm_problem& problem,
+                                                    const CUtensorMap& map,
                                                     const matrix::tile& it, int first_row,
                                                     float* piece, float (&sums)[count]) {
+    if (first_row >= it.rows) return;
     if (problem.has_bias()) {
       const auto* pairs = static_cast<const u32*>(problem.bias.data) + problem.bias.at(it.batch, 0, it.first_column) / 2 + lane() % 4;
       REPROSUM_UNROLL
@@ -44,33 +47,27 @@ class half_writer {
         for (int j = 0; j < 4; ++j) sums[i + j] = add(sums[i + j], as_real<T, float>(two.at[j % 2]));
       }
     }
-    // A row of a piece has eight vectors, and the two halves of the memory take the pieces in turn.
-    const auto place = [&](int number, int row, int column) REPROSUM_LAMBDA {
-      return reinterpret_cast<uint4*>(piece) + number % 2 * 128 + row * 8 + (column ^ row % 8);
-    };
-    const int row = lane() / 8;
-    const int column = lane() % 8;
-    auto* to = static_cast<std::uint16_t*>(problem.c.data) + problem.c.at(it.batch, it.first_row + first_row + row, it.first_column + 8 * column);
+    constexpr int pieces = 2 * count / piece_columns;
     REPROSUM_UNROLL
-    for (int number = 0; number < 2 * count / piece_columns; ++number) {
+    for (int number = 0; number < pieces; ++number) {
+      // The two halves of the memory take the pieces in turn.
+      auto* box = reinterpret_cast<uint4*>(piece) + number % 2 * 128;
+      if (lane() == 0) wait_for_boxes<min(pieces - 1, 1)>();
+      __syncwarp();
       REPROSUM_UNROLL
       for (int i = 0; i < 4; ++i) {
         float eight[8];
         REPROSUM_UNROLL
         for (int j = 0; j < 8; ++j) eight[j] = sums[32 * number + 8 * i + j];
-        store_matrices(place(number, lane() % 16, 2 * i + lane() / 16), rounded<T>(eight));
+        store_matrices(box + lane() % 16 * 8 + ((2 * i + lane() / 16) ^ lane() % 8), rounded<T>(eight));
       }
+      publish_to_copies();
       __syncwarp();
-      uint4 rows[4];
-      REPROSUM_UNROLL
-      for (int i = 0; i < 4; ++i) rows[i] = *place(number, row + 4 * i, column);
-      REPROSUM_UNROLL
-      for (int i = 0; i < 4; ++i) {
-        store_if(first_row + row + 4 * i < it.rows && number * piece_columns + 8 * column < it.columns,
-                 to + 4 * i * problem.c.row_step + number * piece_columns, rows[i]);
+      if (lane() == 0) {
+        store_box(&map, static_cast<int>(it.first_column) + number * piece_columns,
+                  static_cast<int>(it.first_row) + first_row, static_cast<int>(it.batch), box);
       }
     }
-    __syncwarp();
   }
 
   // To C, with the `earlier` planes before this one, if it `is_final`. Otherwise to the plane.

@@ -119,12 +119,30 @@ REPROSUM_DEVICE_FUNCTION void store_matrices(void* row, uint4 words) {
                : "memory");
 }
 
-// To global memory, with no branch.
-REPROSUM_DEVICE_FUNCTION void store_if(bool condition, void* to, uint4 words) {
-  asm volatile("{.reg .pred p; setp.ne.u32 p, %0, 0; @p st.global.v4.u32 [%1], {%2, %3, %4, %5};}"
-               :
-               : "r"(condition ? 1U : 0U), "l"(__cvta_generic_to_global(to)), "r"(words.x), "r"(words.y), "r"(words.z), "r"(words.w)
-               : "memory");
+// Lets the copy engine see what this thread has written to shared memory.
+REPROSUM_DEVICE_FUNCTION void publish_to_copies() {
+  asm volatile("fence.proxy.async.shared::cta;" : : : "memory");
+}
+
+REPROSUM_DEVICE_FUNCTION void store_box(const void* map, int x, int y, int z, const void* from) {
+  asm volatile(
+      "cp.async.bulk.tensor.3d.global.shared::cta.bulk_group [%0, {%1, %2, %3}], [%4]; "
+      "cp.async.bulk.commit_group;"
+      :
+      : "l"(map), "r"(x), "r"(y), "r"(z), "r"(static_cast<u32>(__cvta_generic_to_shared(from)))
+      : "memory");
+}
+
+// Until all the thread's stores of boxes but the last few have read their shared memory.
+template <int pending>
+REPROSUM_DEVICE_FUNCTION void wait_for_boxes() {
+  asm volatile("cp.async.bulk.wait_group.read %0;" : : "n"(pending) : "memory");
+}
+
+// A kernel that was allowed to start early calls this before it touches global memory. It waits for
+// the stream's earlier work, and lets the next such kernel start early too.
+REPROSUM_DEVICE_FUNCTION void wait_for_earlier_kernels() {
+  asm volatile("griddepcontrol.wait; griddepcontrol.launch_dependents;" : : : "memory");
 }
 
 REPROSUM_DEVICE_FUNCTION void prefetch_map(const void* map) {
@@ -150,7 +168,16 @@ REPROSUM_DEVICE_FUNCTION void multiply_add_tiles(double (&sums)[4], const double
         "d"(b[0]), "d"(b[1]), "d"(b[2]), "d"(b[3]));
 }
 
-// The same for pairs of bfloat16, with sums that are cut to floats.
+// The same for 8 steps of k.
+REPROSUM_DEVICE_FUNCTION void multiply_add_tiles(double (&sums)[4], const double (&a)[4],
+                                                 const double (&b)[2]) {
+  asm("mma.sync.aligned.m16n8k8.row.col.f64.f64.f64.f64 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, "
+      "%9}, {%0, %1, %2, %3};"
+      : "+d"(sums[0]), "+d"(sums[1]), "+d"(sums[2]), "+d"(sums[3])
+      : "d"(a[0]), "d"(a[1]), "d"(a[2]), "d"(a[3]), "d"(b[0]), "d"(b[1]));
+}
+
+// And for 16 steps in pairs of bfloat16, with sums that are cut to floats.
 REPROSUM_DEVICE_FUNCTION void multiply_add_tiles(float (&sums)[4], const u32 (&a)[4],
                                                  const u32 (&b)[2]) {
   asm("mma.sync.aligned.m16n8k16.row.col.f32.bf16.bf16.f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, "

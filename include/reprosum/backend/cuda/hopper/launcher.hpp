@@ -26,10 +26,17 @@ class launcher {
     return {problem, shape, cluster, max(groups / members, u64{1}), own.tuning().gemm};
   }
 
+  // A kernel that `starts_early` calls wait_for_earlier_kernels(). Not every driver's graphs can hold
+  // such a launch.
   template <class Arguments>
-  static void launch(queue& own, const matrix::gemm_plan& plan, Arguments& given) {
-    cudaLaunchAttribute in_clusters{};
-    const cudaLaunchConfig_t shape = shape_of(own, plan.groups(), plan.cluster_size(), in_clusters);
+  static void launch(queue& own, const matrix::gemm_plan& plan, Arguments& given, bool starts_early = false) {
+    cudaLaunchAttribute options[2]{};
+    cudaLaunchConfig_t shape = shape_of(own, plan.groups(), plan.cluster_size(), options[0]);
+    if (starts_early && !runtime::is_capturing(own.stream())) {
+      cudaLaunchAttribute& early = options[shape.numAttrs++];
+      early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+      early.val.programmaticStreamSerializationAllowed = 1;
+    }
     void* arguments[] = {&given};
     check(cudaLaunchKernelExC(&shape, reinterpret_cast<const void*>(kernel), arguments),
           "launch a kernel");
