@@ -45,7 +45,7 @@ class ExactTiles : public Cuda {
 TEST_F(ExactTiles, EveryTypeAndLayout) {
   const format types[] = {f32, bf16, f16, f64};
   for (int round = 0; round < 25 && !HasFailure(); ++round) {
-    const product_shape shape{67, 70, round % 2 == 0 ? 272 : 131, round % 6 == 0 ? 2 : 1};
+    const product_shape shape{67, 70, round % 2 == 0 ? 272 : 131, round % 6 == 5 ? 2 : 1};
     const auto any = [&](format type, format out) {
       product it = random_product(source, type, shape, static_cast<lying>(round / 5),
                                   static_cast<lying>(round % 5));

@@ -65,6 +65,20 @@ TEST_F(HalfTiles, EveryTypeLayoutAndEpilogue) {
   }
 }
 
+// Each group has several tiles, so its warps' shared memory is used again while the copy engine works.
+TEST_F(HalfTiles, TheShortWayToHalves) {
+  for (const format out : {bf16, f16}) {
+    for (const i64 n : {8, 14, 328}) {
+      product it = any(out, out, {133, n, 24}, lying::by_rows, lying::by_columns, lying::by_rows);
+      it.a.numbers.set(30, out.nan() | out.sign());
+      it.tuning.grid = 2;
+      check_each_tile(it, expected(it));
+      it.bias = dense(source.ordinary(out, n), {n});
+      check_each_tile(it, expected(it));
+    }
+  }
+}
+
 TEST_F(HalfTiles, EveryClusterShape) {
   for (const product_shape shape : {product_shape{264, 520, 24}, {5, 136, 16 * 64 + 8}}) {
     product it = any(bf16, bf16, shape, lying::by_rows, lying::by_columns, lying::by_rows);
@@ -77,8 +91,11 @@ TEST_F(HalfTiles, EveryClusterShape) {
 }
 
 TEST_F(HalfTiles, ChunksAreFoldedAndMerged) {
-  for (const i64 k : {chunk + 8, 5 * chunk + 24}) {
-    product it = any(f16, f32, {66, 8, k}, lying::by_rows, lying::by_rows, lying::by_rows);
+  for (const i64 k : {chunk + 8, 3 * chunk + 8, 5 * chunk + 24}) {
+    product it = any(bf16, f32, {66, 8, k}, lying::by_rows, lying::by_rows, lying::by_rows);
+    // These rows' partials are too far apart for a double, or not finite.
+    it.a.numbers.set(static_cast<std::size_t>(k + chunk), array(bf16, std::vector{0x1p60})[0]);
+    it.a.numbers.set(static_cast<std::size_t>(2 * k), bf16.infinity());
     const array wanted = expected(it);
     for (const schedule kind : {schedule::stream_k, schedule::data_parallel}) {
       for (const cluster_shape cluster : {cluster_shape{1, 1}, {2, 1}}) {

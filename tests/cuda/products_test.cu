@@ -170,6 +170,25 @@ TEST_F(Cuda, TheTensorInstructionKeepsSubnormals) {
   EXPECT_TRUE(same_bits(array_of(sums.read()), array_of(c)));
 }
 
+__global__ void multiply_tiny_halves([[maybe_unused]] float* sum) {
+#if __CUDA_ARCH__ == 900
+  constexpr detail::u32 subnormal = 0x00010001;  // 2^-133, twice
+  constexpr detail::u32 small = 0x37803780;      // 2^-16, twice
+  float sums[4] = {};
+  hopper::multiply_add_tiles(sums, {subnormal, subnormal, subnormal, subnormal}, {small, small});
+  sum[threadIdx.x] = sums[0];
+#endif
+}
+
+// An exact product's bound rests on that.
+TEST_F(Cuda, TheTensorInstructionForWeightsKeepsSubnormals) {
+  if (!has_hopper_kernels()) GTEST_SKIP() << "only Hopper uses it";
+  const device_array<float> sums(32);
+  multiply_tiny_halves<<<1, 32>>>(sums.data());
+  ok(cudaDeviceSynchronize());
+  EXPECT_EQ(sums.read(), std::vector<float>(32, 0x1p-145F));
+}
+
 TEST_F(Cuda, AWorkspacePastThirtyTwoBits) {
   constexpr i64 batches = 2600;
   constexpr int grid = 4800;

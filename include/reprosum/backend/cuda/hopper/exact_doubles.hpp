@@ -107,12 +107,12 @@ class exact_doubles {
     sums.store(own, task.end_k - task.first_k);
   }
 
-  // Below, s is a power of two that is no less than the norm of a line's 16 elements, and their grid
-  // is 2^-26 s. The high parts' products add up to under 2^53 of the two grids' product, so their sum
-  // is exact. The low parts have a norm of up to 2^-25 s, so the other products' magnitudes add up to
-  // 2^-24 s s' at most. On average those go through 24 roundings in the tensor cores, and up to 5
-  // more until the pair is made normal. The pair's own rests lose under 16 u^2 of all the s s' in
-  // each step, and Cauchy and Schwarz's inequality bounds their sum.
+  // With m a power of two above a line's 16 elements, a row's grid is 2^-24 m and a column's 2^-25 m.
+  // The high parts' products add up to 2^53 of the two grids' product at most, so their sum is exact.
+  // The low parts have a norm of up to twice their grid. A column's go through 32 roundings in the
+  // tensor cores and a row's through 16, and both through up to 5 more until the pair is made normal.
+  // The pair's own rests lose under 32 u^2 M in each step. Cauchy and Schwarz's inequality takes all
+  // that from the steps to the whole lines.
   class splits {
    public:
     REPROSUM_DEVICE_FUNCTION void add_step(const double* first_a, const double* first_b) {
@@ -122,7 +122,7 @@ class exact_doubles {
       for (int j = 0; j < 2; ++j) {
         double b[4];
         read<1>(first_b, j, b);
-        split<1>(b, b_high[j], b_low[j], column_squares_[j]);
+        columns_[j].split<25, 1>(b, b_high[j], b_low[j]);
       }
       REPROSUM_UNROLL
       for (int i = 0; i < 2; ++i) {
@@ -132,7 +132,7 @@ class exact_doubles {
         REPROSUM_UNROLL
         for (int half = 0; half < 2; ++half) {
           read<2>(first_a, 2 * i + half, a + half);
-          split<2>(a + half, a_high + half, a_low + half, row_squares_[2 * i + half]);
+          rows_[2 * i + half].split<24, 2>(a + half, a_high + half, a_low + half);
         }
         REPROSUM_UNROLL
         for (int j = 0; j < 2; ++j) {
@@ -156,44 +156,64 @@ class exact_doubles {
     }
 
     REPROSUM_DEVICE_FUNCTION void store(results& own, u64 depth) {
-      const double relative = add(0x1.Ep-74, multiply(static_cast<double>(static_cast<i64>(depth + 16)), 0x1p-106));
+      const double of_pairs = multiply(static_cast<double>(static_cast<i64>(depth + 16)), 0x1p-106);
+      double row_norms[4];
+      double row_grids[4];
+      double column_norms[2];
+      double column_grids[2];
       REPROSUM_UNROLL
-      for (double& it : row_squares_) it = multiply(rough_root(it), relative);
+      for (int i = 0; i < 4; ++i) rows_[i].finish(row_norms[i], row_grids[i]);
       REPROSUM_UNROLL
-      for (double& it : column_squares_) it = rough_root(it);
+      for (int j = 0; j < 2; ++j) columns_[j].finish(column_norms[j], column_grids[j]);
       REPROSUM_UNROLL
       for (int i = 0; i < own_elements; ++i) {
-        const double lost = multiply(row_squares_[row_of(i)], of_own_column(column_squares_, i));
+        const double norm = row_norms[row_of(i)];
+        const double of_row = multiply_add(row_grids[row_of(i)], 22 * 0x1p-53, multiply(norm, of_pairs));
+        const double lost = multiply_add(multiply(norm, 38 * 0x1p-53), of_own_column(column_grids, i),
+                                         multiply(of_row, of_own_column(column_norms, i)));
         own.set(i, {{{pairs_[i][0], pairs_[i][1]}, lost}, all_finite});
       }
     }
 
    private:
-    // Adds s^2 to `squares`. s is at least 2^-450, which leaves underflows far below the bound. What
-    // is too large, or not finite, makes s^2 infinite.
-    template <int apart>
-    REPROSUM_DEVICE_FUNCTION static void split(const double* values, double* high, double* low,
-                                               double& squares) {
-      double sum = 0;
-      REPROSUM_UNROLL
-      for (int i = 0; i < 4; ++i) sum = multiply_add(values[i * apart], values[i * apart], sum);
-      sum = across_quarters(sum, [](double a, double b) { return add(a, b); });
-      const int field = max(__double2hiint(sum) >> 20 & 0x7FF, 1023 - 901);
-      // The exponent field of s, with s^2 above the sum.
-      const int scale = (field + 1025) / 2;
-      const double s = __hiloint2double(scale << 20, 0);
-      squares = multiply_add(s, s, squares);
-      const double offset = __hiloint2double((scale + 26) << 20 | 1 << 19, 0);
-      REPROSUM_UNROLL
-      for (int i = 0; i < 4; ++i) {
-        high[i * apart] = subtract(add(values[i * apart], offset), offset);
-        low[i * apart] = subtract(values[i * apart], high[i * apart]);
+    // m is at least 2^-450, which leaves underflows far below the bound. What is too large, or not
+    // finite, makes the norm so.
+    class line_splitter {
+     public:
+      template <int bits, int apart>
+      REPROSUM_DEVICE_FUNCTION void split(const double* values, double* high, double* low) {
+        constexpr int one = 1 << 20;  // in the exponent of a double's upper word
+        int largest = (1023 - 451) * one;
+        REPROSUM_UNROLL
+        for (int i = 0; i < 4; ++i) {
+          largest = max(largest, __double2hiint(values[i * apart]) & 0x7FF * one);
+          squares_ = multiply_add(values[i * apart], values[i * apart], squares_);
+        }
+        const int word = across_quarters(largest, [](int a, int b) { return max(a, b); }) + (1 - bits) * one;
+        const double grid = __hiloint2double(word, 0);
+        grid_squares_ = multiply_add(grid, grid, grid_squares_);
+        const double offset = __hiloint2double(static_cast<int>(static_cast<u32>(word) + 52 * one + one / 2), 0);
+        REPROSUM_UNROLL
+        for (int i = 0; i < 4; ++i) {
+          high[i * apart] = subtract(add(values[i * apart], offset), offset);
+          low[i * apart] = subtract(values[i * apart], high[i * apart]);
+        }
       }
-    }
+
+      // The norms of the line, or of its high parts if that is larger, and of its steps' grids.
+      REPROSUM_DEVICE_FUNCTION void finish(double& norm, double& grids) const {
+        grids = rough_root(grid_squares_);
+        norm = multiply_add(grids, 3.0, rough_root(across_quarters(squares_, [](double a, double b) { return add(a, b); })));
+      }
+
+     private:
+      double squares_ = 0;
+      double grid_squares_ = 0;
+    };
 
     double pairs_[own_elements][2] = {};
-    double row_squares_[4] = {};
-    double column_squares_[2] = {};
+    line_splitter rows_[4];
+    line_splitter columns_[2];
     int steps_ = 0;
   };
 

@@ -19,14 +19,14 @@ class half_writer {
   }
 
   // Whether C is a product of one chunk, in halves, and it and its bias suit write_halves. If so,
-  // `map` describes it.
+  // `map` describes it. The copy engine writes whole vectors, also past the end of a row.
   static bool has_a_short_way(const matrix::gemm_problem& problem, CUtensorMap& map) {
     const auto& bias = problem.bias;
-    const u64 offsets = reinterpret_cast<std::uintptr_t>(bias.data) / 2 | static_cast<u64>(bias.batch_step) | problem.columns;
+    const u64 offsets = reinterpret_cast<std::uintptr_t>(bias.data) / 2 | static_cast<u64>(bias.batch_step);
     const bool has_pairs = bias.type == problem.c.type && bias.column_step == 1 && offsets % 2 == 0;
     const matrix::result& c = problem.c;
     return suits(problem) && problem.chunks() == 1 && !problem.scales() && !problem.reads_c() &&
-           size_of(c.type) == 2 && (!problem.has_bias() || has_pairs) &&
+           size_of(c.type) == 2 && problem.columns % 8 == 0 && (!problem.has_bias() || has_pairs) &&
            describe<slabs<bfloat16, 64, true>>(map, {c.data, c.batch_step, c.row_step, c.column_step},
                                                problem.rows, problem.columns, problem.batches, 16);
   }
