@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "operations.hpp"
+#include "torch_allocator.hpp"
 
 namespace reprosum::python {
 namespace {
@@ -264,6 +265,8 @@ nb::object usual_call(const Operation& operation, const call& it) {
 
   bool is_finite = false;
   try {
+    std::optional<torch_allocator> temporaries;
+    if (at.device >= 0) temporaries.emplace(at);
     std::optional<nb::gil_scoped_release> release;
     if (at.device >= 0 || x.size() + y.size() + out.size() > few_elements) release.emplace();
     is_finite = operation.run(at, it.how.method, all);
@@ -346,6 +349,8 @@ void use_torch(const nb::kwargs& it) {
                               it["get_num_threads"],
                               it["current_stream"],
                               nb::borrow<nb::dict>(it["dtypes"])};
+  torch_allocator::raw_allocate = nb::object(it["raw_allocate"]).release();
+  torch_allocator::raw_release = nb::object(it["raw_release"]).release();
 }
 
 }  // namespace
@@ -357,6 +362,10 @@ void bind_calls(nb::module_& module) {
   define(module, "matmul", matrix_product);
   define(module, "sum_parts", sum_parts);
   module.def("use_torch", use_torch);
+  module.def("call_with_torch_allocator", [](const runtime::place& at, const nb::callable& work) {
+    const torch_allocator temporaries(at);
+    work();
+  });
   module.def("is_surely_finite", is_surely_finite);
   module.def("has_finite_sums", has_finite_sums);
 }

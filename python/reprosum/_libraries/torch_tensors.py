@@ -39,8 +39,10 @@ def _enable_usual_calls(torch: Any) -> None:
         new_full=tensor.new_full,
         increment_version=torch.autograd.graph.increment_version,
         get_num_threads=torch.get_num_threads,
-        # A build without CUDA lacks it, and has no tensor that would need it.
+        # A build without CUDA lacks these, and has no tensor that would need them.
         current_stream=getattr(torch._C, "_cuda_getCurrentRawStream", torch.cuda.current_stream),
+        raw_allocate=getattr(torch._C, "_cuda_cudaCachingAllocator_raw_alloc", False),
+        raw_release=getattr(torch._C, "_cuda_cudaCachingAllocator_raw_delete", False),
         dtypes={name: getattr(torch, name) for name in _core.types},
     )
 
@@ -93,6 +95,11 @@ class Torch(Foreign):
 
     def read(self, work: Work, arrays: Sequence[Any], options: Options) -> None:
         super().run(work, arrays, self.with_threads(options))
+
+    def start(self, work: Work, arrays: Sequence[Any], place: _core.Place, ready_in: int) -> object:
+        exported = [self.export(x) for x in arrays]
+        _core.call_with_torch_allocator(place, lambda: work(place, *exported))
+        return exported
 
     def scope(self) -> AbstractContextManager[object]:
         return cast("AbstractContextManager[object]", self.torch.cuda.device(self.device_number))

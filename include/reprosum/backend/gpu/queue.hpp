@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "../../device/dispatch/launch_plan.hpp"
+#include "lender.hpp"
 #include "scratch_pool.hpp"
 
 namespace reprosum::detail::gpu {
@@ -28,8 +29,8 @@ class stream_queue {
       pooled_->temporaries.keep_up_to(dispatch::temporaries::largest_kept, release);
       scratch_pool<Runtime>::instance().give_back(*pooled_, stream_, waited_);
     }
-    graph_set_.temporaries.keep_up_to(0, release);
-    if (graph_set_.space.memory() != nullptr) release(graph_set_.space.memory());
+    own_set_.temporaries.keep_up_to(0, release);
+    if (own_set_.space.memory() != nullptr) release(own_set_.space.memory());
   }
 
   [[nodiscard]] stream_handle stream() const { return stream_; }
@@ -86,7 +87,8 @@ class stream_queue {
   static constexpr std::size_t staging_bytes() { return dispatch::kept_scratch::staging_bytes; }
 
   void* temporary(dispatch::temporary use, std::size_t bytes) {
-    return set().temporaries.get(
+    dispatch::kept_scratch& holder = lender_ != nullptr ? own_set_ : set();
+    return holder.temporaries.get(
         use, bytes, [&](std::size_t size) { return allocate(size, true); },
         [&](void* memory) { release_in_order(memory); });
   }
@@ -141,7 +143,7 @@ class stream_queue {
             "this device has no memory pools, so its graphs cannot hold scratch memory; make the "
             "call outside the capture");
       }
-      return graph_set_;
+      return own_set_;
     }
     if (pooled_ == nullptr) pooled_ = &scratch_pool<Runtime>::instance().take(stream_);
     return *pooled_;
@@ -158,6 +160,7 @@ class stream_queue {
   }
 
   void release_in_order(void* memory) {
+    if (lender_ != nullptr) return lender_->release(memory);
     const relaxed_capture_mode<Runtime> relaxed;
     if (has_memory_pools()) {
       succeeded(Runtime::release_in_order(memory, stream_));
@@ -167,6 +170,7 @@ class stream_queue {
   }
 
   void* allocate(std::size_t bytes, bool in_order = false) {
+    if (lender_ != nullptr && (in_order || is_capturing())) return lender_->allocate(bytes);
     const relaxed_capture_mode<Runtime> relaxed;
     void* memory = nullptr;
     check((in_order || is_capturing()) && has_memory_pools()
@@ -184,7 +188,8 @@ class stream_queue {
   bool blocking_ = false;
   bool waited_ = false;
   scratch_set<Runtime>* pooled_ = nullptr;
-  dispatch::kept_scratch graph_set_;
+  dispatch::kept_scratch own_set_;  // a graph's or a lender's, which ends with the call
+  lender* lender_ = lender::of_this_thread();
 };
 
 }  // namespace reprosum::detail::gpu
