@@ -142,6 +142,7 @@ NB_MODULE(_core, module) {
   bind_operations(module);
   bind_calls(module);
   bind_aggregation(module);
+  bind_layers(module);
   bind_accumulator(module);
   bind_states(module);
   bind_devices(module);

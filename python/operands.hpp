@@ -141,6 +141,7 @@ inline runtime::array array_of(const operand& it) {
 void bind_operands(nb::module_& module);
 void bind_operations(nb::module_& module);
 void bind_aggregation(nb::module_& module);
+void bind_layers(nb::module_& module);
 void bind_calls(nb::module_& module);
 void bind_ranks(nb::module_& module);
 

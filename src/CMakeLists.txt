@@ -24,6 +24,10 @@ else()
   target_sources(reprosum_runtime PRIVATE runtime/no_cuda.cpp)
 endif()
 
+if(SKBUILD)
+  add_subdirectory(layers)
+endif()
+
 if(REPROSUM_C)
   add_library(reprosum_c SHARED c_accumulator.cpp c_aggregate.cpp c_interface.cpp c_reduce.cpp
     c_scatter_sums.cpp)
