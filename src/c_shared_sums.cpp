@@ -33,7 +33,9 @@ std::vector<detail::i64> ids_of(const reprosum_array* given) {
     throw runtime::unsupported("ids must be integers of 32 or 64 bits");
   if (it.shape.rank() != 1)
     detail::refuse_argument("the ids must have one axis, not the shape " + it.shape.text());
-  std::vector<detail::i64> ids(static_cast<std::size_t>(it.shape.extent(0)));
+  const auto count = static_cast<detail::u64>(it.shape.extent(0));
+  detail::comm::shared_layout::check_count(count, "contributions");
+  std::vector<detail::i64> ids(static_cast<std::size_t>(count));
   if (!ids.empty()) detail::check_not_null(it.data, "ids");
   for (std::size_t i = 0; i < ids.size(); ++i) {
     const detail::i64 at = static_cast<detail::i64>(i) * it.shape.stride(0);

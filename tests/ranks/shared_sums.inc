@@ -166,11 +166,24 @@ TEST_F(SharedSums, ComponentsMayLieAnyWay) {
             (std::vector<std::complex<double>>{{4 * ranks, 40 * ranks}, {2 * ranks, 20 * ranks}}));
 }
 
+template <class Values>
+using begins = decltype(std::declval<engine::shared_sums&>().begin(std::declval<Values>()));
+template <class Values>
+constexpr bool can_begin = reprosum::detail::ranges::is_detected<begins, Values>;
+
+// The end reads the values, and by then a temporary's are gone.
+static_assert(!can_begin<std::vector<double>> && can_begin<std::vector<double>&>);
+static_assert(!can_begin<std::array<double, 3>> && can_begin<const std::array<double, 3>&>);
+static_assert(can_begin<reprosum::array_view<double>>);
+
 TEST_F(SharedSums, BadInputOnOneRankFailsOnAllAndWritesNothing) {
   using refusal = std::invalid_argument;
   const ids own = stretch(4);
   EXPECT_TRUE(fails_everywhere<refusal>("ids pointer is null", [&] {
     engine::shared_sums(world(), is_last_rank() ? nullptr : own.data(), 4);
+  }));
+  EXPECT_TRUE(fails_everywhere<std::length_error>("shared sums take up to 2^31", [&] {
+    engine::shared_sums(world(), own.data(), is_last_rank() ? u64{1} << 40 : 4);
   }));
   engine::shared_sums plan(world(), own);
   const std::vector<double> x(8, 1);
@@ -204,7 +217,7 @@ TEST_F(SharedSums, BadInputOnOneRankFailsOnAllAndWritesNothing) {
     is_last_rank() ? plan.sum(x, floats, 2) : plan.sum(x, out, 2);
   }));
   if (world_size > 1) {
-    EXPECT_TRUE(throws<refusal>("disagree on the count", [&] {
+    EXPECT_TRUE(throws<refusal>("disagree on the count of components", [&] {
       is_last_rank() ? plan.sum(view(x.data(), 4), view(out.data(), 4)) : plan.sum(x, out, 2);
     }));
     EXPECT_TRUE(throws<refusal>("disagree on the type", [&] {

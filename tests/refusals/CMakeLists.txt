@@ -73,6 +73,11 @@ add_refusal(binned_norm_of_ranks "${failed}across ranks, norm, variance and stdd
             -include ${CMAKE_CURRENT_SOURCE_DIR}/any_ranks.hpp)
 set_tests_properties(refusal.plain_products refusal.binned_norm_of_ranks
   PROPERTIES FAIL_REGULAR_EXPRESSION "error: .*error: ")
+foreach(call IN ITEMS "norm(doubles)" "dot(doubles, doubles)")
+  string(REGEX MATCH "^[a-z]+" name "${call}")
+  add_lone_refusal(${name}_of_no_ranks "${failed}takes the communicator first" "collectives::${call}"
+                   -include ${CMAKE_CURRENT_SOURCE_DIR}/any_ranks.hpp)
+endforeach()
 if(TARGET Eigen3::Eigen)
   set(eigen -isystem ${EIGEN3_INCLUDE_DIR} -includeEigen/Core)
   add_range_refusal(eigen_expression "sum((Eigen::Matrix2d() * 2).row(0))" ${eigen})

@@ -25,9 +25,8 @@ shared_array shared_array_of(const array_view<T>& view, u64 components, const ch
   }
   const auto size = static_cast<u64>(shape.extent(0));
   if (components == 0 || size % components != 0) {
-    refuse_argument(std::string("the ") + name + " of a shared sum has " + std::to_string(size) +
-                    " elements, which are not rows of " + std::to_string(components) +
-                    " components");
+    refuse_argument("the " + std::to_string(size) + " elements of a shared sum's " + name +
+                    " are not rows of " + std::to_string(components) + " components");
   }
   const i64 extents[] = {static_cast<i64>(size / components), static_cast<i64>(components)};
   const i64 strides[] = {shape.stride(0) * extents[1], shape.stride(0)};
@@ -65,6 +64,15 @@ shared_array shared_output(Out& out, u64 components) {
   }
 }
 
+template <class Values>
+using has_tuple_size = decltype(std::tuple_size<Values>::value);
+
+// A std::array is the usual owner that has no destructor.
+template <class Values>
+inline constexpr bool may_own_elements =
+    !is_array_view<Values> &&
+    (!std::is_trivially_destructible_v<Values> || ranges::is_detected<has_tuple_size, Values>);
+
 }  // namespace detail::comm
 
 namespace mpi {
@@ -88,6 +96,7 @@ class shared_sums {
           static_assert(std::is_integral_v<typename decltype(view)::element>,
                         "reprosum: ids must be integers");
           detail::line_up(view);
+          detail::comm::shared_layout::check_count(view.size, "contributions");
           if (view.size != 0) detail::check_not_null(view.data, "ids");
           std::vector<std::int64_t> all(static_cast<std::size_t>(view.size));
           for (std::size_t i = 0; i < all.size(); ++i) all[i] = static_cast<std::int64_t>(view[i]);
@@ -122,10 +131,10 @@ class shared_sums {
   }
 
   /// The values must last until the end.
-  template <class Values, std::enable_if_t<!std::is_reference_v<Values> &&
-                                               !std::is_trivially_destructible_v<Values> &&
-                                               !detail::is_array_view<std::remove_const_t<Values>>,
-                                           int> = 0>
+  template <class Values,
+            std::enable_if_t<!std::is_reference_v<Values> &&
+                                 detail::comm::may_own_elements<std::remove_const_t<Values>>,
+                             int> = 0>
   void begin(Values&& temporary, std::uint64_t components = 1) = delete;
 
   template <class Out>

@@ -141,10 +141,23 @@ inline constexpr bool are_arrays<inputs,
                                      ignore_arrays{}, std::declval<const Arguments&>()...)),
                                  Arguments...> = true;
 
+template <class Communicator>
+using has_ranks = decltype(ranks_of(lookup{}, std::declval<const Communicator&>()));
+
+// For a call that lacks its communicator or its array.
+template <operation what, class Chosen, class Only>
+auto total(const Only& /*only*/) {
+  static_assert(sizeof(Only) == 0,
+                "reprosum: a call across ranks takes the communicator first, and then an array");
+  return 0.0;
+}
+
 template <operation what, class Chosen, class Communicator, class First, class... Rest>
 auto total(const Communicator& ranks, const First& first, const Rest&... rest) {
   constexpr int inputs = facts_for<what>().inputs();
-  if constexpr (!is_executor<First>) {
+  if constexpr (!ranges::is_detected<has_ranks, Communicator>) {
+    return comm::total<what, Chosen>(ranks);
+  } else if constexpr (!is_executor<First>) {
     return comm::total<what, Chosen>(ranks, executor_of(lookup{}, ranks), first, rest...);
   } else if constexpr (are_arrays<inputs, void, Rest...>) {
     return comm::with_arrays<inputs>(

@@ -82,11 +82,13 @@ REPROSUM_FORMS(group_sum_async,
   "(where, pointer, count, keys_pointer, groups, out_pointer, bad_position), and then a method")
 
 #define REPROSUM_GEMM(where)                                                                     \
-  "(" where " alpha, a_view, b_view, beta, c_view) with array_views, or (" where " layout, "     \
+  "(" where " alpha, a_view, b_view, beta, c_view, [bias_view,] [method]) with array_views, "    \
+  "or (" where " layout, "                                                                       \
   "transpose_a, transpose_b, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc, [batch, [method]]) "  \
   "with pointers of one type"
 #define REPROSUM_GEMV(where)                                                                     \
-  "(" where " alpha, a_view, x_view, beta, y_view) with array_views, or (" where " layout, "     \
+  "(" where " alpha, a_view, x_view, beta, y_view, [bias_view,] [method]) with array_views, "    \
+  "or (" where " layout, "                                                                       \
   "transpose, m, n, alpha, a, lda, x, incx, beta, y, incy, [method]) with pointers of one type"
 REPROSUM_PRODUCT_FORMS(gemm, REPROSUM_GEMM("[where,]"))
 REPROSUM_PRODUCT_FORMS(gemm_async, REPROSUM_GEMM("where,"))

@@ -98,10 +98,11 @@ struct agreement {
         "",         "order in which their matrices are stored", "count", "root", "method", "type",
         "operation"};
     if (mismatch == none) return;
-    const bool is_ddof =
-        mismatch == on_count && (code >> 48 & 7) == static_cast<u64>(routine::total);
-    const std::string cause = std::string("the ranks disagree on the ") +
-                              (is_ddof ? "ddof" : names[bit_length(mismatch)]);
+    const auto called = static_cast<routine>(code >> 48 & 7);
+    const char* name = names[bit_length(mismatch)];
+    if (mismatch == on_count && called == routine::total) name = "ddof";
+    if (mismatch == on_count && called == routine::shared_sums) name = "count of components";
+    const std::string cause = std::string("the ranks disagree on the ") + name;
     if (bit_length(mismatch) == bit_length(on_method)) throw methods_differ("reprosum: " + cause);
     refuse_argument(cause);
   }

@@ -37,7 +37,13 @@ struct shared_layout {
   // Indices have 32 bits, and there are a few more slots than sums.
   static constexpr u64 most_contributions = u64{1} << 31;
 
-  // describe() gives the contributions' ids.
+  static void check_count(u64 count, const char* name) {
+    if (count <= most_contributions) return;
+    throw std::length_error("reprosum: a rank has " + std::to_string(count) + " " + name +
+                            ", and shared sums take up to 2^31; use more ranks");
+  }
+
+  // describe() gives the contributions' ids. It checks their count before it copies them.
   template <class Describe>
   shared_layout(const mpi_ranks& ranks, Describe describe) {
     std::vector<u64> distinct;  // in rising order
@@ -60,15 +66,8 @@ struct shared_layout {
     }
   };
 
-  static void check_count(u64 count, const char* name) {
-    if (count <= most_contributions) return;
-    throw std::length_error("reprosum: a rank has " + std::to_string(count) + " " + name +
-                            ", and shared sums take up to 2^31; use more ranks");
-  }
-
   // Sets `nodes` to each contribution's place among the distinct ids.
   std::vector<u64> number_by_id(const std::vector<i64>& given) {
-    check_count(given.size(), "contributions");
     std::vector<std::pair<u64, u32>> sorted(given.size());
     for (std::size_t i = 0; i < given.size(); ++i)
       sorted[i] = {static_cast<u64>(given[i]), static_cast<u32>(i)};
