@@ -62,7 +62,7 @@ void aggregate(const runtime::place& at, const nb::dict& given, const operand& o
                const std::optional<operand>& spare, bool checks) {
   const described_call it(given);
   const nb::gil_scoped_release release;
-  const bool waits = !spare || (checks && !runtime::cuda::is_capturing(at));
+  const bool waits = at.device < 0 || !spare || (checks && !runtime::cuda::is_capturing(at));
   auto* position = static_cast<detail::u64*>(waits ? nullptr : spare->data);
   runtime::aggregate(at, it.call, array_of(out), position);
   const bool has_keys =

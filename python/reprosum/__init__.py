@@ -29,6 +29,7 @@ threads
 
 # The modules of the operations enter their rules in _compute as they are imported.
 from . import (  # noqa: F401
+    _calls,
     _core,
     _frames,
     _functions,
@@ -60,3 +61,6 @@ __all__ += _segments.__all__
 __all__ += _statistics.__all__
 __all__ += _weighted.__all__
 __all__ += _windows.__all__
+
+for _function in {globals()[it] for it in __all__ if it not in ("Accumulator", *_frames.__all__)}:
+    _calls.make_compilable(_function)

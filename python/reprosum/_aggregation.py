@@ -26,15 +26,16 @@ def compute(request: Request) -> Any:
 
         return _dask.aggregate(request)
     library = library_of(*arrays.values())
+    is_traced = library.is_traced(*arrays.values(), request.out)
     if request.out is not None:
         library.can_write(request.out, [it for it in (request.x, request.y) if it is not None])
-        if tuple(request.out.shape) != request.shape():
-            shapes = f"{tuple(request.out.shape)} instead of {request.shape()}"
-            raise ValueError(f"reprosum: out has the shape {shapes}")
-        result = _values(library, request)
+        _compute.check_out_shape(request.out, request.shape())
+        result = library.record(request) if is_traced else _values(library, request)
         # The result is fresh, so `out` may overlap an input, and is left alone if the call fails.
         library.assign(request.out, _in_type_of(library, result, request.out, request.threads))
         return request.out
+    if is_traced:
+        return library.record(request)
     if request.statistic != "count" and _gradients.are_wanted(request.x, request.y):
         return _slice_gradients.attach(request, compute)
     return library.result(_values(library, request))
@@ -116,17 +117,20 @@ def _of_reals(library: NumPy, request: Request, name: str) -> Any:
         result = library.reshape(
             run(library, with_few_axes(library, request), name), request.shape()
         )
-    if is_integer(name) and (request.statistic != "count" or name != "int64"):
-        check_fits(result, name)
-    return result
+    if not is_integer(name):
+        return result
+    fits = request.statistic == "count" and math.prod(request.terms_shape()) <= np.iinfo(name).max
+    return result if fits else check_fits(result, name)
 
 
-def check_fits(integers: Any, name: str) -> None:
-    """The core gives the lowest integer for a result that does not."""
-    if math.prod(integers.shape) and int(integers.min()) == np.iinfo(name).min:
-        raise OverflowError(
-            f"reprosum: a result's magnitude does not fit {name}; pass dtype='float64'"
-        )
+def check_fits(integers: Any, name: str) -> Any:
+    """Returns them. The core gives the lowest integer for a result that does not."""
+    if not math.prod(integers.shape):
+        return integers
+    error = OverflowError(
+        f"reprosum: a result's magnitude does not fit {name}; pass dtype='float64'"
+    )
+    return library_of(integers).unless(integers.min() == np.iinfo(name).min, error, integers)
 
 
 def run(library: NumPy, request: Request, name: str) -> Any:

@@ -18,7 +18,7 @@ def joined_variables(library: NumPy, blocks: Sequence[Terms], ddof: int) -> Any:
     arrays = [it.x for it in blocks]
     if library.is_on_gpu or any(map(is_dask, arrays)) or _gradients.are_wanted(*arrays):
         return None
-    if any(it.mask is not None for it in blocks):
+    if any(it.mask is not None for it in blocks) or library.is_traced(*arrays):
         return None
     if sum(map(len, arrays)) < FEWEST_VARIABLES or arrays[0].shape[1] <= ddof:
         return None

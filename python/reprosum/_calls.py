@@ -34,6 +34,39 @@ def public(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]
     return wrapper
 
 
+class _OwnAttributes(dict[str, Any]):
+    """functools.wraps copies none of them, or torch.compile would skip a user's wrapper too."""
+
+    def __iter__(self) -> Any:
+        return iter(())
+
+    def keys(self) -> Any:
+        return ()
+
+
+def make_compilable(function: Any) -> None:
+    """Has torch.compile read _torch_compile.call in place of a public function.
+
+    Its usual ways to be told so would need it imported first, or would slow every plain call.
+    """
+    name = function.__name__
+
+    def stand_in(*arguments: Any, **keywords: Any) -> Any:
+        from reprosum._torch_compile import call
+
+        return call(name, arguments, keywords)
+
+    # It keeps a few graphs for each piece of code.
+    stand_in.__code__ = stand_in.__code__.replace(co_name=name)
+    function.__dict__ = _OwnAttributes(
+        function.__dict__,
+        # For a call from compiled code, and for the function that is itself compiled.
+        _torchdynamo_inline=stand_in,
+        _torchdynamo_orig_callable=stand_in,
+        _torchdynamo_wrapper_id=id(function),
+    )
+
+
 def warn(cause: str) -> None:
     """A RuntimeWarning that names the caller's line."""
     frame, level = sys._getframe(), 1

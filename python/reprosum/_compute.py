@@ -32,6 +32,8 @@ class Call(NamedTuple):
     options: Options
     dtype: Any = None
     out: Any = None
+    # In `backward`: whether each input needs a gradient.
+    wanted: Sequence[bool] = ()
 
 
 class Rules(NamedTuple):
@@ -41,6 +43,8 @@ class Rules(NamedTuple):
     backward: Callable[[Call, Any, Any], list[Any]]
     # Warns of what is not finite in a NumPy result.
     report: Callable[[Call, Any], None]
+    # From the operation and the inputs' shapes, where those hold symbols that the core cannot take.
+    symbolic_shape: Callable[..., tuple[int, ...]]
     # Whether `backward` is to be given the result.
     needs_result: Callable[[Any], bool] = lambda operation: False
     # Gives the result if the call is one for a Request, as with masks or integers. Otherwise it
@@ -81,22 +85,49 @@ def report(operation: Any, inputs: Sequence[Any], result: Any, threads: int) -> 
 def apply(call: Call) -> Any:
     rules = RULES[type(call.operation)]
     call = rules.prepare(call)
+    if (library := library_of(*call.inputs)).is_traced(*call.inputs, call.out):
+        return _recorded(library, call)
     if call.out is not None or not _gradients.are_wanted(*call.inputs):
-        return _result_of(call)
+        return result_of(call)
     # Autograd holds the inputs, and frees them after the backward pass.
     bare = call._replace(inputs=())
     return _gradients.attach(
-        lambda *inputs: _result_of(bare._replace(inputs=inputs)),
-        lambda gradient, result, *inputs: rules.backward(
-            bare._replace(inputs=inputs), result, gradient
+        lambda *inputs: result_of(bare._replace(inputs=inputs)),
+        lambda wanted, gradient, result, *inputs: rules.backward(
+            bare._replace(inputs=inputs, wanted=wanted), result, gradient
         ),
         *call.inputs,
         keeps_result=rules.needs_result(call.operation),
     )
 
 
-def _result_of(call: Call) -> Any:
-    operation, inputs, options, dtype, out = call
+def shape_of(operation: Any, *inputs: Any) -> tuple[int, ...]:
+    """Shapes that hold symbols are checked only when their graph runs."""
+    shapes = [tuple(it.shape) for it in inputs]
+    if any(_host.is_instance(n, "torch", "SymInt") for shape in shapes for n in shape):
+        return RULES[type(operation)].symbolic_shape(operation, *shapes)
+    return tuple(operation.shape(*inputs))
+
+
+def check_out_shape(out: Any, shape: tuple[int, ...]) -> None:
+    if tuple(out.shape) != shape:
+        raise ValueError(f"reprosum: out has the shape {tuple(out.shape)} instead of {shape}")
+
+
+def _recorded(library: NumPy, call: Call) -> Any:
+    if (out := call.out) is None:
+        return library.record(call)
+    library.can_write(out, call.inputs)
+    check_out_shape(out, shape_of(call.operation, *call.inputs))
+    result = library.record(call._replace(out=None))
+    name = result_type(type_name(result.dtype), out.dtype)
+    library.assign(out, converted(library, result, name, call.options))
+    return out
+
+
+def result_of(call: Call) -> Any:
+    """Of a prepared call, with no gradient."""
+    operation, inputs, options, dtype, out, _ = call
     library = library_of(*inputs)
     shape = operation.shape(*inputs)
     usual = operation.usual_type(common_type(*inputs))
@@ -105,8 +136,7 @@ def _result_of(call: Call) -> Any:
     is_plain = False
     if out is not None:
         is_plain = library.can_write(out, inputs)
-        if tuple(out.shape) != shape:
-            raise ValueError(f"reprosum: out has the shape {tuple(out.shape)} instead of {shape}")
+        check_out_shape(out, shape)
         is_plain = result_type(chosen, out.dtype) == computed and is_plain
     if (for_core := RULES[type(operation)].for_core) is not None:
         call, computed = for_core(library, call, computed)
@@ -198,7 +228,7 @@ def converted(library: NumPy, x: Any, name: str, options: Options) -> Any:
     if is_numpys_cast_right or PART_TYPES.get(given, given) == PART_TYPES.get(name, name):
         return library.cast(x, name)
 
-    def run(x: Any) -> Any:
+    def run(x: Any, _: None) -> Any:
         # The other libraries' casts flush subnormals: always in CuPy and in JAX on the CPU, and in
         # PyTorch's threads as they were set when they started. A sum of one term does not, but
         # only their casts keep the sign of a zero.
@@ -207,8 +237,8 @@ def converted(library: NumPy, x: Any, name: str, options: Options) -> Any:
         signed = library.with_signs_of(values, library.cast(x, name))
         return np.asarray(signed) if library.name == "numpy" else signed
 
-    def backward(gradient: Any, *_: Any) -> list[Any]:
+    def transposed(gradient: Any, _: None) -> Any:
         own = gradient if given in PART_TYPES else gradient.real
-        return [converted(library, library.adopt(own), given, options)]
+        return converted(library_of(own), library_of(own).adopt(own), given, options)
 
-    return _gradients.attach(run, backward, x)
+    return _gradients.linear(run, transposed, x)

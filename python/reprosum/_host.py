@@ -2,15 +2,21 @@
 
 import sys
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _core, _torch_tracers
+from . import _core, _torch_state
 from ._options import is_integer
 
 LARGEST_EXACT_INTEGER = 2**53
+
+
+def refuse_traced(what: str) -> NoReturn:
+    raise TypeError(
+        f"reprosum: {what} needs the values of an array, so it cannot be traced or transformed"
+    )
 
 
 def has_whole_strides(x: NDArray[Any]) -> bool:
@@ -113,10 +119,10 @@ def check_parts(x: Any) -> int:
     parts = x if is_nested else columns_of(x)
     if parts is None:
         # A tracer would take a tensor in a list for a constant.
-        if is_instance(x, "torch", "Tensor"):
-            _torch_tracers.check_is_not_traced(x)
+        if is_instance(x, "torch", "Tensor") and not _torch_state.is_plain(x):
+            refuse_traced("reading a list of tensors, in place of torch.stack,")
         if is_instance(x, "torch.fx", "Proxy"):
-            raise TypeError(_torch_tracers.CANNOT_TRACE)
+            raise TypeError("reprosum: symbolic_trace cannot follow this call; use torch.export")
         if has_missing_values(x):
             raise ValueError(
                 "reprosum: this input cannot have masked or missing values; fill or drop them first"

@@ -1,13 +1,11 @@
 """The rules of group_sum and segment_sum."""
 
 import math
-from functools import partial
 from typing import Any
 
 from . import _compute, _core, _float_errors, _gradients, _parts, _skipping, _terms
 from ._compute import Call
 from ._libraries import library_of
-from ._options import Options
 from ._slice_gradients import gathered
 
 
@@ -35,28 +33,30 @@ def prepare(call: Call) -> Call:
     x = _compute.terms_of(library, x, call.dtype is not None)
     indices = _terms.indices_of(library, indices, "keys" if operation.by_key else "offsets")
     if operation.by_key:
-        _core.IndexedSum(True, 0, True).shape(x, indices)
+        _compute.shape_of(_core.IndexedSum(True, 0, True), x, indices)
         x, indices = (library.reshape(it, [math.prod(x.shape)]) for it in (x, indices))
         if operation.groups is None:
             operation = _core.IndexedSum(True, _parts.group_count(library, indices), True)
     return call._replace(operation=operation, inputs=[x, indices])
 
 
-def gathered_backward(
-    by_key: bool, options: Options, gradient: Any, _: Any, values: Any, indices: Any
-) -> list[Any]:
-    # The first call has checked the indices, or was told not to.
-    operation = _core.IndexedSum(by_key, len(values), False)
-    return [
-        _compute.apply(Call(operation, [gradient, indices], options.taking(gradient.dtype))),
-        None,
-    ]
-
-
 def backward(call: Call, _: Any, gradient: Any) -> list[Any]:
     (x, indices), by_key = call.inputs, call.operation.by_key
-    run, rule = partial(gathered, by_key, len(x)), partial(gathered_backward, by_key, call.options)
-    return [_gradients.attach(run, rule, gradient, indices), None]
+    length, options = x.shape[0], call.options
+    # The first call has checked the indices, or was told not to.
+    operation = _core.IndexedSum(by_key, call.operation.groups, False)
+
+    def run(values: Any, indices: Any) -> Any:
+        return gathered(by_key, length, values, indices)
+
+    def transposed(terms: Any, indices: Any) -> Any:
+        return _compute.apply(Call(operation, [terms, indices], options.taking(terms.dtype)))
+
+    return [_gradients.linear(run, transposed, gradient, indices), None]
+
+
+def symbolic_shape(operation: _core.IndexedSum, _: Any, indices: Any) -> tuple[int, ...]:
+    return ((operation.groups or 0) if operation.by_key else indices[0] - 1,)
 
 
 def report(call: Call, result: Any) -> None:
@@ -67,4 +67,6 @@ def report(call: Call, result: Any) -> None:
     _float_errors.report("sum", result, peaks, call.options)
 
 
-_compute.RULES[_core.IndexedSum] = _compute.Rules(prepare, backward, report, redirect=redirect)
+_compute.RULES[_core.IndexedSum] = _compute.Rules(
+    prepare, backward, report, symbolic_shape, redirect=redirect
+)

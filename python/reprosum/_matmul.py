@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -125,7 +126,9 @@ def _summed_products(a: Any, b: Any, batches: Sequence[int], options: Options, d
     kept = [i for i in axes if batches[i] != 1]
     rows = math.prod(a.shape[i] for i in [*summed, -2])
     a, b = (
-        it.permute(*kept, *summed, -2, -1).reshape(*(it.shape[i] for i in kept), rows, it.shape[-1])
+        library_of(it)
+        .transposed(it, [*kept, *summed, it.ndim - 2, it.ndim - 1])
+        .reshape(*(it.shape[i] for i in kept), rows, it.shape[-1])
         for it in (a, b)
     )
     return _compute.apply(Call(_core.Matmul(), [a.mT, b], options, dtype))
@@ -141,21 +144,25 @@ def _bias_gradient(bias: Any, gradient: Any, options: Options) -> Any:
 def backward(call: Call, _: Any, gradient: Any) -> list[Any]:
     (x, y, *biases), options = call.inputs, call.options
     gradient = gradient.real
-    of_biases = [
-        _bias_gradient(it, gradient, options) if it.requires_grad else None for it in biases
-    ]
+    of_biases = [_bias_gradient(it, gradient, options) if call.wanted[2] else None for it in biases]
     left, right = x if x.ndim > 1 else x[None], y if y.ndim > 1 else y[:, None]
-    gradient = gradient.reshape(call.operation.shape(left, right))
+    gradient = gradient.reshape(_compute.shape_of(call.operation, left, right))
     left, right = (it[(None,) * (gradient.ndim - it.ndim)] for it in (left, right))
     of_x = of_y = None
-    if x.requires_grad:
+    if call.wanted[0]:
         of_x = _summed_products(gradient.mT, right.mT, left.shape[:-2], options, x.dtype)
         of_x = of_x.reshape(x.shape)
-    if y.requires_grad:
+    if call.wanted[1]:
         of_y = _summed_products(left, gradient, right.shape[:-2], options, y.dtype).reshape(y.shape)
     return [of_x, of_y, *of_biases]
 
 
+def symbolic_shape(_: Any, x: tuple[int, ...], y: tuple[int, ...], *bias: Any) -> tuple[int, ...]:
+    pairs = zip_longest(x[-3::-1], y[-3::-1], fillvalue=1)
+    batches = [n if m == 1 else m for m, n in pairs]
+    return (*batches[::-1], *x[-2:-1], *y[1:][-1:])
+
+
 _compute.RULES[_core.Matmul] = _compute.Rules(
-    prepare, backward, _products.report, redirect=redirect, for_core=for_core
+    prepare, backward, _products.report, symbolic_shape, redirect=redirect, for_core=for_core
 )

@@ -22,6 +22,7 @@ def group_count(library: NumPy, keys: Any, no_group: int | None = None) -> int:
     if is_dask(keys):
         raise ValueError("reprosum: a statistic by lazy keys needs num_groups")
     if no_group is not None and no_group >= 0:
+        library.check_has_values(keys, "a call by keys with no num_groups")
         keys = keys[keys != no_group]
     size = math.prod(keys.shape)
     largest = library.largest(keys) if size else -1
@@ -206,7 +207,7 @@ def segments_request(statistic: str, kind: GroupingKind, given: dict[str, Any]) 
     library = _terms.library_for(given["x"], given["offsets"], given["where"])
     terms, axis = _terms_along(library, given["x"], given["where"], None, given["axis"])
     offsets = _line_of(library, given["offsets"], "offsets")
-    if len(offsets) == 0:
+    if offsets.shape[0] == 0:
         raise ValueError("reprosum: there must be at least one offset")
     grouping = Grouping(kind, (axis,), indices=offsets, checks=bool(given["check"]))
     return _request(statistic, terms, grouping, given)

@@ -16,6 +16,7 @@ from . import (
     _terms,
 )
 from ._compute import Call
+from ._gradients import is_complex
 from ._libraries import NumPy, library_name, library_of
 from ._options import PART_TYPES, Options, is_exact, is_integer, type_name
 
@@ -52,16 +53,16 @@ def factors_of(library: NumPy, x: Any, y: Any, dtype: Any, options: Options) -> 
 
 
 def redirect_dot(call: Call) -> tuple[Call, Any]:
-    operation, (x, y), options, dtype, out = call
+    operation, (x, y), options, dtype, out, _ = call
     if _sparse.is_any(x, y):
         if operation.conjugates:
             raise TypeError("reprosum: vdot takes no sparse matrix; dot does")
         return call, _sparse.dot(x, y, dtype, out, options, checks=True)
     x, y = map(_skipping.read, _terms.paired(name_of(operation), x, y))
-    is_complex = any(
+    has_complex = any(
         type_name(it.dtype) in PART_TYPES for it in (x, y) if not _skipping.has_missing(it)
     )
-    if not is_complex and any(_skipping.is_wanted(it, options) for it in (x, y)):
+    if not has_complex and any(_skipping.is_wanted(it, options) for it in (x, y)):
         request = _skipping.dot_request(operation, x, y, dtype, out, options)
         return call, _aggregation.compute(request)
     return call._replace(inputs=[x, y]), None
@@ -78,7 +79,7 @@ def prepare_dot(call: Call) -> Call:
     # Real matrices keep their types until for_core, so that their gradients are rounded once.
     if _has_one_sum(call.operation, x, y) or _compute.common_type(x, y) in PART_TYPES:
         x, y = factors_of(library, x, y, call.dtype, call.options)
-    call.operation.shape(x, y)
+    _compute.shape_of(call.operation, x, y)
     if call.operation.conjugates and library.is_contiguous(x):
         x = library.reshape(x, y.shape)
     elif call.operation.conjugates:
@@ -86,7 +87,7 @@ def prepare_dot(call: Call) -> Call:
     return call._replace(inputs=[x, y])
 
 
-def _matrix_shape(x: Any, y: Any) -> tuple[int, int, int]:
+def matrix_shape(x: Any, y: Any) -> tuple[int, int, int]:
     """The rows, depth and columns of dot as one matrix product. A scalar factor sums nothing."""
     if not (x.ndim and y.ndim):
         return math.prod(x.shape), 1, math.prod(y.shape)
@@ -100,7 +101,7 @@ def dot_for_core(library: NumPy, call: Call, result: str) -> tuple[Call, str]:
     common = _compute.common_type(x, y)
     if _has_one_sum(call.operation, x, y) or common in PART_TYPES:
         return call, result
-    rows, _, columns = _matrix_shape(x, y)
+    rows, _, columns = matrix_shape(x, y)
     is_worthwhile = is_exact(call.options.method) and all(
         uses >= FEWEST_USES
         or (type_name(it.dtype) == common and getattr(it.dtype, "isnative", True))
@@ -114,21 +115,22 @@ def dot_for_core(library: NumPy, call: Call, result: str) -> tuple[Call, str]:
 
 def _matrices_backward(call: Call, gradient: Any) -> list[Any]:
     x, y = call.inputs
-    rows, depth, columns = _matrix_shape(x, y)
+    rows, depth, columns = matrix_shape(x, y)
     inner = max(y.ndim - 2, 0)
-    turned = y.movedim(inner, 0) if x.ndim and y.ndim else y
-    gradient = (gradient if x.is_complex() else gradient.real).reshape(rows, columns)
+    moved = library_of(y).moved
+    turned = moved(y, inner, 0) if x.ndim and y.ndim else y
+    gradient = (gradient if is_complex(x) else gradient.real).reshape(rows, columns)
     options = call.options.taking(gradient.dtype).taking(x.dtype).taking(y.dtype)
 
     def product(a: Any, b: Any, like: Any) -> Any:
         return _compute.apply(Call(call.operation, [a, b], options, like.dtype)).reshape(like.shape)
 
     of_x = of_y = None
-    if x.requires_grad:
-        of_x = product(gradient, turned.reshape(depth, columns).mH, x)
-    if y.requires_grad:
-        of_y = product(x.reshape(rows, depth).mH, gradient, turned)
-        of_y = of_y if turned is y else of_y.movedim(0, inner)
+    if call.wanted[0]:
+        of_x = product(gradient, turned.reshape(depth, columns).mT.conj(), x)
+    if call.wanted[1]:
+        of_y = product(x.reshape(rows, depth).mT.conj(), gradient, turned)
+        of_y = of_y if turned is y else moved(of_y, 0, inner)
     return [of_x, of_y]
 
 
@@ -142,6 +144,12 @@ def dot_backward(call: Call, _: Any, gradient: Any) -> list[Any]:
     return [gradient * y.conj(), gradient * x.conj()]
 
 
+def symbolic_shape(operation: _core.Dot, x: tuple[int, ...], y: tuple[int, ...]) -> tuple[int, ...]:
+    if operation.conjugates:
+        return ()
+    return (*x[:-1], *y[:-2], *y[1:][-1:]) if x and y else x or y
+
+
 def report(call: Call, result: Any) -> None:
     name = name_of(call.operation)
     _float_errors.report(
@@ -150,5 +158,5 @@ def report(call: Call, result: Any) -> None:
 
 
 _compute.RULES[_core.Dot] = _compute.Rules(
-    prepare_dot, dot_backward, report, redirect=redirect_dot, for_core=dot_for_core
+    prepare_dot, dot_backward, report, symbolic_shape, redirect=redirect_dot, for_core=dot_for_core
 )

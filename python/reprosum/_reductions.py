@@ -8,8 +8,9 @@ import numpy as np
 
 from . import _calls, _compute, _core, _float_errors, _gradients, _missing, _skipping
 from ._compute import Call
-from ._libraries import library_of
+from ._libraries import NumPy, library_of
 from ._options import Options
+from ._requests import Grouping
 
 
 class Rows(NamedTuple):
@@ -20,6 +21,10 @@ class Rows(NamedTuple):
     axes: Sequence[int]
     ddof: int
     options: Options
+
+    @property
+    def library(self) -> NumPy:
+        return library_of(self.terms)
 
     @property
     def length(self) -> int:
@@ -56,12 +61,14 @@ def _reduced(name: str, terms: Any, axes: Sequence[int], options: Options) -> An
 
 
 def broadcast(x: Any, shape: Sequence[int], options: Options) -> Any:
-    """Of a tensor that has as many axes already. Its gradient is a reproducible sum."""
+    """Of an array that has as many axes already. Its gradient is a reproducible sum."""
     axes = [i for i, n in enumerate(shape) if n != x.shape[i]]
     if not axes:
         return x
-    return _gradients.attach(
-        lambda x: x.expand(shape), lambda total, *_: [_reduced("sum", total, axes, options)], x
+    return _gradients.linear(
+        lambda x, _: library_of(x).repeated(x, shape),
+        lambda total, _: _reduced("sum", total, axes, options),
+        x,
     )
 
 
@@ -119,6 +126,15 @@ def report(call: Call, result: Any) -> None:
     _float_errors.report("sum", result, peaks, call.options)
 
 
+def symbolic_shape(operation: _core.Reduction, x: tuple[int, ...]) -> tuple[int, ...]:
+    return Grouping("axes", operation.axes(len(x)), operation.keepdims).shape(x)
+
+
 _compute.RULES[_core.Reduction] = _compute.Rules(
-    prepare, backward, report, lambda operation: STATISTICS[operation.name].needs_result, redirect
+    prepare,
+    backward,
+    report,
+    symbolic_shape,
+    lambda operation: STATISTICS[operation.name].needs_result,
+    redirect,
 )

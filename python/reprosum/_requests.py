@@ -57,9 +57,9 @@ class Grouping(NamedTuple):
         if self.kind == "keys":
             count = self.size
         elif self.kind == "windows":
-            count = len(self.indices)
+            count = self.indices.shape[0]
         else:
-            count = max(len(self.bounds if self.kind == "bins" else self.indices) - 1, 0)
+            count = max((self.bounds if self.kind == "bins" else self.indices).shape[0] - 1, 0)
         return tuple(count if i in self.axes else n for i, n in enumerate(terms))
 
 

@@ -25,7 +25,8 @@ def prepare(call: Call) -> Call:
     row = library.reshape(x, [math.prod(x.shape)])
     # A copy that had to be made can become the result.
     is_spare = not library.is_contiguous(x) and getattr(x.dtype, "isnative", True)
-    if is_spare and call.out is None and call.dtype is None and not _gradients.are_wanted(x):
+    is_spare = is_spare and not (_gradients.are_wanted(x) or library.is_traced(x))
+    if is_spare and call.out is None and call.dtype is None:
         return call._replace(inputs=[row], out=row)
     return call._replace(inputs=[row])
 
@@ -44,4 +45,6 @@ def report(call: Call, result: Any) -> None:
     _float_errors.report("cumsum", result, peaks, call.options)
 
 
-_compute.RULES[_core.Scan] = _compute.Rules(prepare, backward, report, redirect=redirect)
+_compute.RULES[_core.Scan] = _compute.Rules(
+    prepare, backward, report, lambda _, x: x, redirect=redirect
+)

@@ -7,6 +7,7 @@ import math
 from typing import Any
 
 from . import _core, _skipping, _terms, _xarray
+from ._gradients import is_complex
 from ._options import Axes, Method
 from ._reductions import STATISTICS, Rows, Statistic
 
@@ -313,12 +314,12 @@ def _sum_backward(rows: Rows, gradient: Any) -> Any:
 
 
 def _nansum_backward(rows: Rows, gradient: Any) -> Any:
-    return rows.for_each_term(gradient).masked_fill(rows.terms.isnan(), 0)
+    return rows.library.masked(rows.for_each_term(gradient), rows.terms != rows.terms, 0)
 
 
 def _asum_backward(rows: Rows, gradient: Any) -> Any:
-    x = rows.terms
-    signs = x.real.sign() + 1j * x.imag.sign() if x.is_complex() else x.sign()
+    x, sign = rows.terms, rows.library.functions().sign
+    signs = sign(x.real) + 1j * sign(x.imag) if is_complex(x) else sign(x)
     return rows.for_each_term(gradient.real) * signs
 
 
@@ -327,13 +328,13 @@ def _mean_backward(rows: Rows, gradient: Any) -> Any:
 
 
 def _nanmean_backward(rows: Rows, gradient: Any) -> Any:
-    counts = rows.reduce("sum", (~rows.terms.isnan()).double())
-    return _nansum_backward(rows, gradient / counts.reshape(gradient.shape).clamp(min=1))
+    counts = rows.reduce("sum", rows.library.cast(rows.terms == rows.terms, "float64"))
+    return _nansum_backward(rows, gradient / counts.reshape(gradient.shape).clip(min=1))
 
 
 def _half_slope_of_variance(rows: Rows) -> Any:
     # A mean in the terms' own type could be off by as much as they differ.
-    x = rows.terms.cdouble() if rows.terms.is_complex() else rows.terms.double()
+    x = rows.library.cast(rows.terms, "complex128" if is_complex(rows.terms) else "float64")
     divisor = rows.length - rows.ddof if rows.length > rows.ddof else math.nan
     return (x - rows.for_each_term(rows.reduce("mean", x))) / divisor
 
@@ -344,7 +345,7 @@ def _variance_backward(rows: Rows, gradient: Any) -> Any:
 
 def _root_backward(rows: Rows, gradient: Any, half_slope: Any) -> Any:
     root = rows.result.real
-    divisor = rows.for_each_term(root.masked_fill(root == 0, 1))
+    divisor = rows.for_each_term(rows.library.masked(root, root == 0, 1))
     return rows.for_each_term(gradient.real) * (half_slope / divisor)
 
 

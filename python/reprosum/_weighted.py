@@ -298,7 +298,7 @@ def _edges_of(
         )
     ):
         edges, _ = _terms.opened(library, bins.compute() if is_dask(bins) else bins)
-        if edges.ndim != 1 or len(edges) == 0:
+        if edges.ndim != 1 or edges.shape[0] == 0:
             raise ValueError(
                 f"reprosum: the edges must be a line, not of the shape {tuple(edges.shape)}"
             )
@@ -311,6 +311,8 @@ def _edges_of(
     if not isinstance(x, np.ndarray):
         if is_dask(x) and limits is None:
             raise ValueError("reprosum: a lazy histogram needs a range, or the bins' edges")
+        if limits is None:
+            library.check_has_values(x, "a histogram with no range or edges")
         ends = [x.min().item(), x.max().item()] if limits is None and math.prod(x.shape) else []
         x = np.array(ends, type_name(x.dtype).replace("bfloat16", "float32"))
     x = _host.as_array(x)

@@ -2,60 +2,118 @@
 
 The first argument is a process group, or None for the default one. Every rank of it makes the same
 call, which waits. If one rank's arguments are bad, it raises its own error, the others raise
-RankError, and no accumulator changes. The options are those of the package's own functions.
+RankError, and nothing changes. The options are those of the package's own functions.
 """
 
-import contextlib
-from collections.abc import Sequence
+from collections.abc import Iterable
 from typing import Any
 
 import torch
-import torch.distributed as dist
 
-from . import _core, _shares
+from . import _shares, _statistics, _torch_ranks
+from ._accumulator import Accumulator
 from ._calls import public
 from ._core import RankError
-from ._libraries import Foreign, library_of
+from ._gradient_sums import GradientSums
+from ._options import Method, options_of
 from ._shares import Fields
+from ._torch_ranks import Exchange, check_is_dense, ranks_of, real_line
 
-__all__ = ["RankError", "allreduce", "dot", "dotc", "sum", "vdot"]
-
-
-def _device_of_messages(group: Any, arrays: Sequence[Any]) -> Any:
-    """The current GPU is the last resort: unless it was set, it is the first one on every rank."""
-    back_end = str(dist.get_backend_config(group))
-    if "cpu:" in back_end:
-        return torch.device("cpu")
-    kind = back_end.partition(":")[0]
-    for x in arrays:
-        # A rank whose arguments are bad still has to take part.
-        with contextlib.suppress(TypeError):
-            if isinstance(library := library_of(x), Foreign) and library.is_on_gpu:
-                return torch.device(kind, library.device_number)
-    return (group or dist.group.WORLD).bound_device_id or torch.device(kind)
-
-
-def _ranks_of(group: Any, arrays: Sequence[Any] = ()) -> _core.IntegerRanks:
-    rank = dist.get_rank(group)
-    if rank < 0:
-        raise ValueError("reprosum: this process is not in the group")
-    device = _device_of_messages(group, arrays)
-
-    def allreduce_words(is_sum: bool, address: int, count: int) -> None:
-        words = torch.frombuffer(_shares.memory_at(address, 8 * count), dtype=torch.int64)
-        copy = words.to(device, copy=True)
-        dist.all_reduce(copy, dist.ReduceOp.SUM if is_sum else dist.ReduceOp.MAX, group)
-        words.copy_(copy)
-
-    return _core.IntegerRanks(rank, dist.get_world_size(group), allreduce_words)
+__all__ = [
+    "RankError",
+    "allreduce",
+    "allreduce_array",
+    "dot",
+    "dotc",
+    "sum",
+    "sum_gradients",
+    "vdot",
+]
 
 
 @public
 def allreduce(group: Any, fields: Fields, /) -> None:
     """An accumulator, or each of several, becomes the merge of those of all ranks."""
-    _ranks_of(group).merge_accumulators(lambda: (_shares.states_of(fields), None))
+    ranks_of(group).merge_accumulators(lambda: (_shares.states_of(fields), None))
 
 
-_totals = _shares.Totals(_ranks_of)
+_totals = _shares.Totals(ranks_of)
 sum, dot, vdot = _totals.sum, _totals.dot, _totals.vdot
 dotc = vdot
+
+
+@public
+def allreduce_array(
+    group: Any,
+    x: Any,
+    /,
+    *,
+    method: Method | None = None,
+    bins: Any = None,
+    folds: int | None = None,
+) -> Any:
+    """The element-wise sum of all ranks' tensors, rounded once, as a new tensor."""
+
+    def summed(rows: Any) -> Any:
+        return _statistics.sum(rows, 0, method=method, bins=bins, folds=folds)
+
+    def prepare() -> tuple[Any, Any]:
+        check_is_dense(x, "the input of allreduce_array")
+        _shares.check_no_gradients(x)
+        line = real_line(x)
+        # A type that the method cannot take is refused now, while all ranks can still be told.
+        summed(line.new_zeros(1, 1))
+        return line, x.new_empty(x.shape)
+
+    exchange = Exchange(group, [x])
+    line, result = exchange.together(prepare)
+    exchange.agree(
+        {
+            "the shape": tuple(x.shape),
+            "the type": x.dtype,
+            "the kind of device": x.device.type,
+            "the method": options_of(method, bins, folds).method,
+        }
+    )
+    for start in range(0, len(line), _torch_ranks.BLOCK):
+        block = slice(start, start + _torch_ranks.BLOCK)
+        real_line(result)[block] = exchange.sum_of_rows(line[None, block], summed)
+    return result
+
+
+def sum_gradients(group: Any, losses: Iterable[Any], parameters: Iterable[Any], /) -> float:
+    """Sets each parameter's `grad` to the true sum of the gradients of all ranks' losses.
+
+    `losses` has one for each of this rank's micro-batches, which may be none. A generator keeps
+    only one's activations at a time. A parameter that no loss has used gets None. Returns the sum
+    of all losses.
+    """
+    given = [parameters] if isinstance(parameters, torch.Tensor) else list(parameters)
+    total = Accumulator()
+
+    def add_own() -> GradientSums:
+        for it in given:
+            if not isinstance(it, torch.Tensor) or it.requires_grad:
+                check_is_dense(it, "a parameter")
+        trained = list(dict.fromkeys(it for it in given if it.requires_grad))
+        if not trained:
+            raise ValueError(
+                "reprosum: no parameter requires a gradient; an iterator of them serves one call"
+            )
+        sums = GradientSums(trained)
+        for loss in losses:
+            check_is_dense(loss, "a loss")
+            sums.add(torch.autograd.grad(loss, trained, allow_unused=True))
+            total.add(loss.detach())
+        return sums
+
+    exchange = Exchange(group, given)
+    sums = exchange.together(add_own)
+    exchange.agree({"the parameters' shapes, types or kinds of device": sums.layout()})
+    for parameter, gradient in zip(sums.parameters, sums.take_totals(exchange)):
+        # Fused optimisers want a gradient that is laid out as its parameter is.
+        is_laid_out = gradient is None or parameter.is_contiguous()
+        parameter.grad = gradient if is_laid_out else torch.empty_like(parameter).copy_(gradient)
+    if exchange.ranks is not None:
+        exchange.ranks.merge_accumulators(lambda: (_shares.states_of(total), None))
+    return float(total.value())

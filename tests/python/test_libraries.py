@@ -161,13 +161,12 @@ def test_gradients(tensors, dtype, rng):
         assert tensors.module.autograd.gradgradcheck(function, (x, y))
 
 
-def test_torch_refuses_wrapping_subclasses():
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_torch_refuses_masked_tensors():
     torch = Library("torch-cpu").module
-    from torch.testing._internal.two_tensor import TwoTensor
-
     x = torch.ones(4)
-    with pytest.raises(TypeError, match="wrapping"):
-        reprosum.sum(TwoTensor(x, x)[1:])
+    with pytest.raises(TypeError, match="masked"):
+        reprosum.sum(torch.masked.masked_tensor(x, x > 0))
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")

@@ -7,10 +7,11 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from conftest import need, skip_unless_required
+from conftest import Library, need, skip_unless_required
 
 HERE = Path(__file__).resolve().parent
 PROGRAM = [sys.executable, "-B", HERE / "on_ranks.py"]
+ON_LOOPBACK = os.environ | {"GLOO_SOCKET_IFNAME": "lo", "NCCL_SOCKET_IFNAME": "lo"}
 
 
 @pytest.mark.parametrize("ranks", [1, 2, 3, 5, 8])
@@ -27,9 +28,8 @@ def test_mpi4py(ranks):
 def test_torch_distributed(back_end, ranks, tmp_path):
     if not need("torch").cuda.is_available() and back_end == "nccl":
         skip_unless_required("cuda", "PyTorch has no GPU")
-    environment = os.environ | {"GLOO_SOCKET_IFNAME": "lo", "NCCL_SOCKET_IFNAME": "lo"}
     commands = [[*PROGRAM, back_end, str(i), str(ranks), tmp_path / "store"] for i in range(ranks)]
-    started = [subprocess.Popen(command, env=environment) for command in commands]
+    started = [subprocess.Popen(command, env=ON_LOOPBACK) for command in commands]
     try:
         assert [it.wait(300) for it in started] == [0] * ranks
     finally:
@@ -37,17 +37,25 @@ def test_torch_distributed(back_end, ranks, tmp_path):
             it.kill()
 
 
+@pytest.mark.parametrize("route", ["gloo-cpu", "gloo-cuda", "nccl-cuda"])
+def test_sums_of_tensors_and_of_gradients(route, tmp_path):
+    back_end, device = route.split("-")
+    Library(f"torch-{device}")
+    command = [*PROGRAM[:2], HERE / "on_tensor_ranks.py", back_end, device, tmp_path]
+    subprocess.run(command, env=ON_LOOPBACK, check=True, timeout=300)
+
+
 def test_messages_over_nccl_go_through_the_gpu_of_the_input(monkeypatch):
     """Stand-ins take the place of a second GPU, which few test machines have."""
     torch = need("torch")
-    engine = need("reprosum.distributed")
+    engine = need("reprosum._torch_ranks")
     monkeypatch.setattr(engine.dist, "get_backend_config", lambda group: "cuda:nccl")
 
     class OnThirdGpu(torch.Tensor):
         device, is_cuda = torch.device("cuda", 2), True
 
     x, group = torch.ones(1).as_subclass(OnThirdGpu), SimpleNamespace(bound_device_id=None)
-    assert engine._device_of_messages(group, [[1.0], x]) == x.device
-    assert engine._device_of_messages(group, [torch.ones(1, device="meta")]).index is None
+    assert engine.device_of_messages(group, [[1.0], x]) == x.device
+    assert engine.device_of_messages(group, [torch.ones(1, device="meta")]).index is None
     group.bound_device_id = torch.device("cuda", 1)
-    assert engine._device_of_messages(group, [torch.ones(1)]) == group.bound_device_id
+    assert engine.device_of_messages(group, [torch.ones(1)]) == group.bound_device_id

@@ -118,7 +118,7 @@ def aggregate(request: Request) -> Any:
 
 
 def _request_of(call: Call) -> Request:
-    operation, inputs, options, dtype, out = call
+    operation, inputs, options, dtype, out, _ = call
     x = inputs[0]
     if isinstance(operation, _core.Scan):
         return _skipping.scan_request(x, operation, False, None, dtype, out, options)

@@ -98,11 +98,55 @@ class NumPy:
     def transposed(self, x: Any, order: Sequence[int]) -> Any:
         return x.transpose(tuple(order))
 
+    def moved(self, x: Any, axis: int, to: int) -> Any:
+        return self.functions().moveaxis(x, axis, to)
+
+    def repeated(self, x: Any, shape: Sequence[int]) -> Any:
+        return self.functions().broadcast_to(x, shape)
+
+    def concatenated(self, arrays: Sequence[Any], axis: int) -> Any:
+        return self.functions().concatenate(arrays, axis)
+
     def assign(self, out: Any, x: Any) -> None:
         out[...] = x
 
+    def masked(self, x: Any, mask: Any, value: float) -> Any:
+        """With that value where the mask is true."""
+        return self.functions().where(mask, value, x)
+
+    def take(self, x: Any, indices: Any, axis: int) -> Any:
+        return x.take(indices, axis)
+
+    def arange(self, count: int) -> Any:
+        return self.functions().arange(count)
+
+    def map(self, function: Callable[..., Any], arrays: Sequence[Any]) -> Any:
+        """Over the first axis of the arrays, of which some may be None."""
+        count = len(arrays[0])
+        entries = zip(*([None] * count if it is None else it for it in arrays))
+        return self.functions().stack([function(*entry) for entry in entries])
+
+    def unless(self, has_failed: Any, error: Exception, result: Any) -> Any:
+        """The result, unless that boolean of the library's is true."""
+        if has_failed:
+            raise error
+        return result
+
+    def is_traced(self, *arrays: Any) -> bool:
+        """Whether the library has to see a call on them, which then goes to `record`."""
+        return False
+
+    def record(self, step: Any) -> Any:
+        """The result of a prepared Call or Request that has no `out`."""
+        raise NotImplementedError
+
+    def check_has_values(self, x: Any, what: str) -> None:
+        """That Python may read numbers from the array. `what` needs them."""
+
     def largest(self, integers: Any) -> int:
-        return int(integers.max())
+        largest = integers.max()
+        self.check_has_values(largest, "a call by keys with no num_groups")
+        return int(largest)
 
     def is_contiguous(self, x: Any) -> bool:
         return bool(x.flags.c_contiguous)
@@ -172,7 +216,8 @@ class Foreign(NumPy):
         if library_name(x) != self.name or x.device != self.device:
             raise ValueError(
                 f"reprosum: the arrays must be of one library and on one device, and one is a "
-                f"{type(x).__name__} on {x.device} while another is on {self.device}"
+                f"{type(x).__name__} on {getattr(x, 'device', None)} while another is on "
+                f"{self.device}"
             )
 
     def start(self, work: Work, arrays: Sequence[Any], place: _core.Place, ready_in: int) -> object:

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from typing import Any, cast
 
-from .. import _core, _torch_tracers
+from .. import _core, _torch_state
+from .._host import refuse_traced
 from .._options import Options
 from .base import NO_SYNCHRONISATION, Foreign, Work
 
@@ -23,7 +24,7 @@ def _enable_usual_calls(torch: Any) -> None:
     tensor = torch.Tensor
     _core.use_torch(
         types=[tensor, torch.nn.Parameter],
-        usual_state=_torch_tracers.state_with_no_tracer(torch),
+        usual_state=_torch_state.usual_state(torch),
         # These say that the memory does not hold the values.
         is_unusual=[
             tensor.is_conj,
@@ -61,23 +62,31 @@ class Torch(Foreign):
 
     def check(self, x: Any) -> None:
         super().check(x)
-        _torch_tracers.check_is_not_traced(x)
-        is_wrapper = type(x).__torch_dispatch__ is not self.torch.Tensor.__torch_dispatch__
-        if x.layout != self.torch.strided or x.is_nested or is_wrapper:
-            raise TypeError(
-                "reprosum: sparse, nested, masked, fake and wrapping tensors must be made dense "
-                "and plain first"
-            )
+        is_masked = isinstance(x, self.torch.masked.MaskedTensor)
+        if x.layout != self.torch.strided or x.is_nested or is_masked:
+            raise TypeError("reprosum: sparse, nested and masked tensors must be made dense first")
+
+    def is_traced(self, *arrays: Any) -> bool:
+        # A dispatch mode may only watch, but then it must see the call too.
+        return bool(self.torch._C._len_torch_dispatch_stack()) or not all(
+            _torch_state.is_plain(it) for it in arrays if isinstance(it, self.torch.Tensor)
+        )
+
+    def record(self, step: Any) -> Any:
+        from .. import torch_operators
+
+        return torch_operators._record(step)
+
+    def check_has_values(self, x: Any, what: str) -> None:
+        if _torch_state.is_recording() or isinstance(x, self.torch._subclasses.FakeTensor):
+            refuse_traced(what)
 
     def adopt(self, x: Any) -> Any:
         x = super().adopt(x)
         return with_storage(x).resolve_conj().resolve_neg()
 
     def from_host(self, x: Any) -> Any:
-        tensor = self.torch.as_tensor(x, device=self.device)
-        self.check(tensor)
-        _torch_tracers.mark_written(tensor)
-        return tensor
+        return self.torch.as_tensor(x, device=self.device)
 
     def with_threads(self, options: Options) -> Options:
         if options.threads or self.is_on_gpu:
@@ -85,16 +94,12 @@ class Torch(Foreign):
         return options._replace(threads=self.torch.get_num_threads())
 
     def run(self, work: Work, arrays: Sequence[Any], options: Options) -> Any:
-        # A dispatch mode may have made the output, or a copy of an input, something else.
-        if self.torch._C._len_torch_dispatch_stack():
-            for x in arrays:
-                self.check(x)
-        out = super().run(work, arrays, self.with_threads(options))
-        _torch_tracers.mark_written(out)
-        return out
+        return super().run(work, arrays, self.with_threads(options))
 
     def read(self, work: Work, arrays: Sequence[Any], options: Options) -> None:
-        super().run(work, arrays, self.with_threads(options))
+        if not all(map(_torch_state.is_plain, arrays)):
+            refuse_traced("a result on the host")
+        self.run(work, arrays, options)
 
     def start(self, work: Work, arrays: Sequence[Any], place: _core.Place, ready_in: int) -> object:
         exported = [self.export(x) for x in arrays]
@@ -122,6 +127,28 @@ class Torch(Foreign):
 
     def transposed(self, x: Any, order: Sequence[int]) -> Any:
         return x.permute(tuple(order))
+
+    # PyTorch's vmap lacks rules for NumPy's names of these three.
+    def moved(self, x: Any, axis: int, to: int) -> Any:
+        return x.movedim(axis, to)
+
+    def repeated(self, x: Any, shape: Sequence[int]) -> Any:
+        return x.expand(shape)
+
+    def concatenated(self, arrays: Sequence[Any], axis: int) -> Any:
+        return self.torch.cat(arrays, axis)
+
+    def assign(self, out: Any, x: Any) -> None:
+        out.copy_(x)
+
+    def masked(self, x: Any, mask: Any, value: float) -> Any:
+        return x.masked_fill(mask, value)
+
+    def take(self, x: Any, indices: Any, axis: int) -> Any:
+        return x.index_select(axis, indices)
+
+    def arange(self, count: int) -> Any:
+        return self.torch.arange(count, device=self.device)
 
     def largest(self, integers: Any) -> int:
         # PyTorch has no maximum of wide unsigned integers.
