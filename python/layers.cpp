@@ -2,6 +2,7 @@
 #include <cstring>
 
 #include "layer_tensors.hpp"
+#include "torch_allocator.hpp"
 
 namespace reprosum::python {
 namespace layer_tensors {
@@ -13,6 +14,8 @@ using any = nb::handle;
 template <class Work>
 void run(const tensor& out, i64 elements, const Work& work) {
   const runtime::place at = place_of(out);
+  std::optional<torch_allocator> temporaries;
+  if (at.device >= 0) temporaries.emplace(at);
   std::optional<nb::gil_scoped_release> release;
   if (at.device >= 0 || elements > 4096) release.emplace();
   work(at);

@@ -1,5 +1,5 @@
 // The row kernels on the CPU. One thread does a row, and keeps its items between the passes.
-#include <memory>
+#include <vector>
 
 #include "cpu_blocks.hpp"
 #include "rows.hpp"
@@ -8,6 +8,13 @@ namespace reprosum::layers::cpu {
 namespace {
 
 static_assert(block_size <= fixed_point::most_counts);
+
+// The second pass runs on to the end of a vector, as single terms would take most of a short row's
+// time.
+template <class Integer>
+REPROSUM_FUNCTION Integer padded(Integer count) {
+  return (count + 15) & ~Integer{15};
+}
 
 // The passes take the row by value, so that the compiler knows that no store changes it.
 template <class Row>
@@ -43,12 +50,13 @@ struct row_loop {
     u64 first = 0;
     u64 second = 0;
     REPROSUM_INDEPENDENT
-    for (int i = 0; i < count; ++i) {
+    for (int i = 0, end = padded(count); i < end; ++i) {
       item it = item_at(items, i);
       const two<u64> counts = row.count(it);
-      keep(items, i, it);
-      first += counts.first;
-      second += counts.second;
+      if constexpr (Row::count_changes_item) keep(items, i, it);
+      const auto is_shown = static_cast<u64>(i64{(i - count) >> 31});
+      first += counts.first & is_shown;
+      second += counts.second & is_shown;
     }
     totals.first += static_cast<i64>(first);
     totals.second += static_cast<i64>(second);
@@ -66,7 +74,7 @@ struct row_loop {
                                     blocks& view, float* scratch) {
     Row row(call, index, columns);
     const auto items_from = [&](i64 column) REPROSUM_LAMBDA {
-      return two<float*>{scratch + column, scratch + (Row::kept - 1) * columns + column};
+      return two<float*>{scratch + column, scratch + (Row::kept - 1) * padded(columns) + column};
     };
     const auto block_from = [](i64 column, i64 end) REPROSUM_LAMBDA {
       return static_cast<int>(clamped<i64>(end - column, 0, block_size));
@@ -108,10 +116,9 @@ void transform_rows(const on_cpu& where, const row_call& call, const layout& all
     const auto loop = compiled<row_loop<Row>>::for_set(where.instruction_set());
     share(where, all.rows, all.columns(), [&](task_queue& tasks) {
       blocks view(all, where.instruction_set());
-      const std::unique_ptr<float[]> scratch(
-          new float[static_cast<std::size_t>(Row::kept * all.columns())]);
+      std::vector<float> scratch(static_cast<std::size_t>(Row::kept * padded(all.columns())));
       tasks.for_each([&](u64 row) {
-        loop(own_call, static_cast<i64>(row), all.columns(), view, scratch.get());
+        loop(own_call, static_cast<i64>(row), all.columns(), view, scratch.data());
       });
     });
   });

@@ -29,6 +29,7 @@ using item = two<float>;
 class whole_row {
  public:
   static constexpr int late_inputs = 0;
+  static constexpr bool count_changes_item = false;
 
   REPROSUM_FUNCTION explicit whole_row(i64 columns) : visible_(columns) {}
   [[nodiscard]] REPROSUM_FUNCTION i64 visible() const { return visible_; }
@@ -46,6 +47,7 @@ class softmax_row : public whole_row {
   static constexpr int early_inputs = 2;
   static constexpr int kept = 1;
   static constexpr int sums = 1;
+  static constexpr bool count_changes_item = true;
 
   REPROSUM_FUNCTION softmax_row(const call& it, i64 row, i64 columns)
       : whole_row(columns),

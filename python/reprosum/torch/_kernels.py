@@ -10,7 +10,10 @@ import torch
 from torch import Tensor
 
 from .. import _core
+from .._libraries.torch_tensors import _enable_usual_calls
 
+# That also lends PyTorch's allocator to the temporaries of products and sums.
+_enable_usual_calls(torch)
 _core.layer_use_torch(
     tensor_type=Tensor,
     to_dlpack=torch._C._to_dlpack,
