@@ -329,6 +329,20 @@ nb::object sum_parts(bool by_key, any x, any indices, any num_groups, any check,
                  {x, indices, dtype, nb::none(), options_of(method, bins, folds, threads)});
 }
 
+// The short way for the kernels of PyTorch's operators. None if the call is not a usual one.
+template <class Operation>
+nb::object usual_result(const Operation& operation, const nb::list& inputs, any dtype,
+                        reprosum_method method, int threads) {
+  if (!torch_library::is_in_usual_state()) return nb::none();
+  const nb::object x = inputs[0];
+  const nb::object y = inputs[inputs.size() > 1 ? 1 : 0];
+  nb::object bias = nb::none();
+  if (inputs.size() > 2) bias = inputs[2];
+  const nb::object result =
+      usual_call<torch_library>(operation, {x, y, dtype, nb::none(), {method, threads}, bias});
+  return result.is_valid() ? result : nb::none();
+}
+
 // None may be any argument.
 template <class... Arguments>
 void define(nb::module_& module, const char* name, nb::object (*function)(Arguments...)) {
@@ -361,6 +375,11 @@ void bind_calls(nb::module_& module) {
   define(module, "dot", dot_product);
   define(module, "matmul", matrix_product);
   define(module, "sum_parts", sum_parts);
+  module.def("usual_result", usual_result<reduction>);
+  module.def("usual_result", usual_result<matmul>);
+  module.def("usual_result", usual_result<scan>);
+  module.def("usual_result", usual_result<dot>);
+  module.def("usual_result", usual_result<indexed_sum>);
   module.def("use_torch", use_torch);
   module.def("call_with_torch_allocator", [](const runtime::place& at, const nb::callable& work) {
     const torch_allocator temporaries(at);

@@ -6,6 +6,7 @@ library's own means, so that its gradient is an exact sum over the batch.
 
 import math
 from collections.abc import Sequence
+from types import SimpleNamespace
 from typing import Any
 
 from . import _aggregation, _compute, _core, _products, _reductions
@@ -30,7 +31,8 @@ def batched(operator: Operator, arrays: Sequence[Any], axes: Sequence[int | None
     if isinstance(step, Request):
         is_joined = step.columns is None and step.grouping.kind != "bins"
         if is_joined and all(it is None for it in axes[3:]):
-            return _aggregation.compute(_of_request(operator.step([*led[:3], *arrays[3:]]), size))
+            grouping = step.grouping._replace(indices=arrays[4], bounds=arrays[5])
+            return _aggregation.compute(_of_request(step._replace(grouping=grouping), size))
     elif isinstance(step.operation, _core.Reduction | _core.Scan):
         return _compute.apply(step._replace(operation=_along_next_axes(step)))
     elif isinstance(step.operation, _core.Matmul):
@@ -40,9 +42,17 @@ def batched(operator: Operator, arrays: Sequence[Any], axes: Sequence[int | None
             return _of_dot(step, size)
     elif is_exact(step.options.method) and axes[1] is None:
         return _aggregation.compute(_of_parts(step, arrays[1]))
+    if size == 0:
+        shape, dtype = operator.outline([_entry_of(it) for it in led])
+        return library.adopt(library.full((0, *shape), dtype, 0))
     return library.map(
         lambda *entry: _computed(operator.step(entry)), [_repeated(it, size) for it in led]
     )
+
+
+def _entry_of(x: Any) -> Any:
+    """Its shape alone, since the batch may be empty."""
+    return None if x is None else SimpleNamespace(shape=x.shape[1:], ndim=x.ndim - 1)
 
 
 def _computed(step: Step) -> Any:
@@ -107,7 +117,7 @@ def _of_matmul(call: Call, size: int) -> Any:
 def _of_dot(call: Call, size: int) -> Any:
     """An exact dot product of real numbers has the bits of the matrix product."""
     x, y = call.inputs
-    first = [it[0] for it in call.inputs]
+    first = [_entry_of(it) for it in call.inputs]
     shape = _compute.shape_of(call.operation, *first)
     rows, depth, columns = _products.matrix_shape(*first)
     if call.operation.conjugates:

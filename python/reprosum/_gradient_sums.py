@@ -3,7 +3,7 @@
 An accumulator for each element would take hundreds of bytes. Here an element's sum is an expansion,
 as in Shewchuk's "Adaptive precision floating-point arithmetic": a few doubles whose true sum it is.
 The first is the sum rounded, the next is the remainder rounded, and so on. One holds the sum of
-floats that lie within 2^29 of each other, and no sum of floats needs more than six.
+floats that lie within about 2^28 of each other, and no sum of floats needs more than six.
 """
 
 import sys
@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 
 import torch
 
-from . import _statistics, _torch_ranks
-from ._torch_ranks import Exchange, real_line
+from . import _statistics
+from ._torch_ranks import BLOCKS, Exchange, real_line
 
 
 class Piece(NamedTuple):
@@ -93,12 +93,13 @@ def _buckets_of(parameters: Sequence[Any]) -> Iterator[Bucket]:
     for i, parameter in enumerate(parameters):
         kind = parameter.dtype.to_real(), parameter.device
         start, length = 0, parameter.numel() * (1 + parameter.is_complex())
+        most = BLOCKS[parameter.device.type]
         while start < length:
-            is_full = bucket is not None and bucket.length == _torch_ranks.BLOCK
+            is_full = bucket is not None and bucket.length == most
             if bucket is None or is_full or (bucket.dtype, bucket.device) != kind:
                 bucket = Bucket(*kind)
                 yield bucket
-            stop = min(length, start + _torch_ranks.BLOCK - bucket.length)
+            stop = min(length, start + most - bucket.length)
             bucket.pieces.append(Piece(i, start, stop))
             bucket.length += stop - start
             start = stop

@@ -14,8 +14,9 @@ from ._options import check_floating, type_name
 
 Result = TypeVar("Result")
 
-# The elements that travel at a time, which bounds the memory of the messages.
-BLOCK = 1 << 22
+# The elements that are summed and sent at a time, which bounds the temporaries. On the CPU larger
+# ones would come as fresh pages each time, and take longer than the sums.
+BLOCKS = {"cpu": 1 << 18, "cuda": 1 << 22}
 
 
 def device_of_messages(group: Any, arrays: Sequence[Any]) -> Any:

@@ -48,6 +48,15 @@ def is_transforming() -> bool:
     return bool(functorch.peek_interpreter_stack().key() != functorch.TransformType.Functionalize)
 
 
+def is_batched(x: Any) -> bool:
+    functorch = sys.modules["torch"]._C._functorch
+    while functorch.is_functorch_wrapped_tensor(x):
+        if functorch.is_batchedtensor(x):
+            return True
+        x = functorch.get_unwrapped(x)
+    return False
+
+
 def has_tangent(x: Any) -> bool:
     return sys.modules["torch"].autograd.forward_ad.unpack_dual(x).tangent is not None
 

@@ -10,14 +10,14 @@ from typing import Any
 
 import torch
 
-from . import _shares, _statistics, _torch_ranks
+from . import _shares, _statistics
 from ._accumulator import Accumulator
 from ._calls import public
 from ._core import RankError
 from ._gradient_sums import GradientSums
 from ._options import Method, options_of
 from ._shares import Fields
-from ._torch_ranks import Exchange, check_is_dense, ranks_of, real_line
+from ._torch_ranks import BLOCKS, Exchange, check_is_dense, ranks_of, real_line
 
 __all__ = [
     "RankError",
@@ -75,8 +75,9 @@ def allreduce_array(
             "the method": options_of(method, bins, folds).method,
         }
     )
-    for start in range(0, len(line), _torch_ranks.BLOCK):
-        block = slice(start, start + _torch_ranks.BLOCK)
+    most = BLOCKS[x.device.type]
+    for start in range(0, len(line), most):
+        block = slice(start, start + most)
         real_line(result)[block] = exchange.sum_of_rows(line[None, block], summed)
     return result
 

@@ -8,8 +8,9 @@ from typing import Any
 
 import torch
 
-from . import _batching, _gradients, _torch_state
+from . import _batching, _core, _gradients, _torch_state
 from ._calls import public
+from ._compute import Call
 from ._libraries import library_of
 from ._libraries.torch_tensors import with_storage
 from ._operators import SIGNATURES, Operator, Step, operator_of
@@ -82,6 +83,16 @@ class _Derivatives(torch.autograd.Function):  # type: ignore[misc]
         return _batching.batched(operator, arrays, axes[1:]), 0
 
 
+@public
+def _result(operator: Operator, arrays: Sequence[Any]) -> Any:
+    library, step = library_of(*arrays), operator.step(arrays)
+    if isinstance(step, Call):
+        result = _core.usual_result(step.operation, list(step.inputs), step.dtype, *step.options)
+        if result is not None:
+            return result
+    return operator.result([it if it is None else library.adopt(it) for it in arrays]).contiguous()
+
+
 def _has_derivative(arrays: Sequence[Any]) -> bool:
     tensors = [it for it in arrays if it is not None]
     return _gradients.are_wanted(*tensors) or any(map(_torch_state.has_tangent, tensors))
@@ -93,13 +104,9 @@ def _register(name: str, of_arrays: str, of_settings: str) -> None:
     def parted(arguments: Sequence[Any]) -> tuple[Operator, Sequence[Any]]:
         return Operator(name, tuple(arguments[count:])), arguments[:count]
 
-    @public
     def compute(*arguments: Any) -> Any:
-        operator, arrays = parted(arguments)
-        library = library_of(*arrays)
         with torch.no_grad():
-            own = [it if it is None else library.adopt(it) for it in arrays]
-            return operator.result(own).contiguous()
+            return _result(*parted(arguments))
 
     def outline(*arguments: Any) -> Any:
         operator, arrays = parted(arguments)

@@ -157,7 +157,7 @@ def check_errors(rank, size):
 def run(rank, size, has_group):
     torch.set_num_threads(1)
     # So that short tensors take several blocks, and share them.
-    _torch_ranks.BLOCK = 37
+    _torch_ranks.BLOCKS[DEVICE] = 37
     alone = trained(0, 1)
     if has_group:
         dist.init_process_group(BACK_END, f"file://{FOLDER}/{size}", rank=rank, world_size=size)

@@ -77,6 +77,7 @@ PAGES = {
     "docs/frames.md": ["narwhals"],
     "docs/labels.md": ["dask.array"],
     "docs/python.md": [],
+    "docs/ranks.md": ["torch"],
     "docs/walkthrough.md": ["narwhals"],
 }
 

@@ -189,7 +189,7 @@ def test_what_needs_the_host_is_never_recorded_as_a_constant(tensors):
     for trace, calls in [
         (lambda call: make_fx(call)(x), to_the_host + shaped_by_values),
         (lambda call: torch.jit.trace(call, x), to_the_host + shaped_by_values),
-        (lambda call: torch.func.vmap(call)(x[None]), to_the_host),
+        (lambda call: torch.func.vmap(call)(x[None]), to_the_host + shaped_by_values),
         (lambda call: torch.func.jvp(call, (x,), (x,)), to_the_host),
     ]:
         for call in calls:
@@ -202,6 +202,12 @@ def test_vmap_has_the_bits_of_each_entrys_own_call(tensors, axes, rng):
     given = arguments(rng, batch=(2,))
     found = tensors.module.func.vmap(EVERYTHING, axes)(*map(tensors.put, for_vmap(given, axes)))
     check(tensors, found, entry_by_entry(EVERYTHING, given, axes))
+
+
+def test_vmap_of_no_entries(tensors, rng):
+    given = arguments(rng, batch=(1,))
+    found = tensors.module.func.vmap(EVERYTHING)(*(tensors.put(it[:0]) for it in given))
+    check(tensors, found, [it[:0] for it in entry_by_entry(EVERYTHING, given, (0, 0, 0))])
 
 
 def test_vmap_of_a_bias_alone_and_of_scalar_factors(tensors, rng):

@@ -78,7 +78,8 @@ class Torch(Foreign):
         return torch_operators._record(step)
 
     def check_has_values(self, x: Any, what: str) -> None:
-        if _torch_state.is_recording() or isinstance(x, self.torch._subclasses.FakeTensor):
+        is_fake = isinstance(x, self.torch._subclasses.FakeTensor)
+        if is_fake or _torch_state.is_recording() or _torch_state.is_batched(x):
             refuse_traced(what)
 
     def adopt(self, x: Any) -> Any:
