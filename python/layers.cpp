@@ -141,6 +141,8 @@ nb::object softmax(any x, bool is_log, bool is_safe, float scale, any mask,
   open_rows(x, inputs[0]);
   open_or(mask, 0, inputs[1]);
   const bool has_bool_mask = inputs[1].type != nullptr && inputs[1].type->number == REPROSUM_BOOL;
+  if (inputs[1].type != nullptr && !has_bool_mask && !inputs[1].type->is_floating())
+    throw runtime::unsupported("a mask must be of booleans or of floats, not of integers");
   layers::softmax_call call{is_log, is_safe, has_bool_mask, scale, 0, 0};
   if (causal_offset) {
     const integers& shape = inputs[0].shape;
@@ -220,7 +222,9 @@ nb::object layer_norm_backward(any grad, any x, any mean, any rstd, any weight, 
 
 nb::object matrix_product(any a, any b, any given_bias, any dtype, bool is_chained, any given_out) {
   tensor opened[3];
-  auto& [x, y, bias] = opened;
+  tensor& x = opened[0];
+  tensor& y = opened[1];
+  tensor& bias = opened[2];
   const tensor_list inputs{opened, given_bias.is_none() ? 2 : 3};
   open(a, x);
   open(b, y);
@@ -235,7 +239,7 @@ nb::object matrix_product(any a, any b, any given_bias, any dtype, bool is_chain
 
   // The library takes factors of one type, and a bias of theirs or of the result's.
   const auto needs_wider_bias = [&] {
-    return inputs.size == 3 && bias.type != opened[0].type && bias.type != out.type;
+    return inputs.size == 3 && bias.type != x.type && bias.type != out.type;
   };
   if (x.type != y.type || (needs_wider_bias() && out.type != &float32())) {
     if (x.type != &float32()) widen(x);
@@ -247,8 +251,8 @@ nb::object matrix_product(any a, any b, any given_bias, any dtype, bool is_chain
   const bool needs_temporary =
       !given_out.is_none() && std::any_of(inputs.begin(), inputs.end(), overlaps);
   return write_to(out, needs_temporary, [&](const tensor& to) {
-    const arrays all{opened[0], opened[1], to, nullptr, inputs.size == 3 ? &opened[2] : nullptr};
-    run(to, all.x.size() + all.y.size() + to.size(), [&](const runtime::place& at) {
+    const arrays all{x, y, to, nullptr, inputs.size == 3 ? &bias : nullptr};
+    run(to, x.size() + y.size() + to.size(), [&](const runtime::place& at) {
       matmul::run(at, is_chained ? REPROSUM_CHAINED : REPROSUM_EXACT, all);
     });
   });

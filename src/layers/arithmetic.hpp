@@ -5,7 +5,7 @@
 // fusing or flushing, and the CPU runs them in the default floating-point mode.
 #pragma once
 
-#include <reprosum/core/scalar_lanes.hpp>
+#include <reprosum/core/compiler.hpp>
 
 namespace reprosum::layers {
 
@@ -15,7 +15,6 @@ using detail::i32;
 using detail::i64;
 using detail::max;
 using detail::min;
-using detail::multiply_add;
 using detail::u32;
 using detail::u64;
 
@@ -30,6 +29,12 @@ inline constexpr double shifter = 0x1.8p52;
 REPROSUM_FUNCTION float not_a_number() { return bit_cast<float>(nan_bits); }
 REPROSUM_FUNCTION double wide(float x) { return x; }
 REPROSUM_FUNCTION float narrow(double x) { return static_cast<float>(x); }
+
+// The library's own must withstand a user's options, and so keeps Clang from vectorising.
+REPROSUM_FUNCTION float multiply_add(float a, float b, float c) { return __builtin_fmaf(a, b, c); }
+REPROSUM_FUNCTION double multiply_add(double a, double b, double c) {
+  return __builtin_fma(a, b, c);
+}
 
 REPROSUM_FUNCTION float magnitude(float x) { return __builtin_fabsf(x); }
 REPROSUM_FUNCTION double magnitude(double x) { return __builtin_fabs(x); }

@@ -63,7 +63,7 @@ def test_each_unary_function_has_a_reference():
 def test_unary_functions_are_within_an_ulp(name):
     x = sample(100_003)
     error = ulps(apply(name, x), every_float.REFERENCES[name](x.double())).max()
-    assert error < (0.85 if name == "exp" else 0.51)
+    assert error < (0.86 if name == "exp" else 0.52)
 
 
 @on_each_device

@@ -196,6 +196,7 @@ def test_empty_rows_and_bad_calls():
     for error, cause, call in [
         (TypeError, "not float64", lambda: softmax(x.double())),
         (ValueError, "does not broadcast", lambda: softmax(x, mask=x.T)),
+        (TypeError, "not of integers", lambda: softmax(x, mask=x.byte())),
         (ValueError, "needs two axes", lambda: softmax(x[0], causal_offset=0)),
         (ValueError, "out has the shape", lambda: softmax(x, out=x[0])),
         (ValueError, "gradient has the shape", lambda: kernels.softmax_backward(x[0], x)),
