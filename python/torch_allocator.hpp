@@ -21,7 +21,6 @@ class torch_allocator final : public detail::gpu::lender {
   torch_allocator(const torch_allocator&) = delete;
   torch_allocator& operator=(const torch_allocator&) = delete;
 
- private:
   void* allocate(std::size_t bytes) override {
     const nb::gil_scoped_acquire held;
     return at_address(nb::cast<std::uintptr_t>(raw_allocate(bytes, stream_)));
@@ -36,6 +35,7 @@ class torch_allocator final : public detail::gpu::lender {
     }
   }
 
+ private:
   std::uintptr_t stream_;
   lender* before_;
 };
