@@ -6,7 +6,6 @@ products. So an output depends neither on padding nor on the other queries.
 
 import itertools
 import math
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import torch
@@ -47,11 +46,11 @@ def _part(x: Tensor, index: tuple[slice, ...] | None) -> Tensor:
     return x if index is None else x[index]
 
 
-def _tiles(q: Tensor, k: Tensor, is_causal: bool) -> Iterator[_Tile]:
+def _tiles(q: Tensor, k: Tensor, is_causal: bool) -> list[_Tile]:
     (samples, heads, length, _), (_, key_heads, key_length, _) = q.shape, k.shape
     if length <= _QUERIES and samples * heads * length * key_length <= _MOST_SCORES:
-        yield _WHOLE
-        return
+        return [_WHOLE]
+    tiles = []
     group = heads // key_heads
     fitting = max(1, _MOST_SCORES // (group * min(length, _QUERIES) * key_length))
     steps = max(1, fitting // key_heads), min(fitting, key_heads), _QUERIES
@@ -60,12 +59,16 @@ def _tiles(q: Tensor, k: Tensor, is_causal: bool) -> Iterator[_Tile]:
         batch, shared, rows = (slice(start, start + step) for start, step in zip(corner, steps))
         queries = batch, slice(shared.start * group, shared.stop * group), rows
         columns = slice(rows.stop if is_causal else None)
-        yield _Tile(number, rows.start, queries, (batch, shared, columns), (*queries, columns))
+        tiles.append(_Tile(number, rows.start, queries, (batch, shared, columns), (*queries, columns)))
+    return tiles
 
 
-def _matrices(x: Tensor, count: int) -> Tensor:
-    """One for each head of keys. The heads of queries that share it are stacked."""
-    return x.reshape(count, -1, x.shape[3])
+def _matrices(x: Tensor, heads: int) -> Tensor:
+    """One for each head of keys, at even steps. The heads of queries that share it are stacked."""
+    samples, own_heads, _, width = x.shape
+    if own_heads != heads:
+        x = x.reshape(samples, heads, -1, width)
+    return x if samples == 1 or heads == 1 or x.stride(0) == heads * x.stride(1) else x.contiguous()
 
 
 def _weights(
@@ -73,10 +76,11 @@ def _weights(
 ) -> tuple[Tensor, Tensor, Tensor]:
     """The matrices of the tile's queries and keys, and its weights before dropout."""
     q, k = _part(q, tile.queries), _part(k, tile.keys)
-    count = k.shape[0] * k.shape[1]
-    queries, keys = _matrices(q, count), _matrices(k, count)
+    heads = k.shape[1]
+    queries, keys = _matrices(q, heads), _matrices(k, heads)
     scores = matmul(queries, keys.mT, dtype=torch.float32, chained=options.chained)
-    by_head = scores.view(*q.shape[:3], -1)
+    is_grouped = q.shape[1] != heads
+    by_head = scores.view(*q.shape[:3], -1) if is_grouped else scores
     weights = softmax(
         by_head,
         safe=True,
@@ -86,27 +90,31 @@ def _weights(
         dtype=q.dtype,
         out=by_head if q.dtype == torch.float32 else None,
     )
-    return queries, keys, weights.view(scores.shape)
+    return queries, keys, weights.view(scores.shape) if is_grouped else weights
 
 
 def _dropped(x: Tensor, tile: _Tile, options: _Options) -> Tensor:
     if not options.dropout:
         return x
-    kept, chance = torch.empty_like(x), 1 - options.dropout
+    kept, chance = torch.empty_like(x, dtype=torch.bool), 1 - options.dropout
     with stock():
         _random.bernoulli_(kept, chance, torch.Generator().manual_seed(options.seed + tile.number))
-    return apply("addcmul", 0.0, x, kept, 1 / chance if chance else 0.0, out=kept)
+    return apply("masked_scale", x, kept, 1 / chance if chance else 0.0)
 
 
 def _attend(q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None, options: _Options) -> Tensor:
-    y = q.new_empty(*q.shape[:3], v.shape[3])
+    y = None
     for tile in _tiles(q, k, options.is_causal):
         weights = _dropped(_weights(q, k, mask, tile, options)[2], tile, options)
-        values, target = _matrices(_part(v, tile.keys), weights.shape[0]), _part(y, tile.queries)
+        part = matmul(weights, _matrices(_part(v, tile.keys), weights.shape[1]))
+        if tile is _WHOLE and q.shape[1] == k.shape[1]:
+            return part
+        shape = (*q.shape[:3], v.shape[3])
         if tile is _WHOLE:
-            matmul(weights, values, out=_matrices(y, weights.shape[0]))
-        else:
-            target.copy_(matmul(weights, values).view(target.shape))
+            return torch.ops.aten._unsafe_view.default(part, shape)
+        y = q.new_empty(shape) if y is None else y
+        target = y[tile.queries]
+        target.copy_(part.view(target.shape))
     return y
 
 
@@ -140,8 +148,8 @@ class _Attention(torch.autograd.Function):  # type: ignore[misc]
 
         for tile in _tiles(q, k, options.is_causal):
             queries, keys, weights = _weights(q, k, mask, tile, options)
-            values = _matrices(_part(v, tile.keys), len(keys))
-            of_y = _matrices(_part(grad, tile.queries), len(keys))
+            values = _matrices(_part(v, tile.keys), keys.shape[1])
+            of_y = _matrices(_part(grad, tile.queries), keys.shape[1])
             add(2, v, tile.keys, product(_dropped(weights, tile, options).mT, of_y, wide))
             of_weights = _dropped(product(of_y, values.mT, torch.float32), tile, options)
             if context.needs_input_grad[3]:

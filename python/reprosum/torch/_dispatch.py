@@ -7,11 +7,13 @@ and other exact operators never reach Python.
 
 import collections
 import functools
+import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple, TypeVar
 
 import torch
 from torch import Tensor
+from torch.autograd import forward_ad
 
 from . import _autocast, _exact
 
@@ -48,6 +50,7 @@ class _Replacement(NamedTuple):
 
 _replacements: dict[str, _Replacement] = {}
 _composites: dict[str, Function] = {}
+_shortcuts: dict[str, Function] = {}
 # A registration lasts as long as its library.
 _libraries: list[Any] = []
 
@@ -81,6 +84,19 @@ def composes(name: str) -> Callable[[SomeFunction], SomeFunction]:
     return register
 
 
+def without_gradients(name: str) -> Callable[[SomeFunction], SomeFunction]:
+    """Spares a frequent operator its second entry into Python where autograd has nothing to do.
+
+    The function returns a new tensor with the bits of the long way, or None to take that.
+    """
+
+    def register(function: SomeFunction) -> SomeFunction:
+        _shortcuts[name] = function
+        return function
+
+    return register
+
+
 def _refusal(name: str, cause: str = "") -> NotImplementedError:
     name = name if "::" in name else f"aten::{name}"
     way = "call it outside the mode, where its bits may depend on the device and the batch"
@@ -91,6 +107,7 @@ def _refusal(name: str, cause: str = "") -> NotImplementedError:
     )
 
 
+@functools.cache
 def _operator(name: str) -> Any:
     packet, _, overload = name.partition(".")
     return getattr(getattr(torch.ops.aten, packet), overload or "default")
@@ -104,18 +121,27 @@ def _tensors(values: Iterable[Any]) -> Iterator[Tensor]:
             yield from _tensors(it)
 
 
+def _is_integral(x: Any) -> bool:
+    return type(x) is int or getattr(x, "dtype", None) in (torch.int64, torch.bool)
+
+
 def _inexact_types(values: Iterable[Any]) -> set[torch.dtype]:
     """Meta tensors, and so fake ones, have no values to get wrong."""
     types = {it.dtype for it in _tensors(values) if not it.is_meta}
     return {it for it in types if it.is_floating_point or it.is_complex}
 
 
+@functools.cache
+def _tensor_places(operator: Any) -> list[int]:
+    return [i for i, it in enumerate(operator._schema.arguments[:2]) if str(it.type) == "Tensor"]
+
+
 def _call_stock(operator: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     # A number that stood for a tensor has come to Python as a number, which needs another overload.
-    if not all(isinstance(it, Tensor) for it in args[:2]):
-        kinds = (str(it.type) for it in operator._schema.arguments)
-        if any(kind == "Tensor" and isinstance(it, (int, float)) for kind, it in zip(kinds, args)):
+    for place in _tensor_places(operator):
+        if place < len(args) and isinstance(args[place], (int, float)):
             operator = operator.overloadpacket
+            break
     with stock():
         return operator(*args, **kwargs)
 
@@ -177,6 +203,8 @@ def _kernel(name: str, function: Function, replacement: _Replacement) -> Functio
     known = FLOATS | {torch.float64} if replacement.doubles else FLOATS
 
     def is_for_stock(values: tuple[Any, ...]) -> bool:
+        if not replacement.integers and all(map(_is_integral, values)):
+            return True
         if any(it.is_meta for it in _tensors(values)):
             return True
         types = _inexact_types(values)
@@ -198,30 +226,50 @@ def _kernel(name: str, function: Function, replacement: _Replacement) -> Functio
     return kernel
 
 
+@functools.cache
+def _key_names(keys: int) -> frozenset[str]:
+    return frozenset(re.findall(r"\w+", str(torch._C.DispatchKeySet.from_raw_repr(keys)))[1:])
+
+
+@functools.cache
+def _is_dense(keys: int) -> bool:
+    return not any(it.startswith(("Sparse", "Nested", "Mkldnn")) for it in _key_names(keys))
+
+
+@functools.cache
+def _is_plain(keys: int) -> bool:
+    """Whether autograd is all that lies between a call and the mode's kernels."""
+    usual = {"CPU", "CUDA", "AutogradCPU", "AutogradCUDA", "ADInplaceOrView", "BackendSelect"}
+    return _key_names(keys) - usual == set(map(torch._C._dispatch_key_name, (KERNELS, COMPOSITES)))
+
+
 def _composite_kernel(name: str) -> Function:
-    operator, function = _operator(name), _composites.get(name)
+    operator, function, shortcut = _operator(name), _composites.get(name), _shortcuts.get(name)
     policy = _autocast.POLICIES.get(name)
     needs_dense = name.partition(".")[0] in _exact.ONLY_DENSE
     own_key = torch._C.DispatchKeySet(COMPOSITES)
-    is_autocast_on = torch._C._is_any_autocast_enabled
+    is_autocast_on, is_grad_enabled = torch._C._is_any_autocast_enabled, torch.is_grad_enabled
 
     def kernel(keys: Any, /, *args: Any, **kwargs: Any) -> Any:
-        if needs_dense and not _is_dense(keys.raw_repr()) and _inexact_types(args):
-            raise _refusal(name, "of sparse, nested or MKL-DNN tensors")
         if policy and is_autocast_on() and (cast := _autocast.cast(policy, args)):
             with _autocast.off():
                 return operator(*cast, **kwargs)
+        if (
+            shortcut
+            and not is_grad_enabled()
+            and _is_plain(keys.raw_repr())
+            and forward_ad._current_level < 0
+            and args[0].dtype in FLOATS
+            and (result := shortcut(*args, **kwargs)) is not None
+        ):
+            return result
+        if needs_dense and not _is_dense(keys.raw_repr()) and _inexact_types(args):
+            raise _refusal(name, "of sparse, nested or MKL-DNN tensors")
         if function:
             return function(functools.partial(operator.redispatch, keys - own_key), *args, **kwargs)
         return operator.redispatch(keys - own_key, *args, **kwargs)
 
     return kernel
-
-
-@functools.cache
-def _is_dense(keys: int) -> bool:
-    names = str(torch._C.DispatchKeySet.from_raw_repr(keys))
-    return not any(it in names for it in ("Sparse", "Nested", "Mkldnn"))
 
 
 def _has(name: str, *keys: str) -> bool:

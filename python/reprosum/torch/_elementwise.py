@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ._dispatch import FLOATS, Function, Undefined, replaces, stock, write
+from ._dispatch import FLOATS, Function, Undefined, replaces, stock, without_gradients, write
 from ._kernels import apply
 
 aten = torch.ops.aten
@@ -121,6 +121,11 @@ def _pow(x: Any, y: Any, *, out: Tensor | None = None) -> Tensor:
     if _is_double(x) and isinstance(y, (int, float)) and y == 2:
         return compute("mul", x, x, out=out)
     return compute("pow", x, y, out=out)
+
+
+@without_gradients("pow.Tensor_Scalar")
+def _real_power(x: Tensor, y: Any) -> Tensor | None:
+    return None if isinstance(y, complex) else apply("pow", x, y)
 
 
 @_arithmetic("addcmul")

@@ -22,7 +22,7 @@ EXACT = _VIEWS | _names("""
     index_fill index_select is_pinned is_set_to isin isnan isneginf isposinf le logical_and
     logical_not logical_or logical_xor lt masked_fill masked_scatter masked_select max
     max_pool2d_with_indices max_pool3d_with_indices adaptive_max_pool2d adaptive_max_pool3d min
-    nan_to_num ne neg nonzero nonzero_static pixel_shuffle pixel_unshuffle record_stream
+    nan_to_num narrow_copy native_channel_shuffle ne neg nonzero nonzero_static pixel_shuffle pixel_unshuffle record_stream
     reflection_pad1d reflection_pad2d reflection_pad3d repeat_interleave replication_pad1d
     replication_pad2d replication_pad3d resize roll round scatter searchsorted set sign signbit
     split_with_sizes_copy take tril tril_indices triu triu_indices trunc where zero
@@ -34,7 +34,7 @@ COMPOSED = {f"{it}_copy" for it in _VIEWS} | _names("""
     _assert_scalar _assert_tensor_metadata _conj_physical
     _has_same_storage_numel _is_all_true _is_any_true _lazy_clone _new_zeros_with_same_feature_meta
     _pack_padded_sequence _pin_memory _print _reshape_copy _resize_output _stack _to_copy _trilinear
-    _unsafe_index _unsafe_index_put _unsafe_masked_index _unsafe_view allclose as_strided_scatter
+    _unsafe_index _unsafe_index_put _unsafe_masked_index _unsafe_masked_index_put_accumulate _unsafe_view allclose as_strided_scatter
     bartlett_window binary_cross_entropy_with_logits blackman_window block_diag celu clone
     constant_pad_nd copy deg2rad dense_dim diag_embed diagonal_backward diagonal_scatter dist
     embedding empty_like empty_permuted full full_like hamming_window hann_window index_put

@@ -13,7 +13,7 @@ from torch import Tensor
 
 import reprosum
 
-from ._dispatch import Undefined, replaces, stock
+from ._dispatch import Function, Undefined, composes, replaces, stock
 from ._elementwise import canonical
 
 aten = torch.ops.aten
@@ -229,6 +229,42 @@ def _index_put_(
         with stock():
             aten._index_put_impl_.default(target, flat, values)
     return x
+
+
+@replaces("put_", doubles=True, integers=True)
+def _put_(x: Tensor, index: Tensor, source: Tensor, accumulate: bool = False) -> Tensor:
+    _check_index(index)
+    if index.numel() != source.numel():
+        raise IndexError(f"put_ got {index.numel()} indices for {source.numel()} elements")
+    flat = x.flatten().clone().index_put_([index.flatten()], source.flatten(), accumulate)
+    return x.copy_(flat.view(x.shape))
+
+
+@composes("embedding_bag.padding_idx")
+def _embedding_bag(
+    _below: Function,
+    weight: Tensor,
+    indices: Tensor,
+    offsets: Tensor,
+    divides_by_count: bool,
+    mode: int,
+    sparse: bool,
+    factors: Tensor | None,
+    has_last_offset: bool,
+    padding_index: int | None,
+) -> tuple[Tensor, ...]:
+    """PyTorch's other three results serve only its own backward pass."""
+    count = len(offsets) - has_last_offset
+    places = torch.arange(len(indices), device=indices.device)
+    bags = torch.searchsorted(offsets, places, right=True) - 1
+    # What is left out goes to one more bag.
+    if padding_index is not None:
+        bags.masked_fill_(indices == range(len(weight))[padding_index], count)
+    rows = torch.embedding(weight, indices, -1, divides_by_count, sparse)
+    rows = rows if factors is None else rows * factors[:, None]
+    index, zeros = bags[:, None].expand(rows.shape), rows.new_zeros(count + 1, rows.shape[1])
+    reduced = zeros.scatter_reduce(0, index, rows, ("sum", "mean", "amax")[mode], include_self=False)
+    return reduced[:count].clone(), bags, bags, bags
 
 
 @replaces("embedding_dense_backward", doubles=True)

@@ -10,7 +10,7 @@ from torch import Tensor
 import reprosum
 
 from . import _kernels
-from ._dispatch import FLOATS, Function, composes, replaces
+from ._dispatch import FLOATS, Function, composes, replaces, without_gradients
 from ._kernels import apply
 
 Gradients = tuple[Tensor | None, ...]
@@ -20,7 +20,7 @@ def _along(function: Function, dim: int, *tensors: Tensor, **options: Any) -> Te
     """Calls a kernel that works on the last axis."""
     rank = tensors[0].ndim
     if rank and dim in (-1, rank - 1):
-        return function(*tensors, **options).contiguous()
+        return function(*tensors, **options)
     moved = (torch.atleast_1d(it).movedim(dim, -1) for it in tensors)
     return function(*moved, **options).movedim(-1, dim).contiguous().view(tensors[0].shape)
 
@@ -53,18 +53,22 @@ def _safe_softmax(x: Tensor, dim: int, dtype: torch.dtype | None = None) -> Tens
 def _rows(shape: Sequence[int], x: Tensor, *parameters: Tensor | None) -> list[Any]:
     """With the normalized axes as one."""
     rank, shape = len(shape), tuple(shape)
-    if x.shape[-rank:] != shape or any(it is not None and it.shape != shape for it in parameters):
+    is_valid = x.shape[-rank:] == shape
+    for it in parameters:
+        is_valid &= it is None or it.shape == shape
+    if not is_valid:
         raise RuntimeError(
             f"normalized_shape={list(shape)} must be the shape of the weight and the bias, and end "
             f"that of the input, which is {list(x.shape)}"
         )
-    return [it if it is None or rank == 1 else it.flatten(-rank) for it in (x, *parameters)]
+    if rank == 1:
+        return [x, *parameters]
+    return [None if it is None else it.flatten(-rank) for it in (x, *parameters)]
 
 
 def _over_rows(terms: Tensor, like: Tensor) -> Tensor:
     """The gradient of a parameter that every row shares."""
-    rows = terms.reshape(math.prod(terms.shape[:-1]), terms.shape[-1])
-    return _kernels.sum(rows, (0,), False, like.dtype).view(like.shape)
+    return _kernels.sum(terms, tuple(range(terms.ndim - 1)), False, like.dtype).view(like.shape)
 
 
 def _times_normalized(grad: Tensor, x: Tensor, mean: Tensor | float, rstd: Tensor) -> Tensor:
@@ -75,13 +79,24 @@ def _times_normalized(grad: Tensor, x: Tensor, mean: Tensor | float, rstd: Tenso
 def _layer_norm(
     x: Tensor, shape: list[int], weight: Tensor | None, bias: Tensor | None, eps: float
 ) -> tuple[Tensor, Tensor, Tensor]:
-    y, mean, rstd = _kernels.layer_norm(*_rows(shape, x, weight, bias), eps)
+    rows, weight, bias = _rows(shape, x, weight, bias)
+    y, mean, rstd = _kernels.layer_norm(rows, weight, bias, eps)
+    if len(shape) == 1:
+        return y, mean, rstd
     kept = (*x.shape[: -len(shape)], *[1] * len(shape))
-    return (
-        y.contiguous() if len(shape) == 1 else y.reshape(x.shape),
-        mean.view(kept),
-        rstd.view(kept),
-    )
+    return y.view(x.shape), mean.view(kept), rstd.view(kept)
+
+
+@without_gradients("layer_norm")
+def _layer_norm_alone(
+    x: Tensor,
+    shape: list[int],
+    weight: Tensor | None = None,
+    bias: Tensor | None = None,
+    eps: float = 1e-5,
+    _cudnn: bool = True,
+) -> Tensor | None:
+    return _layer_norm(x, shape, weight, bias, eps)[0] if len(shape) == 1 else None
 
 
 @replaces("native_layer_norm_backward")
@@ -96,11 +111,11 @@ def _layer_norm_backward(
     wanted: list[bool],
 ) -> Gradients:
     rows, scale = _rows(shape, x, weight)
-    grad = grad.reshape(rows.shape)
-    mean, rstd = (it.float().reshape(*rows.shape[:-1], 1) for it in (mean, rstd))
+    if len(shape) > 1:
+        grad, mean, rstd = (it.flatten(-len(shape)) for it in (grad, mean, rstd))
     of_x = of_weight = of_bias = None
     if wanted[0]:
-        of_x = _kernels.layer_norm_backward(grad, rows, mean, rstd, scale).reshape(x.shape)
+        of_x = _kernels.layer_norm_backward(grad, rows, mean, rstd, scale).view(x.shape)
     if wanted[1] and weight is not None:
         of_weight = _over_rows(_times_normalized(grad, rows, mean, rstd), weight)
     if wanted[2] and bias is not None:
@@ -123,7 +138,6 @@ class _RmsNorm(torch.autograd.Function):  # type: ignore[misc]
         if context.needs_input_grad[0]:
             of_x = _kernels.layer_norm_backward(grad, x, mean, rstd, weight, centred=False)
         if context.needs_input_grad[1]:
-            rstd = rstd.view(*x.shape[:-1], 1)
             of_weight = _over_rows(_times_normalized(grad, x, 0.0, rstd), weight)
         return of_x, of_weight, None
 
@@ -139,7 +153,9 @@ def _rms_norm(
     if x.dtype not in FLOATS or x.is_meta:
         return below(x, shape, weight, eps)
     eps = torch.finfo(torch.float32).eps if eps is None else eps
-    return _RmsNorm.apply(*_rows(shape, x, weight), eps).reshape(x.shape)
+    rows, weight = _rows(shape, x, weight)
+    y = _RmsNorm.apply(rows, weight, eps)
+    return y if len(shape) == 1 else y.view(x.shape)
 
 
 def _statistics(x: Tensor, axes: tuple[int, ...]) -> tuple[Tensor, Tensor]:
@@ -208,7 +224,15 @@ def _group_norm_backward(
 
 @composes("batch_norm")
 def _batch_norm_without_cudnn(below: Function, x: Tensor, *others: Any) -> Tensor:
-    return below(x, *others[:-1], False)
+    """PyTorch asks the process whether to use cuDNN, and ignores the argument that says so."""
+    if not x.numel():
+        return below(x, *others)
+    *vectors, training, momentum, eps, _ = others
+    if any(it is not None and it.numel() != x.shape[1] for it in vectors):
+        raise RuntimeError(f"the weight, bias and statistics should contain {x.shape[1]} elements")
+    if not training and (vectors[2] is None or vectors[3] is None):
+        raise RuntimeError("running_mean and running_var must be defined in evaluation mode")
+    return torch.native_batch_norm(x, *vectors, training, momentum, eps)[0]
 
 
 def _batch_axes(x: Tensor) -> tuple[tuple[int, ...], tuple[int, ...]]:
@@ -236,11 +260,11 @@ def _batch_norm(
             if running is not None:
                 apply("lerp", running, new, momentum, out=running)
     else:
-        mean, variance = running_mean.to(torch.float32, copy=True), running_variance.float()
+        mean, variance = running_mean.float(), running_variance.float()
     rstd = (variance + eps).rsqrt()
     affine = _shaped(shape, weight, 1.0), _shaped(shape, bias, 0.0)
     y = apply("normalize", x, mean.view(shape), rstd.view(shape), *affine, dtype=x.dtype)
-    return y, mean, rstd
+    return (y, mean, rstd) if training else (y, rstd.new_empty(0), rstd.new_empty(0))
 
 
 @replaces("native_batch_norm_backward")

@@ -10,7 +10,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ._dispatch import Function, composes, is_chained, replaces
+from ._dispatch import Function, composes, is_chained, replaces, without_gradients
 from ._kernels import matmul
 
 
@@ -23,7 +23,7 @@ def _check(a: Tensor, b: Tensor, rank_a: int, rank_b: int) -> None:
         raise RuntimeError(
             f"expected factors of {rank_a} and {rank_b} dimensions, but got {a.ndim} and {b.ndim}"
         )
-    if a.shape[-1] != b.shape[-2 if rank_b > 1 else 0] or rank_a == 3 and len(a) != len(b):
+    if a.shape[-1] != b.shape[-2 if rank_b > 1 else 0] or rank_a == 3 and a.shape[0] != b.shape[0]:
         raise RuntimeError(f"shapes {list(a.shape)} and {list(b.shape)} cannot be multiplied")
 
 
@@ -40,18 +40,21 @@ def _scaled(
     return (product.add_(c.to(wide), alpha=beta) if beta else product).to(a.dtype)
 
 
+@without_gradients("mm")
 @replaces("mm", doubles=True)
 def _mm(a: Tensor, b: Tensor) -> Tensor:
     _check(a, b, 2, 2)
     return matmul(a, b, chained=is_chained())
 
 
+@without_gradients("addmm")
 @replaces("addmm", doubles=True)
 def _addmm(c: Tensor, a: Tensor, b: Tensor, *, beta: float = 1, alpha: float = 1) -> Tensor:
     _check(a, b, 2, 2)
     return _scaled(c, a, b, beta, alpha, is_chained())
 
 
+@without_gradients("bmm")
 @replaces("bmm", doubles=True)
 def _bmm(a: Tensor, b: Tensor) -> Tensor:
     _check(a, b, 3, 3)
@@ -105,6 +108,20 @@ def _linear(below: Function, x: Tensor, weight: Tensor, bias: Tensor | None = No
     if x.ndim in (0, 2) or weight.ndim != 2 or bias is not None and bias.ndim > 1:
         return below(x, weight, bias)
     return _as_one_matrix(below, x, weight, bias)
+
+
+@without_gradients("linear")
+def _linear_at_once(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor | None:
+    if not x.ndim or weight.ndim != 2 or weight.dtype != x.dtype or x.shape[-1] != weight.shape[1]:
+        return None
+    if bias is not None and (bias.ndim != 1 or bias.dtype != x.dtype):
+        return None
+    *batch, width = x.shape
+    count, outputs = math.prod(batch), weight.shape[0]
+    y = x.new_empty((*batch, outputs))
+    rows = y.view(count, outputs)
+    matmul(x.reshape(count, width), weight.t(), bias=bias, chained=is_chained(), out=rows)
+    return y
 
 
 @composes("matmul")
