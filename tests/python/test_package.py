@@ -78,6 +78,7 @@ PAGES = {
     "docs/labels.md": ["dask.array"],
     "docs/python.md": [],
     "docs/ranks.md": ["torch"],
+    "docs/torch.md": [],
     "docs/walkthrough.md": ["narwhals"],
 }
 

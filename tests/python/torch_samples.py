@@ -46,14 +46,14 @@ def with_ties(sample):
     return tree_map(lambda x: (x / 4).round() if is_float(x) else x, sample)
 
 
-def run(name, sample, device="cpu", widen=False):
+def run(name, sample, device="cpu"):
     """The results, then the gradients of the inputs."""
     operator = OPERATORS[name]
 
     def placed(x):
         if not isinstance(x, torch.Tensor):
             return device if isinstance(x, (str, torch.device)) and str(x) == "cpu" else x
-        return x.detach().to(device, torch.float32 if widen and is_float(x) else None, copy=True)
+        return x.detach().to(device, copy=True)
 
     x, args, kwargs = tree_map(placed, sample)
     inputs = [it for it in tree_leaves([x, args]) if is_float(it) and operator.supports_autograd]

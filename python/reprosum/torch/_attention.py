@@ -59,7 +59,9 @@ def _tiles(q: Tensor, k: Tensor, is_causal: bool) -> list[_Tile]:
         batch, shared, rows = (slice(start, start + step) for start, step in zip(corner, steps))
         queries = batch, slice(shared.start * group, shared.stop * group), rows
         columns = slice(rows.stop if is_causal else None)
-        tiles.append(_Tile(number, rows.start, queries, (batch, shared, columns), (*queries, columns)))
+        tiles.append(
+            _Tile(number, rows.start, queries, (batch, shared, columns), (*queries, columns))
+        )
     return tiles
 
 

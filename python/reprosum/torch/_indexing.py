@@ -263,7 +263,9 @@ def _embedding_bag(
     rows = torch.embedding(weight, indices, -1, divides_by_count, sparse)
     rows = rows if factors is None else rows * factors[:, None]
     index, zeros = bags[:, None].expand(rows.shape), rows.new_zeros(count + 1, rows.shape[1])
-    reduced = zeros.scatter_reduce(0, index, rows, ("sum", "mean", "amax")[mode], include_self=False)
+    reduced = zeros.scatter_reduce(
+        0, index, rows, ("sum", "mean", "amax")[mode], include_self=False
+    )
     return reduced[:count].clone(), bags, bags, bags
 
 
