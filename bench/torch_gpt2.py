@@ -1,6 +1,6 @@
 """A GPT-2 of 124M weights in reprosum.torch's mode, beside stock eager PyTorch.
 
-FILE.json gets the rows in the form that the C++ benchmark writes, with the peak memory of each side.
+FILE.json gets the rows in the form that the C++ benchmark writes, with each side's peak memory.
 """
 
 import argparse

@@ -1,4 +1,4 @@
-"""Real checkpoints from Hugging Face keep PyTorch's outputs, and lose their dependence on the batch."""
+"""Real checkpoints keep PyTorch's outputs within rounding, and no longer depend on the batch."""
 
 import pytest
 from conftest import need, skip_unless_required

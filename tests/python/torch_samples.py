@@ -1,4 +1,4 @@
-"""Runs PyTorch's own samples of its operators. As a program, it prints their digests in the mode."""
+"""Runs PyTorch's own samples of its operators. As a program, it prints their bits in the mode."""
 
 import hashlib
 import itertools
@@ -34,7 +34,11 @@ def samples(name, dtype, most):
     with reproducible(), warnings.catch_warnings(action="ignore"):
         torch.manual_seed(1)
         try:
-            found.extend(itertools.islice(operator.sample_inputs("cpu", dtype), 8 * most))
+            found.extend(
+                itertools.islice(
+                    operator.sample_inputs_func(operator, "cpu", dtype, False), 8 * most
+                )
+            )
         except NotImplementedError as error:
             # Matrices for decompositions are made by decompositions.
             assert is_refusal(error), error

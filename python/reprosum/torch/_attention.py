@@ -1,4 +1,4 @@
-"""Scaled dot-product attention, in tiles of whole rows of scores, which the backward pass recomputes.
+"""Scaled dot-product attention, in tiles of whole rows of scores, which backward recomputes.
 
 A masked key has a weight of exactly 0, and the product with the values is exact with either kind of
 products. So an output depends neither on padding nor on the other queries.

@@ -1,7 +1,7 @@
 """One autocast for both devices.
 
-PyTorch's lists differ between the CPU and CUDA, and between its versions. Here is each operator that
-the mode can run and that not every list has, with the rule of the list that does.
+PyTorch's lists differ between the CPU and CUDA, and between its versions. Here is each operator
+that the mode can run and that not every list has, with the rule of the list that does.
 """
 
 import functools

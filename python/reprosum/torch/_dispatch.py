@@ -202,7 +202,8 @@ def _variant(replacement: _Replacement, schema: Any) -> Function:
 def _kernel(name: str, function: Function, replacement: _Replacement) -> Function:
     known = FLOATS | {torch.float64} if replacement.doubles else FLOATS
 
-    def is_for_stock(values: tuple[Any, ...]) -> bool:
+    def is_for_stock(args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:
+        values = (*args, *kwargs.values())
         if not replacement.integers and all(map(_is_integral, values)):
             return True
         if any(it.is_meta for it in _tensors(values)):
@@ -211,13 +212,13 @@ def _kernel(name: str, function: Function, replacement: _Replacement) -> Functio
         types.update(it for it in values if isinstance(it, torch.dtype) and it.is_floating_point)
         if unknown := types - known:
             raise Undefined(f"in {unknown.pop()}")
-        return not (types or replacement.integers or float in map(type, values))
+        return not (types or replacement.integers or float in map(type, args))
 
     def kernel(*args: Any, **kwargs: Any) -> Any:
         x = args[0]
         try:
             is_usual = isinstance(x, Tensor) and x.dtype in FLOATS and not x.is_meta
-            if is_usual or not is_for_stock((*args, *kwargs.values())):
+            if is_usual or not is_for_stock(args, kwargs):
                 return function(*args, **kwargs)
         except Undefined as cause:
             raise _refusal(name, str(cause)) from None

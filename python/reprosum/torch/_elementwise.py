@@ -293,6 +293,12 @@ def _xlogy(x: Any, y: Any) -> Tensor:
     return torch.where((x == 0) & ~y.isnan(), 0, x * y.log())
 
 
+def _softshrink(x: Tensor, limit: float = 0.5) -> Tensor:
+    if limit < 0:
+        raise RuntimeError(f"lambda must not be negative, but found {limit}")
+    return torch.where(x.abs() <= limit, 0, x - x.sign() * limit)
+
+
 def _hardswish_backward(grad: Tensor, x: Tensor) -> Tensor:
     return torch.where(x <= -3, 0, torch.where(x < 3, grad * (x / 3 + 0.5), grad))
 
@@ -321,7 +327,7 @@ _FORMULAS: dict[str, Function] = {
     "softplus_backward": lambda grad, x, beta, threshold: torch.where(
         x * beta > threshold, grad, grad * (x * beta).sigmoid()
     ),
-    "softshrink": lambda x, limit=0.5: torch.where(x.abs() <= limit, 0, x - x.sign() * limit),
+    "softshrink": _softshrink,
     "softshrink_backward": lambda grad, x, limit: torch.where(x.abs() <= limit, 0, grad),
     "threshold": lambda x, threshold, value: torch.where(x <= threshold, value, x),
     "xlogy.Tensor": _xlogy,

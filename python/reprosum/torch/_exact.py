@@ -38,7 +38,7 @@ COMPOSED = {f"{it}_copy" for it in _VIEWS} | _names("""
     bartlett_window binary_cross_entropy_with_logits blackman_window block_diag celu clone
     constant_pad_nd copy deg2rad dense_dim diag_embed diagonal_backward diagonal_scatter dist
     embedding empty_like empty_permuted full full_like hamming_window hann_window index_put
-    is_coalesced is_same_size isinf lift linear log_softmax logsumexp masked_scatter_backward
+    is_coalesced is_same_size isinf lift log_softmax logsumexp masked_scatter_backward
     new_empty new_empty_strided new_full new_ones new_zeros normal_functional ones ones_like rad2deg
     rand rand_like randint randint_like randn randn_like repeat resize_as rot90 scalar_tensor
     select_backward select_scatter slice_backward slice_inverse slice_scatter soft_margin_loss

@@ -23,7 +23,7 @@ def _shared_out(grad: Tensor, slopes: Tensor, reduction: int) -> Tensor:
 def _classes(
     x: Tensor, target: Tensor, weight: Tensor | None, ignore_index: int
 ) -> tuple[int, Tensor, Tensor, Tensor]:
-    """The axis of the classes, the targets as an index along it, those to leave out, and weights."""
+    """The classes' axis, the targets as an index along it, those to leave out, and weights."""
     axis = min(1, x.ndim - 1)
     if x.ndim == 1 and target.shape == (1,):
         target = target[0]

@@ -63,7 +63,13 @@ def _sum(x: Tensor, axes: tuple[int, ...], *, keepdims: bool, dtype: torch.dtype
 replaces("sum.dim_IntList", doubles=True)(_statistic(_sum, torch.sum))
 replaces("nansum", doubles=True)(_statistic(reprosum.nansum, torch.nansum))
 replaces("mean.dim", doubles=True)(_statistic(reprosum.mean))
-replaces("trace", doubles=True)(lambda x: x.diagonal().sum())
+
+
+@replaces("trace", doubles=True)
+def _trace(x: Tensor) -> Tensor:
+    if x.ndim != 2:
+        raise RuntimeError(f"trace: expected a matrix, but got a tensor of {x.ndim} dimensions")
+    return x.diagonal().sum()
 
 
 def _spread(function: Function) -> Function:
