@@ -1,4 +1,4 @@
-"""Runs PyTorch's own samples of its operators. As a program, it prints their digests in the mode."""
+"""Runs PyTorch's own samples of its operators. As a program, it prints their bits in the mode."""
 
 import hashlib
 import itertools
@@ -34,7 +34,11 @@ def samples(name, dtype, most):
     with reproducible(), warnings.catch_warnings(action="ignore"):
         torch.manual_seed(1)
         try:
-            found.extend(itertools.islice(operator.sample_inputs("cpu", dtype), 8 * most))
+            found.extend(
+                itertools.islice(
+                    operator.sample_inputs_func(operator, "cpu", dtype, False), 8 * most
+                )
+            )
         except NotImplementedError as error:
             # Matrices for decompositions are made by decompositions.
             assert is_refusal(error), error
@@ -46,14 +50,14 @@ def with_ties(sample):
     return tree_map(lambda x: (x / 4).round() if is_float(x) else x, sample)
 
 
-def run(name, sample, device="cpu", widen=False):
+def run(name, sample, device="cpu"):
     """The results, then the gradients of the inputs."""
     operator = OPERATORS[name]
 
     def placed(x):
         if not isinstance(x, torch.Tensor):
             return device if isinstance(x, (str, torch.device)) and str(x) == "cpu" else x
-        return x.detach().to(device, torch.float32 if widen and is_float(x) else None, copy=True)
+        return x.detach().to(device, copy=True)
 
     x, args, kwargs = tree_map(placed, sample)
     inputs = [it for it in tree_leaves([x, args]) if is_float(it) and operator.supports_autograd]

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ._dispatch import FLOATS, Function, Undefined, replaces, stock, write
+from ._dispatch import FLOATS, Function, Undefined, replaces, stock, without_gradients, write
 from ._kernels import apply
 
 aten = torch.ops.aten
@@ -121,6 +121,11 @@ def _pow(x: Any, y: Any, *, out: Tensor | None = None) -> Tensor:
     if _is_double(x) and isinstance(y, (int, float)) and y == 2:
         return compute("mul", x, x, out=out)
     return compute("pow", x, y, out=out)
+
+
+@without_gradients("pow.Tensor_Scalar")
+def _real_power(x: Tensor, y: Any) -> Tensor | None:
+    return None if isinstance(y, complex) else apply("pow", x, y)
 
 
 @_arithmetic("addcmul")
@@ -288,6 +293,12 @@ def _xlogy(x: Any, y: Any) -> Tensor:
     return torch.where((x == 0) & ~y.isnan(), 0, x * y.log())
 
 
+def _softshrink(x: Tensor, limit: float = 0.5) -> Tensor:
+    if limit < 0:
+        raise RuntimeError(f"lambda must not be negative, but found {limit}")
+    return torch.where(x.abs() <= limit, 0, x - x.sign() * limit)
+
+
 def _hardswish_backward(grad: Tensor, x: Tensor) -> Tensor:
     return torch.where(x <= -3, 0, torch.where(x < 3, grad * (x / 3 + 0.5), grad))
 
@@ -316,7 +327,7 @@ _FORMULAS: dict[str, Function] = {
     "softplus_backward": lambda grad, x, beta, threshold: torch.where(
         x * beta > threshold, grad, grad * (x * beta).sigmoid()
     ),
-    "softshrink": lambda x, limit=0.5: torch.where(x.abs() <= limit, 0, x - x.sign() * limit),
+    "softshrink": _softshrink,
     "softshrink_backward": lambda grad, x, limit: torch.where(x.abs() <= limit, 0, grad),
     "threshold": lambda x, threshold, value: torch.where(x <= threshold, value, x),
     "xlogy.Tensor": _xlogy,
