@@ -32,7 +32,7 @@ def samples(name, dtype, most):
         return []
     found = []
     with reproducible(), warnings.catch_warnings(action="ignore"):
-        torch.manual_seed(1)
+        torch.default_generator.manual_seed(1)
         try:
             found.extend(
                 itertools.islice(
@@ -66,7 +66,7 @@ def run(name, sample, device="cpu"):
         inputs = inputs[:1]
     for it in inputs:
         it.requires_grad_()
-    torch.manual_seed(2)
+    torch.default_generator.manual_seed(2)
     with warnings.catch_warnings(action="ignore"):
         results = tree_leaves(operator(x, *args, **kwargs))
         outputs = [it for it in results if is_float(it) and it.requires_grad]

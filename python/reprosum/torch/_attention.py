@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from . import _random
-from ._dispatch import FLOATS, Function, composes, is_chained, stock
+from ._dispatch import FLOATS, Function, are_readable, composes, is_chained, stock
 from ._kernels import apply, matmul, softmax, softmax_backward
 
 # The gradient of a key or a value is rounded once for each block of this many queries.
@@ -192,7 +192,7 @@ def _broadcast(q: Tensor, k: Tensor, v: Tensor, grouped: bool) -> list[Tensor]:
 
 @composes("scaled_dot_product_attention")
 def _scaled_dot_product_attention(
-    below: Function,
+    _below: Function,
     q: Tensor,
     k: Tensor,
     v: Tensor,
@@ -203,9 +203,13 @@ def _scaled_dot_product_attention(
     scale: float | None = None,
     enable_gqa: bool = False,
 ) -> Tensor:
-    if q.dtype not in FLOATS or q.is_meta or not (q.numel() and k.numel() and v.numel()):
-        return below(q, k, v, mask, dropout, is_causal, scale=scale, enable_gqa=enable_gqa)
     _check(q, k, v, mask, dropout)
+    if not (q.dtype in FLOATS and are_readable(q, k, v, mask) and q.numel() and v.numel()):
+        if mask is not None and mask.dtype == torch.bool:
+            mask = torch.where(mask, 0.0, -math.inf).to(q.dtype)
+        return torch._scaled_dot_product_attention_math(
+            q, k, v, mask, dropout, is_causal, scale=scale, enable_gqa=enable_gqa
+        )[0]
     rank = max(q.ndim, k.ndim, v.ndim)
     if not (q.ndim == k.ndim == v.ndim == 4 and q.shape[:2] == k.shape[:2] == v.shape[:2]):
         q, k, v = _broadcast(q, k, v, enable_gqa)

@@ -97,6 +97,18 @@ def without_gradients(name: str) -> Callable[[SomeFunction], SomeFunction]:
     return register
 
 
+def are_readable(*tensors: Tensor | None) -> bool:
+    """Whether a composite may hand them to the native kernels, which no tracer or wrapper sees."""
+    for it in tensors:
+        if it is not None and (
+            it.is_meta
+            or type(it).__torch_dispatch__ is not Tensor.__torch_dispatch__
+            or torch._C._functorch.is_functorch_wrapped_tensor(it)
+        ):
+            return False
+    return not torch._C._is_tracing() and forward_ad._current_level < 0
+
+
 def _refusal(name: str, cause: str = "") -> NotImplementedError:
     name = name if "::" in name else f"aten::{name}"
     way = "call it outside the mode, where its bits may depend on the device and the batch"
@@ -248,7 +260,7 @@ def _composite_kernel(name: str) -> Function:
     operator, function, shortcut = _operator(name), _composites.get(name), _shortcuts.get(name)
     policy = _autocast.POLICIES.get(name)
     needs_dense = name.partition(".")[0] in _exact.ONLY_DENSE
-    own_key = torch._C.DispatchKeySet(COMPOSITES)
+    lower_keys = torch._C._dispatch_keyset_full_after(COMPOSITES)
     is_autocast_on, is_grad_enabled = torch._C._is_any_autocast_enabled, torch.is_grad_enabled
 
     def kernel(keys: Any, /, *args: Any, **kwargs: Any) -> Any:
@@ -267,8 +279,10 @@ def _composite_kernel(name: str) -> Function:
         if needs_dense and not _is_dense(keys.raw_repr()) and _inexact_types(args):
             raise _refusal(name, "of sparse, nested or MKL-DNN tensors")
         if function:
-            return function(functools.partial(operator.redispatch, keys - own_key), *args, **kwargs)
-        return operator.redispatch(keys - own_key, *args, **kwargs)
+            return function(
+                functools.partial(operator.redispatch, keys & lower_keys), *args, **kwargs
+            )
+        return operator.redispatch(keys & lower_keys, *args, **kwargs)
 
     return kernel
 

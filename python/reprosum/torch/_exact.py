@@ -22,25 +22,26 @@ EXACT = _VIEWS | _names("""
     index_fill index_select is_pinned is_set_to isin isnan isneginf isposinf le logical_and
     logical_not logical_or logical_xor lt masked_fill masked_scatter masked_select max
     max_pool2d_with_indices max_pool3d_with_indices adaptive_max_pool2d adaptive_max_pool3d min
-    nan_to_num narrow_copy native_channel_shuffle ne neg nonzero nonzero_static pixel_shuffle pixel_unshuffle record_stream
-    reflection_pad1d reflection_pad2d reflection_pad3d repeat_interleave replication_pad1d
-    replication_pad2d replication_pad3d resize roll round scatter searchsorted set sign signbit
-    split_with_sizes_copy take tril tril_indices triu triu_indices trunc where zero
+    nan_to_num narrow_copy native_channel_shuffle ne neg nonzero nonzero_static pixel_shuffle
+    pixel_unshuffle record_stream reflection_pad1d reflection_pad2d reflection_pad3d
+    repeat_interleave replication_pad1d replication_pad2d replication_pad3d resize roll round
+    scatter searchsorted set sign signbit split_with_sizes_copy take tril tril_indices triu
+    triu_indices trunc where zero
 """)
 
 # PyTorch makes them of other operators, in the same way on each device. So are the `_foreach_`
 # operators, whose fused CUDA kernels the mode passes over.
 COMPOSED = {f"{it}_copy" for it in _VIEWS} | _names("""
-    _assert_scalar _assert_tensor_metadata _conj_physical
-    _has_same_storage_numel _is_all_true _is_any_true _lazy_clone _new_zeros_with_same_feature_meta
-    _pack_padded_sequence _pin_memory _print _reshape_copy _resize_output _stack _to_copy _trilinear
-    _unsafe_index _unsafe_index_put _unsafe_masked_index _unsafe_masked_index_put_accumulate _unsafe_view allclose as_strided_scatter
-    bartlett_window binary_cross_entropy_with_logits blackman_window block_diag celu clone
-    constant_pad_nd copy deg2rad dense_dim diag_embed diagonal_backward diagonal_scatter dist
-    embedding empty_like empty_permuted full full_like hamming_window hann_window index_put
-    is_coalesced is_same_size isinf lift log_softmax logsumexp masked_scatter_backward
-    new_empty new_empty_strided new_full new_ones new_zeros normal_functional ones ones_like rad2deg
-    rand rand_like randint randint_like randn randn_like repeat resize_as rot90 scalar_tensor
+    _assert_scalar _assert_tensor_metadata _conj_physical _has_same_storage_numel _is_all_true
+    _is_any_true _lazy_clone _new_zeros_with_same_feature_meta _pack_padded_sequence _pin_memory
+    _print _reshape_copy _resize_output _stack _to_copy _trilinear _unsafe_index _unsafe_index_put
+    _unsafe_masked_index _unsafe_masked_index_put_accumulate _unsafe_view allclose
+    as_strided_scatter bartlett_window binary_cross_entropy_with_logits blackman_window block_diag
+    celu clone constant_pad_nd copy deg2rad dense_dim diag_embed diagonal_backward diagonal_scatter
+    dist embedding empty_like empty_permuted full full_like hamming_window hann_window index_put
+    is_coalesced is_same_size isinf lift log_softmax logsumexp masked_scatter_backward new_empty
+    new_empty_strided new_full new_ones new_zeros normal_functional ones ones_like rad2deg rand
+    rand_like randint randint_like randn randn_like repeat resize_as rot90 scalar_tensor
     select_backward select_scatter slice_backward slice_inverse slice_scatter soft_margin_loss
     soft_margin_loss_backward softmax sparse_compressed_tensor sparse_coo_tensor sparse_dim stack
     sym_constrain_range sym_constrain_range_for_size unsafe_split unsafe_split_with_sizes zeros
@@ -58,5 +59,6 @@ ONLY_DENSE = _names("""
 # The operators of torch.distributed that only move data.
 MESSAGES = _names("""
     _allgather_base_ allgather_ allgather_coalesced_ allgather_into_tensor_coalesced_ alltoall_
-    alltoall_base_ barrier broadcast_ gather_ monitored_barrier_ recv_ recv_any_source_ scatter_ send
+    alltoall_base_ barrier broadcast_ gather_ monitored_barrier_ recv_ recv_any_source_ scatter_
+    send
 """)

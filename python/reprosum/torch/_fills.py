@@ -4,13 +4,11 @@ import math
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Generator, Tensor
 
 from . import _random
 from ._dispatch import Function, composes, replaces, stock, write
 from ._kernels import apply
-
-Generator = torch.Generator | None
 
 
 def _drawn(fill: Function, *args: Any) -> Any:
@@ -20,17 +18,21 @@ def _drawn(fill: Function, *args: Any) -> Any:
 
 
 @replaces("uniform_")
-def _uniform_(x: Tensor, low: float = 0, high: float = 1, *, generator: Generator = None) -> Tensor:
+def _uniform_(
+    x: Tensor, low: float = 0, high: float = 1, *, generator: Generator | None = None
+) -> Tensor:
     return _drawn(_random.uniform_, x, low, high, generator)
 
 
 @replaces("normal_")
-def _normal_(x: Tensor, mean: float = 0, std: float = 1, *, generator: Generator = None) -> Tensor:
+def _normal_(
+    x: Tensor, mean: float = 0, std: float = 1, *, generator: Generator | None = None
+) -> Tensor:
     return _drawn(_random.normal_, x, mean, std, generator)
 
 
 @replaces("normal.Tensor_float", "normal.float_Tensor", "normal.Tensor_Tensor")
-def _normal(mean: Any, std: Any = 1.0, *, generator: Generator = None) -> Tensor:
+def _normal(mean: Any, std: Any = 1.0, *, generator: Generator | None = None) -> Tensor:
     torch._assert_async(torch.as_tensor(std >= 0).all(), "normal expects std >= 0.0")
     like = torch.broadcast_tensors(*(it for it in (mean, std) if isinstance(it, Tensor)))[0]
     noise = _normal_(like.new_empty(like.shape, dtype=torch.float32), generator=generator)
@@ -38,7 +40,9 @@ def _normal(mean: Any, std: Any = 1.0, *, generator: Generator = None) -> Tensor
 
 
 @replaces("random_.from", doubles=True, integers=True)
-def _random_from_(x: Tensor, low: int, high: int | None, *, generator: Generator = None) -> Tensor:
+def _random_from_(
+    x: Tensor, low: int, high: int | None, *, generator: Generator | None = None
+) -> Tensor:
     if high is None and x.is_floating_point():
         high = int(2 / torch.finfo(x.dtype).eps) + 1
     elif high is None:
@@ -47,12 +51,14 @@ def _random_from_(x: Tensor, low: int, high: int | None, *, generator: Generator
 
 
 @replaces("random_", "random_.to", doubles=True, integers=True)
-def _random_to_(x: Tensor, high: int | None = None, *, generator: Generator = None) -> Tensor:
+def _random_to_(
+    x: Tensor, high: int | None = None, *, generator: Generator | None = None
+) -> Tensor:
     return _random_from_(x, 0, high, generator=generator)
 
 
 @replaces("bernoulli_.float", "bernoulli_.Tensor", doubles=True, integers=True)
-def _bernoulli_(x: Tensor, p: Any = 0.5, *, generator: Generator = None) -> Tensor:
+def _bernoulli_(x: Tensor, p: Any = 0.5, *, generator: Generator | None = None) -> Tensor:
     if isinstance(p, Tensor):
         torch._assert_async(((p >= 0) & (p <= 1)).all(), "bernoulli_ expects p to be in [0, 1]")
         p = p.to(x.device, torch.float32)
@@ -60,12 +66,12 @@ def _bernoulli_(x: Tensor, p: Any = 0.5, *, generator: Generator = None) -> Tens
 
 
 @replaces("bernoulli", doubles=True)
-def _bernoulli(p: Tensor, *, generator: Generator = None) -> Tensor:
+def _bernoulli(p: Tensor, *, generator: Generator | None = None) -> Tensor:
     return _bernoulli_(torch.empty_like(p), p, generator=generator)
 
 
 @replaces("exponential_")
-def _exponential_(x: Tensor, rate: float = 1, *, generator: Generator = None) -> Tensor:
+def _exponential_(x: Tensor, rate: float = 1, *, generator: Generator | None = None) -> Tensor:
     if not rate > 0:
         raise RuntimeError(f"exponential_ expects lambda > 0.0, but found lambda={rate}")
     # The middles of 2^23 steps, so that the result is neither 0 nor infinite.
@@ -74,14 +80,14 @@ def _exponential_(x: Tensor, rate: float = 1, *, generator: Generator = None) ->
 
 
 @replaces("randperm.generator_out", doubles=True, integers=True)
-def _randperm(n: int, *, generator: Generator, out: Tensor) -> Tensor:
+def _randperm(n: int, *, generator: Generator | None, out: Tensor) -> Tensor:
     keys = _random_to_(out.new_empty(n, dtype=torch.int64), 1 << 62, generator=generator)
     return write(out, keys.argsort().to(out.dtype))
 
 
 @replaces("multinomial", doubles=True)
 def _multinomial(
-    weights: Tensor, count: int, replacement: bool = False, *, generator: Generator = None
+    weights: Tensor, count: int, replacement: bool = False, *, generator: Generator | None = None
 ) -> Tensor:
     if weights.ndim not in (1, 2) or count < 1 or not replacement and count > weights.shape[-1]:
         raise RuntimeError(

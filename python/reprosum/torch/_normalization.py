@@ -10,7 +10,7 @@ from torch import Tensor
 import reprosum
 
 from . import _kernels
-from ._dispatch import FLOATS, Function, composes, replaces, without_gradients
+from ._dispatch import FLOATS, Function, are_readable, composes, replaces, without_gradients
 from ._kernels import apply
 
 Gradients = tuple[Tensor | None, ...]
@@ -144,17 +144,20 @@ class _RmsNorm(torch.autograd.Function):  # type: ignore[misc]
 
 @composes("rms_norm")
 def _rms_norm(
-    below: Function,
+    _below: Function,
     x: Tensor,
     shape: list[int],
     weight: Tensor | None = None,
     eps: float | None = None,
 ) -> Tensor:
-    if x.dtype not in FLOATS or x.is_meta:
-        return below(x, shape, weight, eps)
     eps = torch.finfo(torch.float32).eps if eps is None else eps
     rows, weight = _rows(shape, x, weight)
-    y = _RmsNorm.apply(rows, weight, eps)
+    if x.dtype in FLOATS and are_readable(x, weight):
+        y = _RmsNorm.apply(rows, weight, eps)
+    else:
+        rows = rows.to(torch.promote_types(x.dtype, torch.float32))
+        y = rows * ((rows * rows).mean(-1, True) + eps).rsqrt()
+        y = (y if weight is None else y * weight).to(x.dtype)
     return y if len(shape) == 1 else y.view(x.shape)
 
 
