@@ -58,7 +58,11 @@ def is_batched(x: Any) -> bool:
 
 
 def has_tangent(x: Any) -> bool:
-    return sys.modules["torch"].autograd.forward_ad.unpack_dual(x).tangent is not None
+    torch = sys.modules["torch"]
+    # Inside an operator's kernel autograd is over, and PyTorch fails if it is asked.
+    if torch._C._dispatch_tls_is_dispatch_key_excluded(torch._C.DispatchKey.AutogradFunctionality):
+        return False
+    return torch.autograd.forward_ad.unpack_dual(x).tangent is not None
 
 
 def is_plain(x: Any) -> bool:

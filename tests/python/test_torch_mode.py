@@ -180,6 +180,38 @@ def test_meta_tensors_pass():
         assert functional.linear(x.atan(), x).softmax(1).sum(0).shape == (4,)
 
 
+def test_fake_tensors_and_transforms_pass():
+    def block(x):
+        return functional.rms_norm(functional.scaled_dot_product_attention(x, x, x), [4]).mean(0)
+
+    def transformed(x):
+        func = torch.func
+        gradient = func.grad(lambda it: block(it).sin().sum())
+        return func.vmap(gradient)(x), func.jvp(block, (x[0],), (x[1],))
+
+    x = torch.randn(2, 3, 4, generator=torch.Generator().manual_seed(1))
+    with mode.reproducible():
+        found = transformed(x)
+        with torch._subclasses.FakeTensorMode():
+            assert block(torch.ones(3, 4)).shape == (4,)
+    torch.testing.assert_close(found, transformed(x))
+
+
+def test_processes_may_move_floats_but_not_add_them():
+    distributed = need("torch.distributed")
+    distributed.init_process_group("gloo", store=distributed.HashStore(), rank=0, world_size=1)
+    try:
+        with mode.reproducible():
+            distributed.broadcast(torch.ones(2), 0)
+            distributed.all_reduce(torch.ones(2, dtype=torch.int64))
+            with pytest.raises(
+                NotImplementedError, match=r"c10d::allreduce_.*reprosum\.distributed"
+            ):
+                distributed.all_reduce(torch.ones(2))
+    finally:
+        distributed.destroy_process_group()
+
+
 def test_autocast_has_a_rule_wherever_the_devices_differ():
     """Or else the mode refuses the operator, or autocast's rule changes none of its bits."""
     from reprosum.torch._autocast import POLICIES
@@ -198,7 +230,8 @@ def test_autocast_has_a_rule_wherever_the_devices_differ():
         triangular
     """.split()  # noqa: SIM905
     harmless = {"_convolution", "addcdiv", "addcmul", "cat", "stack", "view_as_complex"}
-    left = (cpu ^ cuda) - set(POLICIES) - harmless
+    # Older versions have overloads for named axes.
+    left = {it for it in cpu ^ cuda if "name" not in it.lower()} - set(POLICIES) - harmless
     assert [it for it in left if not it.startswith(tuple(refused))] == []
     with mode.reproducible(), torch.autocast("cpu"):
         x = torch.ones(2, 2)

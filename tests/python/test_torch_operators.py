@@ -82,7 +82,8 @@ def cuda_differences(walk, name, dtype):
         for variant, sample in ("", drawn), (" with ties", walk.with_ties(drawn)):
             wanted = walk.outcome(name, sample)
             # Bad input might fail an assertion on the device, which ends all work there.
-            if isinstance(wanted, str) and wanted != "refused":
+            # One type shows a refusal, and PyTorch compiles many kernels for each on first use.
+            if isinstance(wanted, str) and (wanted, dtype) != ("refused", torch.float32):
                 continue
             found = walk.outcome(name, sample, "cuda")
             if found == wanted:

@@ -288,7 +288,8 @@ def _composite_kernel(name: str) -> Function:
 
 
 def _has(name: str, *keys: str) -> bool:
-    return any(torch._C._dispatch_has_kernel_for_dispatch_key(f"aten::{name}", it) for it in keys)
+    has = torch._C._dispatch_has_kernel_for_dispatch_key
+    return any(has(name if "::" in name else f"aten::{name}", it) for it in keys)
 
 
 def _schema(name: str) -> Any:
@@ -352,10 +353,18 @@ def install() -> None:
         needs_dense = name.partition(".")[0] in _exact.ONLY_DENSE
         if needs_dense or name in _composites or name in _autocast.POLICIES:
             aten.impl(name, _composite_kernel(name), composites_key, with_keyset=True)
-    for namespace, _, name in (it.partition("::") for it in all_names):
-        if namespace == "c10d" and name in _exact.MESSAGES:
-            _libraries.append(torch.library.Library(namespace, "IMPL"))
+    for name in all_names:
+        if not name.startswith("aten::") and _passes_in_other_namespace(name):
+            _libraries.append(torch.library.Library(name.partition("::")[0], "IMPL"))
             _libraries[-1].impl(name, passes, kernels_key)
+
+
+def _passes_in_other_namespace(name: str) -> bool:
+    if name.startswith("c10d::"):
+        return name.removeprefix("c10d::") in _exact.MESSAGES
+    # A composite would run in any case, but on meta tensors in place of their own kernel.
+    is_composite = _has(name, "CompositeExplicitAutograd") and _has(name, "Meta")
+    return is_composite and not _has(name, "CPU", "CUDA", "BackendSelect")
 
 
 def _factory(name: str) -> Function:

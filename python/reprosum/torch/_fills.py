@@ -109,6 +109,8 @@ def _multinomial(
 @composes("dropout")
 def _dropout(below: Function, x: Tensor, p: float, train: bool) -> Tensor:
     """PyTorch takes this way on CUDA alone."""
+    if p == 0 or not train and 0 < p <= 1:
+        return x
     if train and 0 < p < 1 and x.numel():
         return torch.native_dropout(x, p, train)[0]
     return below(x, p, train)
