@@ -74,7 +74,9 @@ def test_no_result_depends_on_pytorchs_instruction_set(walk):
     environment = {**os.environ, "ATEN_CPU_CAPABILITY": "default"}
     output = subprocess.check_output([sys.executable, "-B", walk.__file__], env=environment)
     scalar = json.loads(output)
-    assert [name for name in walk.OPERATORS if walk.outcomes(name) != scalar[name]] == []
+    # The samples of meshgrid come from a set, whose order differs between processes.
+    names = [it for it in walk.OPERATORS if not it.startswith("meshgrid")]
+    assert [name for name in names if walk.outcomes(name) != scalar[name]] == []
 
 
 def cuda_differences(walk, name, dtype):

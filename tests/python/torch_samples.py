@@ -3,9 +3,11 @@
 import hashlib
 import itertools
 import json
+import random
 import re
 import warnings
 
+import numpy as np
 import torch
 from torch.testing._internal.common_methods_invocations import op_db
 from torch.utils._pytree import tree_leaves, tree_map
@@ -32,7 +34,8 @@ def samples(name, dtype, most):
         return []
     found = []
     with reproducible(), warnings.catch_warnings(action="ignore"):
-        torch.default_generator.manual_seed(1)
+        for seed in torch.default_generator.manual_seed, random.seed, np.random.seed:
+            seed(1)
         try:
             found.extend(
                 itertools.islice(
