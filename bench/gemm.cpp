@@ -79,7 +79,8 @@ auto openblas(shape it, int threads, Gemm gemm, Gemv gemv) {
 
 template <class Method, class T>
 std::string name_for(int threads, const std::string& what) {
-  return name_of_product<Method, T>(std::to_string(threads) + "x" + name_of(reprosum::best_isa()), what);
+  return name_of_product<Method, T>(std::to_string(threads) + "x" + name_of(reprosum::best_isa()),
+                                    what);
 }
 
 // OpenBLAS multiplies floats where we have bfloat16.

@@ -78,12 +78,12 @@ cublasStatus_t call_cublas(const matrices_of<T>& all) {
   const cublasComputeType_t sums = sizeof(T) == 8 ? CUBLAS_COMPUTE_64F : CUBLAS_COMPUTE_32F;
   if (it.batches == 1) {
     return cublasGemmEx(cublas(), op(!it.b_by_rows), op(it.a_by_columns), it.n, it.m, it.k, &one,
-                        all.b, type, it.ldb(), all.a, type, it.lda(), &zero, all.c, type, it.n, sums,
-                        CUBLAS_GEMM_DEFAULT);
+                        all.b, type, it.ldb(), all.a, type, it.lda(), &zero, all.c, type, it.n,
+                        sums, CUBLAS_GEMM_DEFAULT);
   }
   return cublasGemmStridedBatchedEx(cublas(), op(!it.b_by_rows), op(it.a_by_columns), it.n, it.m,
-                                    it.k, &one, all.b, type, it.ldb(), 1LL * it.n * it.k, all.a, type,
-                                    it.lda(), 1LL * it.m * it.k, &zero, all.c, type, it.n,
+                                    it.k, &one, all.b, type, it.ldb(), 1LL * it.n * it.k, all.a,
+                                    type, it.lda(), 1LL * it.m * it.k, &zero, all.c, type, it.n,
                                     1LL * it.m * it.n, it.batches, sums, CUBLAS_GEMM_DEFAULT);
 }
 
@@ -113,8 +113,8 @@ void add_row(shape it, double target) {
 template <class T>
 void add_tuning_row(shape it, const std::string& variant, gemm_tuning own, const char* other_name,
                     gemm_tuning other, double target) {
-  add({name_of_product<chained, T>("cuda", it.name() + variant), it.operations(), other_name, target,
-       9, [=] {
+  add({name_of_product<chained, T>("cuda", it.name() + variant), it.operations(), other_name,
+       target, 9, [=] {
          const auto all = matrices<T>(it);
          return contestants{ours<chained>(all, own), ours<chained>(all, other)};
        }});
@@ -127,15 +127,17 @@ void add_model_rows() {
     double exact_floats;
     double chained_halves;
   };
-  constexpr targets all[] = {{{4096, 4096, 4096}, 0.7, 0.8},    {{2048, 2304, 768}, 0.7, 0.8},
-                             {{1024, 50257, 768}, 0.7, 0.8},    {{1, 4096, 4096}, 0.7, 0.75},
-                             {{8, 4096, 4096}, 0.7, 0.75},      {{32, 4096, 4096}, 0.7, 0.75},
-                             {{128, 4096, 4096}, 0.7, 0.75},    {{512, 768, 768}, 0.55, 0.55},
-                             {{512, 512, 8192}, 0.55, 0.55},    {{512, 512, 64, 96}, 0.55, 0.55},
+  constexpr targets all[] = {{{4096, 4096, 4096}, 0.7, 0.8}, {{2048, 2304, 768}, 0.7, 0.8},
+                             {{1024, 50257, 768}, 0.7, 0.8}, {{1, 4096, 4096}, 0.7, 0.75},
+                             {{8, 4096, 4096}, 0.7, 0.75},   {{32, 4096, 4096}, 0.7, 0.75},
+                             {{128, 4096, 4096}, 0.7, 0.75}, {{512, 768, 768}, 0.55, 0.55},
+                             {{512, 512, 8192}, 0.55, 0.55}, {{512, 512, 64, 96}, 0.55, 0.55},
                              {{1, 512, 64, 96}, 0.55, 0.55}};
   for (const targets& own : all) {
     const bool is_cube = &own == all;
-    add_row<exact, T>(own.it, sizeof(T) == 4 ? own.exact_floats : sizeof(T) == 8 && is_cube ? 0.15 : 0);
+    add_row<exact, T>(own.it, sizeof(T) == 4              ? own.exact_floats
+                              : sizeof(T) == 8 && is_cube ? 0.15
+                                                          : 0);
     add_row<chained, T>(own.it, sizeof(T) == 2 ? own.chained_halves : 0);
   }
 }
@@ -168,8 +170,9 @@ void add_rows() {
                     {reprosum::schedule::data_parallel}, 3);
   for (const shape it : {cube, deep}) {
     for (const reprosum::cluster_shape cluster : {reprosum::cluster_shape{2, 1}, {1, 2}, {2, 2}}) {
-      add_tuning_row<T>(it, "-cluster-" + std::to_string(cluster.rows) + "x" + std::to_string(cluster.columns),
-                        {{}, 0, cluster}, "no cluster", {{}, 0, {1, 1}}, 0);
+      add_tuning_row<T>(
+          it, "-cluster-" + std::to_string(cluster.rows) + "x" + std::to_string(cluster.columns),
+          {{}, 0, cluster}, "no cluster", {{}, 0, {1, 1}}, 0);
     }
   }
 }

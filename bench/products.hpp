@@ -60,11 +60,14 @@ struct structured_row {
   double target = 1.0 / 3;
 };
 
-inline constexpr structured_row structured_rows[] = {
-    {structure::identity, "identity"},         {structure::triangular, "triangular"},
-    {structure::one_hot, "one-hot"},           {structure::integers, "integers"},
-    {structure::mostly_zero, "mostly-zero"},   {structure::badly_scaled, "badly-scaled"},
-    {structure::wide, "wide"},                 {structure::worst, "worst", 0}};
+inline constexpr structured_row structured_rows[] = {{structure::identity, "identity"},
+                                                     {structure::triangular, "triangular"},
+                                                     {structure::one_hot, "one-hot"},
+                                                     {structure::integers, "integers"},
+                                                     {structure::mostly_zero, "mostly-zero"},
+                                                     {structure::badly_scaled, "badly-scaled"},
+                                                     {structure::wide, "wide"},
+                                                     {structure::worst, "worst", 0}};
 
 // Element i of a factor whose lines have `depth` elements.
 REPROSUM_HOST_DEVICE inline double factor_element(structure kind, bool is_b, std::uint64_t i,
@@ -101,7 +104,8 @@ REPROSUM_HOST_DEVICE inline double factor_element(structure kind, bool is_b, std
 template <class Method, class T>
 std::string name_of_product(const std::string& where, const std::string& what) {
   return "gemm-" + where + (std::is_same_v<Method, reprosum::exact> ? "/exact-" : "/chained-") +
-         what + "/" + (sizeof(T) == 2 ? "bfloat16" : name_of_types<T, reprosum::exact>()) + "/normal";
+         what + "/" + (sizeof(T) == 2 ? "bfloat16" : name_of_types<T, reprosum::exact>()) +
+         "/normal";
 }
 
 }  // namespace bench

@@ -35,6 +35,7 @@ class ExactTiles : public Cuda {
   template <class Use>
   static void in_each_float_kernel(Use use) {
     use(static_cast<hopper::wide_floats*>(nullptr));
+    use(static_cast<hopper::middle_floats*>(nullptr));
     use(static_cast<hopper::small_floats*>(nullptr));
     use(static_cast<hopper::narrow_floats*>(nullptr));
   }
@@ -142,7 +143,8 @@ TEST_F(ExactTiles, BothEndsOfTheRange) {
     const int tops[] = {4, middle / 2, middle, middle + middle / 2, type.max_field()};
     for (const int a_top : tops) {
       for (const int b_top : tops) {
-        product it = random_product(source, type, {side, side, k}, lying::by_rows, lying::by_columns);
+        product it =
+            random_product(source, type, {side, side, k}, lying::by_rows, lying::by_columns);
         it.a = matrix_of(source.window(type, side * k, a_top, 12), 1, side, k, lying::by_rows);
         it.b = matrix_of(source.window(type, side * k, b_top, 12), 1, k, side, lying::by_columns);
         const auto run = [&](auto* kernel) { check(kernel, it); };

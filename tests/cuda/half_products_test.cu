@@ -26,8 +26,8 @@ class HalfTiles : public Cuda {
     });
     EXPECT_TRUE(same_bits(found, wanted))
         << "in tiles of " << rows << " x " << columns << ", clusters of " << it.tuning.cluster.rows
-        << " x " << it.tuning.cluster.columns << ", from " << it.a.numbers.type().precision << " to "
-        << it.c.numbers.type().precision << " bits, with the strides "
+        << " x " << it.tuning.cluster.columns << ", from " << it.a.numbers.type().precision
+        << " to " << it.c.numbers.type().precision << " bits, with the strides "
         << testing::PrintToString(it.a.strides) << " and " << testing::PrintToString(it.b.strides);
   }
 
@@ -39,8 +39,8 @@ class HalfTiles : public Cuda {
 
   product any(format type, format out, product_shape shape, lying a, lying b, lying c) {
     product it = chained(random_product(source, type, shape, a, b));
-    it.c = matrix_of(source.ordinary(out, size_of({shape.batches, shape.m, shape.n})), shape.batches,
-                     shape.m, shape.n, c);
+    it.c = matrix_of(source.ordinary(out, size_of({shape.batches, shape.m, shape.n})),
+                     shape.batches, shape.m, shape.n, c);
     return it;
   }
 };
@@ -53,7 +53,8 @@ TEST_F(HalfTiles, EveryTypeLayoutAndEpilogue) {
     const auto layout = [&](int bit) {
       return static_cast<lying>(is_aligned ? round >> bit & 1 : source.below(5));
     };
-    const product_shape shape = is_aligned ? product_shape{136, 264, 88} : product_shape{131, 70, 67, 2};
+    const product_shape shape =
+        is_aligned ? product_shape{136, 264, 88} : product_shape{131, 70, 67, 2};
     const format out = outs[source.below(4)];
     product it = any(round / 4 % 2 == 0 ? bf16 : f16, out, shape, layout(0), layout(1), layout(3));
     if (round % 3 == 1) it.bias = dense(source.ordinary(out, shape.n), {shape.n});
@@ -65,7 +66,8 @@ TEST_F(HalfTiles, EveryTypeLayoutAndEpilogue) {
   }
 }
 
-// Each group has several tiles, so its warps' shared memory is used again while the copy engine works.
+// Each group has several tiles, so its warps' shared memory is used again while the copy engine
+// works.
 TEST_F(HalfTiles, TheShortWayToHalves) {
   for (const format out : {bf16, f16}) {
     for (const i64 n : {8, 14, 328}) {
@@ -109,7 +111,8 @@ TEST_F(HalfTiles, ChunksAreFoldedAndMerged) {
 TEST_F(HalfTiles, AnyBitPatterns) {
   for (const format type : {bf16, f16}) {
     for (const int top : {3, type.max_field() / 4, type.max_field()}) {
-      product it = any(type, top == 3 ? f32 : type, {96, 96, 32}, lying::by_rows, lying::by_columns, lying::by_rows);
+      product it = any(type, top == 3 ? f32 : type, {96, 96, 32}, lying::by_rows, lying::by_columns,
+                       lying::by_rows);
       it.a = matrix_of(source.window(type, 96 * 32, top, 14), 1, 96, 32, lying::by_rows);
       it.b = matrix_of(source.anything(type, 96 * 32), 1, 32, 96, lying::by_columns);
       it.b.numbers.set(5, type.infinity());

@@ -14,8 +14,8 @@ struct half_step {
   static constexpr int lowest_alignment = -133;
 
   // The factors are halves of that type, held as floats that lie `a_step` and `b_step` apart.
-  REPROSUM_COLD_FUNCTION static float of(number_type type, const float* a, int a_step, const float* b, int b_step,
-                                         int count, float sum) {
+  REPROSUM_COLD_FUNCTION static float of(number_type type, const float* a, int a_step,
+                                         const float* b, int b_step, int count, float sum) {
     constexpr ieee_format single = format_of<float>();
     constexpr int fraction_bits = single.precision - 1;
     const auto exponent_of = [=](dyadic value) {

@@ -91,7 +91,8 @@ void launch_exact_gemv(Queue& queue, matrix::gemm_problem problem,
   if (problem.columns > problem.rows) problem = problem.transposed();
   const int size = most_items(queue.limits(), queue.tuning());
   const u64 units = static_cast<u64>(queue.limits().compute_units);
-  const u64 resident = units * static_cast<u64>(min(divide_up(int{kernel::resident_items}, size), 16));
+  const u64 resident =
+      units * static_cast<u64>(min(divide_up(int{kernel::resident_items}, size), 16));
   // A task has a fixed cost, so there are just enough to fill the device. But long rows keep enough
   // work-items to read whole cache lines, and so do neighbouring rows that lie across k.
   const bool along_k = problem.a.lies_along_k(problem.rows);

@@ -58,8 +58,8 @@ struct chained_gemm_kernel {
             const int i = own / own_lines;
             const int j = own % own_lines;
             if (row + i * side >= it.rows || column + j * side >= it.columns) continue;
-            sums[i][j] = half_step::of(problem.factor_type, rows + i * side, held.pitch(), columns + j * side,
-                                          held.pitch(), steps, sums[i][j]);
+            sums[i][j] = half_step::of(problem.factor_type, rows + i * side, held.pitch(),
+                                       columns + j * side, held.pitch(), steps, sums[i][j]);
           }
         } else {
           for (int at = 0; at < steps * held.pitch(); at += held.pitch()) {

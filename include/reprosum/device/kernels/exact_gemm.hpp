@@ -28,16 +28,21 @@ struct exact_gemm_kernel {
 
   template <class Group>
   REPROSUM_FUNCTION void operator()(Group& group) const {
-    for_each_task(plan, static_cast<u64>(group.index()), [&](const exact_task& task) REPROSUM_LAMBDA {
-      const int side = plan.shape.rows / own_lines;
-      // Merging the slabs' sums into a pair loses far less than one more addition would.
-      own_square own{side, group.item() / side, group.item() % side,
-                     is_plain ? product_bound::of_plain_sum(slabs::step + 1)
-                              : product_bound::of_pair(task.end_k - task.first_k), {}};
-      multiply(group, task, own);
-      const tile_finisher finisher(group, plan, task, own);
-      finisher.redo(finisher.take((1U << own_lines * own_lines) - 1));
-    });
+    for_each_task(plan, static_cast<u64>(group.index()),
+                  [&](const exact_task& task) REPROSUM_LAMBDA {
+                    const int side = plan.shape.rows / own_lines;
+                    // Merging the slabs' sums into a pair loses far less than one more addition
+                    // would.
+                    own_square own{side,
+                                   group.item() / side,
+                                   group.item() % side,
+                                   is_plain ? product_bound::of_plain_sum(slabs::step + 1)
+                                            : product_bound::of_pair(task.end_k - task.first_k),
+                                   {}};
+                    multiply(group, task, own);
+                    const tile_finisher finisher(group, plan, task, own);
+                    finisher.redo(finisher.take((1U << own_lines * own_lines) - 1));
+                  });
   }
 
  private:
@@ -109,8 +114,7 @@ struct exact_gemm_kernel {
         const double b = columns[at + j * side];
         magnitudes[j] =
             multiply_add(magnitude_of_real(row[at]), magnitude_of_real(b), magnitudes[j]);
-        if constexpr (is_plain)
-          chains[j][0] = multiply_add(row[at], b, chains[j][0]);
+        if constexpr (is_plain) chains[j][0] = multiply_add(row[at], b, chains[j][0]);
       }
     }
     if constexpr (!is_plain) {
@@ -149,16 +153,18 @@ struct exact_gemv_kernel {
 
   template <class Group>
   REPROSUM_FUNCTION void operator()(Group& group) const {
-    for_each_task(plan, static_cast<u64>(group.index()), [&](const exact_task& task) REPROSUM_LAMBDA {
-      auto* sums = static_cast<element_sums*>(group.shared());
-      const gemm_dots dots{task.it.index_of(0, 0), plan.shape.rows, task.it.rows, task.first_k,
-                           task.end_k};
-      const product_bound bound = dots.multiply<true>(group, plan.problem, sums);
-      const bool has_row = group.item() < task.it.rows;
-      const one_element own{group.item(), has_row ? sums[group.item()].within(bound) : element_estimate{}};
-      const tile_finisher finisher(group, plan, task, own);
-      finisher.redo(finisher.take(has_row ? 1 : 0));
-    });
+    for_each_task(
+        plan, static_cast<u64>(group.index()), [&](const exact_task& task) REPROSUM_LAMBDA {
+          auto* sums = static_cast<element_sums*>(group.shared());
+          const gemm_dots dots{task.it.index_of(0, 0), plan.shape.rows, task.it.rows, task.first_k,
+                               task.end_k};
+          const product_bound bound = dots.multiply<true>(group, plan.problem, sums);
+          const bool has_row = group.item() < task.it.rows;
+          const one_element own{group.item(),
+                                has_row ? sums[group.item()].within(bound) : element_estimate{}};
+          const tile_finisher finisher(group, plan, task, own);
+          finisher.redo(finisher.take(has_row ? 1 : 0));
+        });
   }
 };
 
@@ -180,9 +186,10 @@ struct merge_estimates_kernel {
     const bool is_inside = own.place / plan.shape.columns < task.it.rows &&
                            own.place % plan.shape.columns < task.it.columns;
     if (is_inside) {
-      plan.work.for_each_part(worker, block, [&](u64 owner, const matrix::segment& part) REPROSUM_LAMBDA {
-        own.found.merge(plan.slot_of(owner, part.slot)[own.place]);
-      });
+      plan.work.for_each_part(worker, block,
+                              [&](u64 owner, const matrix::segment& part) REPROSUM_LAMBDA {
+                                own.found.merge(plan.slot_of(owner, part.slot)[own.place]);
+                              });
     }
     const tile_finisher finisher(group, plan, task, own);
     finisher.redo(finisher.take(is_inside ? 1 : 0));

@@ -1,5 +1,5 @@
-// From the estimates of a tile of A * B to C. The group redoes each element that its estimate leaves
-// undecided, first in pairs and then in a wide integer.
+// From the estimates of a tile of A * B to C. The group redoes each element that its estimate
+// leaves undecided, first in pairs and then in a wide integer.
 #pragma once
 
 #include "../../core/atomics.hpp"
@@ -74,46 +74,46 @@ REPROSUM_COLD_FUNCTION inline bool settles(const matrix::gemm_problem& problem,
   return true;
 }
 
-  template <class Group>
-REPROSUM_FUNCTION bool redo_in_pairs(Group& group, const exact_plan& plan,
-                                              matrix::element_index at, element_sums* sums) {
-    const gemm_dots one{at, 1, 1, 0, plan.problem.depth};
-    const product_bound bound = one.multiply<false>(group, plan.problem, sums);
-    const bool leads = group.item() == 0;
-    if (leads) count_slow_path(plan.counts.by_pairs);
-    return group.any(leads && settles(plan.problem, at, sums[0].within(bound)));
-  }
+template <class Group>
+REPROSUM_FUNCTION bool redo_in_pairs(Group& group, const exact_plan& plan, matrix::element_index at,
+                                     element_sums* sums) {
+  const gemm_dots one{at, 1, 1, 0, plan.problem.depth};
+  const product_bound bound = one.multiply<false>(group, plan.problem, sums);
+  const bool leads = group.item() == 0;
+  if (leads) count_slow_path(plan.counts.by_pairs);
+  return group.any(leads && settles(plan.problem, at, sums[0].within(bound)));
+}
 
-  template <class Group>
-REPROSUM_FUNCTION void redo_widely(Group& group, const exact_plan& plan,
-                                            matrix::element_index at, matrix::wide_element& wide) {
-    const matrix::gemm_problem& problem = plan.problem;
-    const bool leads = group.item() == 0;
-    for (int i = group.item(); i < decltype(wide.total)::size; i += group.size())
-      wide.total.digits[i] = 0;
-    if (leads) wide.special = all_finite;
-    const auto add_part = [&](i64 value, int position) REPROSUM_LAMBDA {
-      for_each_piece(value, position, [&](int i, i64 piece) REPROSUM_LAMBDA {
-        add_by_halves(wide.total.digits + i, piece);
-      });
-    };
-    for (u64 k = 0; k < problem.depth; k += matrix::wide_element::most_lazy_products) {
-      group.barrier();
-      const u32 special = matrix::wide_element::for_each_part<double>(
-          problem, at, k + static_cast<u64>(group.item()),
-          min(k + matrix::wide_element::most_lazy_products, problem.depth),
-          static_cast<u64>(group.size()), add_part);
-      add_flags(&wide.special, special);
-      group.barrier();
-      if (leads) wide.total.normalise();
-    }
+template <class Group>
+REPROSUM_FUNCTION void redo_widely(Group& group, const exact_plan& plan, matrix::element_index at,
+                                   matrix::wide_element& wide) {
+  const matrix::gemm_problem& problem = plan.problem;
+  const bool leads = group.item() == 0;
+  for (int i = group.item(); i < decltype(wide.total)::size; i += group.size())
+    wide.total.digits[i] = 0;
+  if (leads) wide.special = all_finite;
+  const auto add_part = [&](i64 value, int position) REPROSUM_LAMBDA {
+    for_each_piece(value, position, [&](int i, i64 piece) REPROSUM_LAMBDA {
+      add_by_halves(wide.total.digits + i, piece);
+    });
+  };
+  for (u64 k = 0; k < problem.depth; k += matrix::wide_element::most_lazy_products) {
     group.barrier();
-    if (leads) {
-      problem.store(at, wide.finish(problem, at));
-      count_slow_path(plan.counts.by_wide_integer);
-    }
+    const u32 special = matrix::wide_element::for_each_part<double>(
+        problem, at, k + static_cast<u64>(group.item()),
+        min(k + matrix::wide_element::most_lazy_products, problem.depth),
+        static_cast<u64>(group.size()), add_part);
+    add_flags(&wide.special, special);
     group.barrier();
+    if (leads) wide.total.normalise();
   }
+  group.barrier();
+  if (leads) {
+    problem.store(at, wide.finish(problem, at));
+    count_slow_path(plan.counts.by_wide_integer);
+  }
+  group.barrier();
+}
 
 // Shared memory starts with a count, and has room to list one element for each work-item.
 REPROSUM_FUNCTION constexpr std::size_t list_bytes(int group_size) {

@@ -32,22 +32,24 @@ struct gemm_slabs {
                               const matrix::tile& it, u64 k, int steps) const {
     const number_type type = problem.factor_type;
     load(group, type, problem.a, problem.a.at(it.batch, it.first_row, k), it.rows, steps, rows);
-    load(group, type, problem.b, problem.b.at(it.batch, it.first_column, k), it.columns, steps, columns);
+    load(group, type, problem.b, problem.b.at(it.batch, it.first_column, k), it.columns, steps,
+         columns);
     group.barrier();
   }
 
  private:
   // Neighbouring work-items read neighbouring elements, whichever way those lie.
   template <class Group>
-  REPROSUM_FUNCTION void load(Group& group, number_type type, const matrix::factor& from, i64 origin, int own,
-                              int steps, Held* to) const {
+  REPROSUM_FUNCTION void load(Group& group, number_type type, const matrix::factor& from,
+                              i64 origin, int own, int steps, Held* to) const {
     const bool along_k = from.lies_along_k(static_cast<u64>(own));
     for (int i = group.item(); i < step * lines; i += group.size()) {
       const int line = along_k ? i / step : i % lines;
       const int k = along_k ? i % step : i / lines;
       to[k * pitch() + line] =
           line < own && k < steps
-              ? load_widened<Held>(type, from.data, origin + line * from.line_step + k * from.k_step)
+              ? load_widened<Held>(type, from.data,
+                                   origin + line * from.line_step + k * from.k_step)
               : Held{0};
     }
   }

@@ -90,7 +90,8 @@ struct gemm_plan {
     const auto first = [](u64 index, int side, int own, int lines) {
       return (index * static_cast<u32>(side) + static_cast<u32>(own)) * static_cast<u32>(lines);
     };
-    const u64 row = first(band_start + block, cluster.rows, member & (cluster.rows - 1), shape.rows);
+    const u64 row =
+        first(band_start + block, cluster.rows, member & (cluster.rows - 1), shape.rows);
     const u64 column = first(column_block, cluster.columns, member >> cluster_shift, shape.columns);
     tile found{batch, row, column, 0, 0};
     if (row < problem.rows && column < problem.columns) {

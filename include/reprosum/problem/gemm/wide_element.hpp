@@ -35,8 +35,8 @@ struct wide_element {
   u32 special;
 
   // Calls take(value, position) for what products `first`, `first + stride` and so on before `end`
-  // add to the total. Returns what is not finite among them. T is the factors' type or, more slowly,
-  // double for any.
+  // add to the total. Returns what is not finite among them. T is the factors' type or, more
+  // slowly, double for any.
   REPROSUM_TAKES_HOST_LAMBDAS
   template <class T, class Take>
   REPROSUM_FUNCTION static u32 for_each_part(const gemm_problem& problem, element_index at,

@@ -17,18 +17,20 @@ bool may_write_directly(const matrix::gemm_problem& problem) {
 // Returns false if the portable kernel must do it.
 template <class Math, class T = typename Math::number>
 bool launch(queue& own, const matrix::gemm_problem& problem, cluster_shape cluster) {
-  using launcher = hopper::launcher<gemm_kernel<Math>, group_threads, stage_ring<Math>::shared_bytes>;
+  using launcher =
+      hopper::launcher<gemm_kernel<Math>, group_threads, stage_ring<Math>::shared_bytes>;
   if (!launcher::is_usable()) return false;
   if (cluster.rows == 0)
     cluster = {Math::columns >= Math::rows && has_pairs(own, problem.rows, Math::rows) ? 2 : 1, 1};
   dispatch::run_gemm(
-      own, matrix::chained_plan<T>(launcher::plan(own, problem, {Math::rows, Math::columns}, cluster)),
+      own,
+      matrix::chained_plan<T>(launcher::plan(own, problem, {Math::rows, Math::columns}, cluster)),
       [&](const matrix::chained_plan<T>& plan) {
         gemm_arguments<T> given{{}, {}, may_write_directly<T>(problem), plan};
-        given.has_map[0] =
-            describe<typename Math::a_slabs>(given.maps[0], problem.a, problem.rows, problem.depth, problem.batches);
-        given.has_map[1] =
-            describe<typename Math::b_slabs>(given.maps[1], problem.b, problem.columns, problem.depth, problem.batches);
+        given.has_map[0] = describe<typename Math::a_slabs>(given.maps[0], problem.a, problem.rows,
+                                                            problem.depth, problem.batches);
+        given.has_map[1] = describe<typename Math::b_slabs>(
+            given.maps[1], problem.b, problem.columns, problem.depth, problem.batches);
         launcher::launch(own, plan, given);
       });
   return true;
@@ -47,7 +49,8 @@ tile_size tile_size_for(const matrix::gemm_problem& problem, const gemm_tuning& 
   };
   using small = wide_math<T, tile_size::small>;
   using large = wide_math<T, tile_size::large>;
-  return elements({small::rows, small::columns}) < elements({large::rows, large::columns}) * speed_of_small
+  return elements({small::rows, small::columns}) <
+                 elements({large::rows, large::columns}) * speed_of_small
              ? tile_size::small
              : tile_size::large;
 }

@@ -1,11 +1,12 @@
 // Exact products with double factors or results, on the double tensor cores.
 //
-// Each 16 elements of a line are split into high parts on one grid, and the low parts that are left.
-// The tensor cores sum the high parts' products exactly, and the other products are so small that a
-// plain sum will do. That is the scheme of Ozaki, Ogita, Oishi and Rump, "Error-free transformations
-// of matrix multiplication by using fast routines of matrix multiplication and its applications"
-// (2012). Its bound comes from the lines' norms. Where those say too little, as they do of exact
-// zeros and of badly scaled factors, the tile is done again in chains on the ordinary cores.
+// Each 16 elements of a line are split into high parts on one grid, and the low parts that are
+// left. The tensor cores sum the high parts' products exactly, and the other products are so small
+// that a plain sum will do. That is the scheme of Ozaki, Ogita, Oishi and Rump, "Error-free
+// transformations of matrix multiplication by using fast routines of matrix multiplication and its
+// applications" (2012). Its bound comes from the lines' norms. Where those say too little, as they
+// do of exact zeros and of badly scaled factors, the tile is done again in chains on the ordinary
+// cores.
 #pragma once
 
 #include "exact_stages.hpp"
@@ -73,8 +74,8 @@ class exact_doubles {
   REPROSUM_DEVICE_FUNCTION static int first_row() { return own_warp() / 2 * 32; }
   REPROSUM_DEVICE_FUNCTION static int first_column() { return own_warp() % 2 * 16; }
 
-  // Element i is sum i % 4 of the instruction's tile (i / 8, i / 4 % 2). These give its row among the
-  // lane's four, and its column past the lane's first.
+  // Element i is sum i % 4 of the instruction's tile (i / 8, i / 4 % 2). These give its row among
+  // the lane's four, and its column past the lane's first.
   REPROSUM_DEVICE_FUNCTION static int row_of(int i) { return i / 8 * 2 + i / 2 % 2; }
   REPROSUM_DEVICE_FUNCTION static int column_of(int i) { return i / 4 % 2 * 8 + i % 2; }
 
@@ -107,12 +108,12 @@ class exact_doubles {
     sums.store(own, task.end_k - task.first_k);
   }
 
-  // With m a power of two above a line's 16 elements, a row's grid is 2^-24 m and a column's 2^-25 m.
-  // The high parts' products add up to 2^53 of the two grids' product at most, so their sum is exact.
-  // The low parts have a norm of up to twice their grid. A column's go through 32 roundings in the
-  // tensor cores and a row's through 16, and both through up to 5 more until the pair is made normal.
-  // The pair's own rests lose under 32 u^2 M in each step. Cauchy and Schwarz's inequality takes all
-  // that from the steps to the whole lines.
+  // With m a power of two above a line's 16 elements, a row's grid is 2^-24 m and a column's 2^-25
+  // m. The high parts' products add up to 2^53 of the two grids' product at most, so their sum is
+  // exact. The low parts have a norm of up to twice their grid. A column's go through 32 roundings
+  // in the tensor cores and a row's through 16, and both through up to 5 more until the pair is
+  // made normal. The pair's own rests lose under 32 u^2 M in each step. Cauchy and Schwarz's
+  // inequality takes all that from the steps to the whole lines.
   class splits {
    public:
     REPROSUM_DEVICE_FUNCTION void add_step(const double* first_a, const double* first_b) {
@@ -168,9 +169,11 @@ class exact_doubles {
       REPROSUM_UNROLL
       for (int i = 0; i < own_elements; ++i) {
         const double norm = row_norms[row_of(i)];
-        const double of_row = multiply_add(row_grids[row_of(i)], 22 * 0x1p-53, multiply(norm, of_pairs));
-        const double lost = multiply_add(multiply(norm, 38 * 0x1p-53), of_own_column(column_grids, i),
-                                         multiply(of_row, of_own_column(column_norms, i)));
+        const double of_row =
+            multiply_add(row_grids[row_of(i)], 22 * 0x1p-53, multiply(norm, of_pairs));
+        const double lost =
+            multiply_add(multiply(norm, 38 * 0x1p-53), of_own_column(column_grids, i),
+                         multiply(of_row, of_own_column(column_norms, i)));
         own.set(i, {{{pairs_[i][0], pairs_[i][1]}, lost}, all_finite});
       }
     }
@@ -189,10 +192,12 @@ class exact_doubles {
           largest = max(largest, __double2hiint(values[i * apart]) & 0x7FF * one);
           squares_ = multiply_add(values[i * apart], values[i * apart], squares_);
         }
-        const int word = across_quarters(largest, [](int a, int b) { return max(a, b); }) + (1 - bits) * one;
+        const int word =
+            across_quarters(largest, [](int a, int b) { return max(a, b); }) + (1 - bits) * one;
         const double grid = __hiloint2double(word, 0);
         grid_squares_ = multiply_add(grid, grid, grid_squares_);
-        const double offset = __hiloint2double(static_cast<int>(static_cast<u32>(word) + 52 * one + one / 2), 0);
+        const double offset =
+            __hiloint2double(static_cast<int>(static_cast<u32>(word) + 52 * one + one / 2), 0);
         REPROSUM_UNROLL
         for (int i = 0; i < 4; ++i) {
           high[i * apart] = subtract(add(values[i * apart], offset), offset);
@@ -203,7 +208,9 @@ class exact_doubles {
       // The norms of the line, or of its high parts if that is larger, and of its steps' grids.
       REPROSUM_DEVICE_FUNCTION void finish(double& norm, double& grids) const {
         grids = rough_root(grid_squares_);
-        norm = multiply_add(grids, 3.0, rough_root(across_quarters(squares_, [](double a, double b) { return add(a, b); })));
+        norm = multiply_add(
+            grids, 3.0,
+            rough_root(across_quarters(squares_, [](double a, double b) { return add(a, b); })));
       }
 
      private:
@@ -240,8 +247,8 @@ class exact_doubles {
           sums[at][0] = offset = offset_for(offset);
           sums[at][1] = 0;
         }
-        add_products(first_a + (16 * i + own_quad()) * pitch,
-                     first_b + 2 * own_quarter() * pitch, sums);
+        add_products(first_a + (16 * i + own_quad()) * pitch, first_b + 2 * own_quarter() * pitch,
+                     sums);
         REPROSUM_UNROLL
         for (int at = 0; at < 8; ++at) {
           sums[at][0] = subtract(sums[at][0], offsets[at / 4][at % 4]);
@@ -258,8 +265,10 @@ class exact_doubles {
       for (double& it : column_units_) it = across_quarters(it, least);
       REPROSUM_UNROLL
       for (int i = 0; i < own_elements; ++i) {
-        const kernels::element_sums sums{{pairs_[i][0], pairs_[i][1]}, magnitudes_[i],
-                                         multiply(row_units_[row_of(i)], of_own_column(column_units_, i))};
+        const kernels::element_sums sums{
+            {pairs_[i][0], pairs_[i][1]},
+            magnitudes_[i],
+            multiply(row_units_[row_of(i)], of_own_column(column_units_, i))};
         own.set(i, sums.within(product_bound::of_pair(depth)));
       }
     }

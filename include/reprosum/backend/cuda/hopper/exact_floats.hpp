@@ -12,7 +12,8 @@
 namespace reprosum::detail::cuda::hopper {
 
 // Each warp has 32 x 32 elements, or 32 x 8. Where that leaves warps over, they share k. `depth` is
-// that of a stage, and `groups` share a multiprocessor, so that one multiplies while another finishes.
+// that of a stage, and `groups` share a multiprocessor, so that one multiplies while another
+// finishes.
 template <int tile_rows, int tile_columns, int warps, int depth, int ring, int groups>
 class exact_floats {
   template <class T>
@@ -53,10 +54,11 @@ class exact_floats {
     with_type_within<float>(plan.problem.factor_type, [&](auto type) REPROSUM_LAMBDA {
       using T = typename decltype(type)::type;
       int steps = 0;
-      stages<T>::for_each(given, task, [&](const bits_t<T>* a, const bits_t<T>* b, int reach) REPROSUM_LAMBDA {
-        sums.template add_stage<T>(given, a, b, reach);
-        if ((steps += own_steps) % block_steps == 0) sums.end_block();
-      });
+      stages<T>::for_each(given, task,
+                          [&](const bits_t<T>* a, const bits_t<T>* b, int reach) REPROSUM_LAMBDA {
+                            sums.template add_stage<T>(given, a, b, reach);
+                            if ((steps += own_steps) % block_steps == 0) sums.end_block();
+                          });
     });
     sums.finish(all);
     group.barrier();
@@ -78,11 +80,7 @@ class exact_floats {
                                             const bits_t<T>* b, int reach) {
       a += stages<T>::a_copier::start_of(first_row() + 4 * own_quad()) + 8 * own_quarter();
       b += stages<T>::b_copier::start_of(first_column() + across * own_quad()) + 8 * own_quarter();
-#ifdef V_ROLL
       REPROSUM_NO_UNROLL
-#else
-#pragma unroll 2
-#endif
       for (int i = 0; i < own_steps; ++i) {
         const int step = way() + i * ways;
         if (i >= 2 && i % 2 == 0 && step / 2 * 32 >= reach) break;
@@ -115,8 +113,10 @@ class exact_floats {
         for (int j = 0; j < across; ++j) {
           const int column = first_column() + 8 * j + 2 * own_quarter();
           const int at = i % 2 * 2;
-          *reinterpret_cast<double2*>(&all.sums[way()][row][column]) = {sums_[i / 2][j][at], sums_[i / 2][j][at + 1]};
-          *reinterpret_cast<float2*>(&all.weights[way()][row][column]) = {weights_[i / 2][j][at], weights_[i / 2][j][at + 1]};
+          *reinterpret_cast<double2*>(&all.sums[way()][row][column]) = {sums_[i / 2][j][at],
+                                                                        sums_[i / 2][j][at + 1]};
+          *reinterpret_cast<float2*>(&all.weights[way()][row][column]) = {
+              weights_[i / 2][j][at], weights_[i / 2][j][at + 1]};
         }
       }
       if (first_column() == 0) of_rows_.store(all.units[way()] + first_row());
@@ -142,11 +142,7 @@ class exact_floats {
       for (int i = 0; i < count; ++i) {
         REPROSUM_UNROLL
         for (int j = 0; j < 4; ++j)
-#ifdef V_NOSEL
-          lines[i][j] = stored[i][j];
-#else
           lines[i][j] = count == 4 && is_transposed ? stored[j % count][i] : stored[i][j];
-#endif
       }
     }
 
@@ -161,7 +157,8 @@ class exact_floats {
 
       // Sets every `apart`-th word to two magnitudes, rounded up to bfloat16.
       template <int apart>
-      REPROSUM_DEVICE_FUNCTION void take(const float (&lines)[count][4], int line, u32* magnitudes) {
+      REPROSUM_DEVICE_FUNCTION void take(const float (&lines)[count][4], int line,
+                                         u32* magnitudes) {
         REPROSUM_UNROLL
         for (int i = 0; i < 4; i += 2) {
           const auto low = bit_cast<u32>(lines[line][i]);
@@ -181,8 +178,9 @@ class exact_floats {
           const u32 both = across_quarters(least_[i], [](u32 a, u32 b) { return __vminu2(a, b); });
           if (i == own_quarter()) least = min(both >> 16, both & 0xFFFF);
         }
-        const common_unit<float> unit{least == 0xFFFF ? ~0U : least << 17,
-                                      across_quarters(all_bits_, [](u32 a, u32 b) { return a | b; })};
+        const common_unit<float> unit{
+            least == 0xFFFF ? ~0U : least << 17,
+            across_quarters(all_bits_, [](u32 a, u32 b) { return a | b; })};
         if (own_quarter() < count) units[8 * own_quarter() + own_quad()] = unit.value();
       }
 
@@ -204,11 +202,14 @@ class exact_floats {
       double a[down][4];
       double b[across][2];
 
-      REPROSUM_DEVICE_FUNCTION void set(const float (&rows)[4][4], const float (&columns)[across][4], int k) {
+      REPROSUM_DEVICE_FUNCTION void set(const float (&rows)[4][4],
+                                        const float (&columns)[across][4], int k) {
         REPROSUM_UNROLL
-        for (int i = 0; i < 4 * down; ++i) a[i / 4][i % 4] = convert<double>(rows[i / 4 * 2 + i % 2][k + i / 2 % 2]);
+        for (int i = 0; i < 4 * down; ++i)
+          a[i / 4][i % 4] = convert<double>(rows[i / 4 * 2 + i % 2][k + i / 2 % 2]);
         REPROSUM_UNROLL
-        for (int i = 0; i < 2 * across; ++i) b[i / 2][i % 2] = convert<double>(columns[i / 2][k + i % 2]);
+        for (int i = 0; i < 2 * across; ++i)
+          b[i / 2][i % 2] = convert<double>(columns[i / 2][k + i % 2]);
       }
     };
 
@@ -218,9 +219,10 @@ class exact_floats {
         multiply_add_tiles(sums_[i / across][i % across], it.a[i / across], it.b[i % across]);
     }
 
-    // The products stay half a step behind, so that the tensor cores have work while the next factors
-    // are read and widened.
-    REPROSUM_DEVICE_FUNCTION void add_step(const float (&rows)[4][4], const float (&columns)[across][4]) {
+    // The products stay half a step behind, so that the tensor cores have work while the next
+    // factors are read and widened.
+    REPROSUM_DEVICE_FUNCTION void add_step(const float (&rows)[4][4],
+                                           const float (&columns)[across][4]) {
       add_products(waiting_);
       operands first;
       first.set(rows, columns, 0);
@@ -272,15 +274,19 @@ class exact_floats {
       REPROSUM_UNROLL
       for (int way = 0; way < ways; ++way) {
         const double own_sum = all.sums[way][own_row][own_column];
-        const double own_unit = multiply(all.units[way][own_row], all.units[way][tile_rows + own_column]);
+        const double own_unit =
+            multiply(all.units[way][own_row], all.units[way][tile_rows + own_column]);
         sum = way == 0 ? own_sum : add(sum, own_sum);
         unit = way == 0 ? own_unit : smaller(unit, own_unit);
-        // A product with a subnormal factor loses under 2^-13 of itself, and the last block the rest.
-        weight = multiply_add(convert<double>(all.weights[way][own_row][own_column]), 1 + 0x1p-12, weight);
+        // A product with a subnormal factor loses under 2^-13 of itself, and the last block the
+        // rest.
+        weight = multiply_add(convert<double>(all.weights[way][own_row][own_column]), 1 + 0x1p-12,
+                              weight);
       }
       // Sums of such products cannot overflow, so what is not finite is that of the true sum.
-      return {{{sum, 0}, loss_of(product_bound::of_plain_sum(16 * block_steps + ways), weight, unit)},
-              special_of(format_of<double>(), bit_cast<u64>(sum))};
+      return {
+          {{sum, 0}, loss_of(product_bound::of_plain_sum(16 * block_steps + ways), weight, unit)},
+          special_of(format_of<double>(), bit_cast<u64>(sum))};
     }
   };
 
@@ -290,7 +296,8 @@ class exact_floats {
                                                       const own_elements_of& own) {
     const int inside = divide_up(max(task.it.rows - own.row(0), 0), threads / tile_columns);
     if (own.column() >= task.it.columns || inside == 0) return 0;
-    if (task.slot != nullptr || problem.reads_c() || (problem.has_bias() && problem.bias.row_step != 0))
+    if (task.slot != nullptr || problem.reads_c() ||
+        (problem.has_bias() && problem.bias.row_step != 0))
       return ~0U >> (32 - inside);
     const matrix::element_index first = task.it.index_of(own.row(0), own.column());
     const double bias = problem.bias_at(first);
@@ -300,7 +307,8 @@ class exact_floats {
     u32 open = 0;
     with_type_within<float>(problem.c.type, [&](auto type) REPROSUM_LAMBDA {
       using T = typename decltype(type)::type;
-      auto* to = static_cast<bits_t<T>*>(problem.c.data) + problem.c.at(first.batch, first.row, first.column);
+      auto* to = static_cast<bits_t<T>*>(problem.c.data) +
+                 problem.c.at(first.batch, first.row, first.column);
       constexpr int batch = min(own_elements, max(8 / ways, 1));
       REPROSUM_NO_UNROLL
       for (int done = 0; done < inside; done += batch) {
@@ -310,9 +318,11 @@ class exact_floats {
         for (int i = 0; i < batch; ++i) {
           const detail::estimate sum = own.estimate(done + i).sum;
           const double value = multiply_add(problem.alpha, sum.pair[0], bias);
-          const double margin = multiply_add(rounding, magnitude_of_real(value), multiply(twice_alpha, sum.lost));
+          const double margin =
+              multiply_add(rounding, magnitude_of_real(value), multiply(twice_alpha, sum.lost));
           bits[i] = nearest_in(type_of<T>, add(value, margin));
-          is_clear[i] = (bits[i] == nearest_in(type_of<T>, subtract(value, margin))) & is_finite(margin);
+          is_clear[i] =
+              (bits[i] == nearest_in(type_of<T>, subtract(value, margin))) & is_finite(margin);
         }
         REPROSUM_UNROLL
         for (int i = 0; i < batch; ++i, to += threads / tile_columns * problem.c.row_step) {

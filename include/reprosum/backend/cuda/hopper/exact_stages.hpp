@@ -1,8 +1,8 @@
 // Brings the factors of an exact product to shared memory, through a ring of stages.
 //
 // A stage has a row for each line, in which k rises. A factor that lies across k is still copied in
-// vectors of four, so its stage has each square of 4 x 4 elements transposed. That leaves one kernel
-// for every layout and alignment.
+// vectors of four, so its stage has each square of 4 x 4 elements transposed. That leaves one
+// kernel for every layout and alignment.
 #pragma once
 
 #include "../../../device/primitives/gemm_finish.hpp"
@@ -10,7 +10,8 @@
 
 namespace reprosum::detail::cuda::hopper {
 
-// The tensor cores give each quad of lanes its own lines, and each of its lanes a quarter of their k.
+// The tensor cores give each quad of lanes its own lines, and each of its lanes a quarter of their
+// k.
 REPROSUM_DEVICE_FUNCTION int own_quad() { return static_cast<int>(threadIdx.x % 32 / 4); }
 REPROSUM_DEVICE_FUNCTION int own_quarter() { return static_cast<int>(threadIdx.x % 4); }
 REPROSUM_DEVICE_FUNCTION int own_warp() { return static_cast<int>(threadIdx.x / 32); }
@@ -28,7 +29,9 @@ REPROSUM_DEVICE_FUNCTION void* exact_shared_memory() {
 }
 
 // A stage's vectors have four floats or halves, or two doubles.
-REPROSUM_FUNCTION constexpr int vector_width(std::size_t held_bytes) { return held_bytes == 8 ? 2 : 4; }
+REPROSUM_FUNCTION constexpr int vector_width(std::size_t held_bytes) {
+  return held_bytes == 8 ? 2 : 4;
+}
 
 // Only a lane that reads four lines can undo the transposition.
 REPROSUM_FUNCTION constexpr bool may_transpose(std::size_t held_bytes, int tile_lines) {
@@ -46,8 +49,9 @@ struct factor_reading {
     const i64 pitch = !along_k ? it.k_step : lines > 1 ? it.line_step : 0;
     const u64 offsets = reinterpret_cast<std::uintptr_t>(it.data) |
                         static_cast<u64>(pitch | it.batch_step) * held_bytes;
-    has_vectors = held_bytes == size_of(type) && offsets % (vector_width(held_bytes) * held_bytes) == 0 &&
-                  (along_k ? it.k_step == 1 : it.line_step == 1 && may_transpose(held_bytes, tile_lines));
+    has_vectors =
+        held_bytes == size_of(type) && offsets % (vector_width(held_bytes) * held_bytes) == 0 &&
+        (along_k ? it.k_step == 1 : it.line_step == 1 && may_transpose(held_bytes, tile_lines));
   }
 
   [[nodiscard]] REPROSUM_FUNCTION bool transposes() const { return has_vectors && !along_k; }
@@ -59,8 +63,8 @@ struct exact_arguments {
   factor_reading b;
 };
 
-// One thread's vectors of one factor. Neighbouring threads read neighbouring elements, whichever way
-// those lie.
+// One thread's vectors of one factor. Neighbouring threads read neighbouring elements, whichever
+// way those lie.
 template <class Held, int lines, int depth, int threads>
 class factor_copier {
   static constexpr int width = vector_width(sizeof(Held));
@@ -73,7 +77,8 @@ class factor_copier {
   static constexpr int k_jump = threads / lines * width;
 
  public:
-  // A lane reads so many neighbouring lines. A spare vector after them keeps lanes in different banks.
+  // A lane reads so many neighbouring lines. A spare vector after them keeps lanes in different
+  // banks.
   static constexpr int own_lines = may_transpose(sizeof(Held), lines) ? 4 : 1;
   static_assert(line_jump % own_lines == 0);
 
@@ -95,7 +100,8 @@ class factor_copier {
       place_ = start_of(line + k_ % 4) + k_ / 4 * 4;
     }
     lines_left_ = inside - line;
-    next_ = static_cast<const char*>(from.data) + from.at(batch, first_line + line, first_k + k_) * bytes();
+    next_ = static_cast<const char*>(from.data) +
+            from.at(batch, first_line + line, first_k + k_) * bytes();
     jump_ = (along_k_ ? line_jump * from.line_step : k_jump * from.k_step) * bytes();
   }
 
@@ -111,11 +117,14 @@ class factor_copier {
   REPROSUM_DEVICE_FUNCTION void copy(Held* stage, int reach) {
     const int steps_left = reach - k_;
     if (has_vectors_) {
-      const u32 present = min(max(along_k_ ? steps_left : lines_left_, 0), width) * u32{sizeof(Held)};
-      const int vectors = along_k_ ? (lines_left_ + line_jump - 1) / line_jump : (steps_left + k_jump - 1) / k_jump;
+      const u32 present =
+          min(max(along_k_ ? steps_left : lines_left_, 0), width) * u32{sizeof(Held)};
+      const int vectors =
+          along_k_ ? (lines_left_ + line_jump - 1) / line_jump : (steps_left + k_jump - 1) / k_jump;
       REPROSUM_UNROLL
       for (int i = 0; i < count; ++i) {
-        start_copy<vector_bytes>(address_of(place(stage, i)), next_ + i * jump_, i < vectors ? present : 0);
+        start_copy<vector_bytes>(address_of(place(stage, i)), next_ + i * jump_,
+                                 i < vectors ? present : 0);
       }
     } else {
       copy_elements(stage, steps_left);
@@ -147,7 +156,8 @@ class factor_copier {
         const int steps = has_line ? steps_left - (along_k_ ? 0 : i * k_jump) : 0;
         REPROSUM_UNROLL
         for (int j = 0; j < width; ++j)
-          use(i * width + j, place(stage, i) + j, next_ + i * jump_ + j * from_.k_step * bytes(), j < steps);
+          use(i * width + j, place(stage, i) + j, next_ + i * jump_ + j * from_.k_step * bytes(),
+              j < steps);
       }
     };
     if constexpr (sizeof(Held) > 2) {
@@ -166,7 +176,8 @@ class factor_copier {
         if (is_there) values[n] = *reinterpret_cast<const Held*>(from);
       }
     });
-    for_each([&](int n, Held* to, const char* /*from*/, bool /*is_there*/) REPROSUM_LAMBDA { *to = values[n]; });
+    for_each([&](int n, Held* to, const char* /*from*/, bool /*is_there*/)
+                 REPROSUM_LAMBDA { *to = values[n]; });
   }
 
   const matrix::factor& from_;
@@ -195,11 +206,15 @@ struct exact_stages {
     const matrix::gemm_problem& problem = given.plan.problem;
     auto* shared = static_cast<Held*>(exact_shared_memory());
     const matrix::tile& it = task.it;
-    a_copier a(problem.a, given.a, problem.factor_type, it.batch, it.first_row, it.rows, task.first_k);
-    b_copier b(problem.b, given.b, problem.factor_type, it.batch, it.first_column, it.columns, task.first_k);
+    a_copier a(problem.a, given.a, problem.factor_type, it.batch, it.first_row, it.rows,
+               task.first_k);
+    b_copier b(problem.b, given.b, problem.factor_type, it.batch, it.first_column, it.columns,
+               task.first_k);
     const auto all = static_cast<i64>(task.end_k - task.first_k);
-    const auto reach_of = [](i64 left) REPROSUM_LAMBDA { return static_cast<int>(min(left, i64{depth})); };
-    const bool is_whole = given.a.has_vectors && given.b.has_vectors && it.rows == rows && it.columns == columns;
+    const auto reach_of = [](i64 left)
+                              REPROSUM_LAMBDA { return static_cast<int>(min(left, i64{depth})); };
+    const bool is_whole =
+        given.a.has_vectors && given.b.has_vectors && it.rows == rows && it.columns == columns;
     // The first turns only copy, and the last only use.
     constexpr int lead = (stages - 1) * depth;
     int writing = 0;
@@ -231,9 +246,9 @@ __global__ void __launch_bounds__(Tiles::threads, Tiles::resident_groups)
 #if __CUDA_ARCH__ == 900
   group<1> group{{exact_shared_memory()}};
   Tiles tiles;
-  kernels::for_each_task(given.plan, blockIdx.x, [&](const kernels::exact_task& task) REPROSUM_LAMBDA {
-    tiles.run(group, given, task);
-  });
+  kernels::for_each_task(given.plan, blockIdx.x,
+                         [&](const kernels::exact_task& task)
+                             REPROSUM_LAMBDA { tiles.run(group, given, task); });
 #else
   static_cast<void>(given);
 #endif

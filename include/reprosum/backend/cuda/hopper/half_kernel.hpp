@@ -1,8 +1,8 @@
 // The persistent kernel of chained halves. One warp keeps a ring of stages full, and one or two
 // warpgroups multiply them, each for 64 rows of the tile.
 //
-// A stage is full when all its bytes have come, from this group's copies or its cluster's, and empty
-// when all multiplying warps of the cluster have read it.
+// A stage is full when all its bytes have come, from this group's copies or its cluster's, and
+// empty when all multiplying warps of the cluster have read it.
 #pragma once
 
 #include "../../../problem/gemm/worker.hpp"
@@ -73,8 +73,7 @@ class half_tiles {
     if (members > 1) cluster_barrier();
   }
 
-  REPROSUM_DEVICE_FUNCTION void start(const matrix::tile& /*it*/, u64 /*first_k*/,
-                                      u64 depth) {
+  REPROSUM_DEVICE_FUNCTION void start(const matrix::tile& /*it*/, u64 /*first_k*/, u64 depth) {
     has_whole_tile_ = depth == given_.plan.problem.depth;
   }
 
@@ -88,15 +87,21 @@ class half_tiles {
     }
     if (it.rows == 0) return true;
     const matrix::gemm_problem& problem = given_.plan.problem;
-    auto* piece = reinterpret_cast<float*>(memory_ + stages * stage_bytes + own_warp_ * half_writer::piece_bytes);
+    auto* piece = reinterpret_cast<float*>(memory_ + stages * stage_bytes +
+                                           own_warp_ * half_writer::piece_bytes);
     if (given_.has_a_short_way) {
       problem.c.type == number_type::bf16
-          ? half_writer::write_halves<bfloat16>(problem, given_.c_map, it, 16 * own_warp_, piece, sums)
-          : half_writer::write_halves<float16>(problem, given_.c_map, it, 16 * own_warp_, piece, sums);
+          ? half_writer::write_halves<bfloat16>(problem, given_.c_map, it, 16 * own_warp_, piece,
+                                                sums)
+          : half_writer::write_halves<float16>(problem, given_.c_map, it, 16 * own_warp_, piece,
+                                               sums);
       return true;
     }
-    const bool is_final = has_whole_tile_ && first_k + depth == problem.depth && half_writer::suits(problem);
-    half_writer(given_.plan, it, plane, is_final, static_cast<int>(first_k / matrix::chunk_length), 16 * own_warp_, piece).write(sums);
+    const bool is_final =
+        has_whole_tile_ && first_k + depth == problem.depth && half_writer::suits(problem);
+    half_writer(given_.plan, it, plane, is_final, static_cast<int>(first_k / matrix::chunk_length),
+                16 * own_warp_, piece)
+        .write(sums);
     return is_final;
   }
 
@@ -129,7 +134,8 @@ class half_tiles {
     for (matrix::segment own = plan.work.next(worker, at); own.chunks != 0;
          own = plan.work.next(worker, at)) {
       const matrix::tile it = plan.tile_of(own.block, member);
-      const auto end = static_cast<int>(min((own.first_chunk + own.chunks) * matrix::chunk_length, plan.problem.depth));
+      const auto end = static_cast<int>(
+          min((own.first_chunk + own.chunks) * matrix::chunk_length, plan.problem.depth));
       REPROSUM_NO_UNROLL
       for (auto k = static_cast<int>(own.first_chunk * matrix::chunk_length); k < end; k += step) {
         wait_for_phase(empty(writing.stage), writing.parity);

@@ -16,7 +16,9 @@ struct align_factor_kernel {
   vector<std::uint16_t>* to;
 
   [[nodiscard]] REPROSUM_FUNCTION u64 row_vectors() const { return divide_up(extents[0], u64{8}); }
-  [[nodiscard]] REPROSUM_FUNCTION u64 vectors() const { return row_vectors() * extents[1] * extents[2]; }
+  [[nodiscard]] REPROSUM_FUNCTION u64 vectors() const {
+    return row_vectors() * extents[1] * extents[2];
+  }
 
   template <class Group>
   REPROSUM_FUNCTION void operator()(Group& group) const {
@@ -57,7 +59,8 @@ class half_factor {
     double elements = 1;
     for (int i = 0; i < 3; ++i) {
       if (copy.extents[i] > longest_extent) return false;
-      span += static_cast<double>(magnitude_of(copy.steps[i])) * static_cast<double>(copy.extents[i] - 1);
+      span += static_cast<double>(magnitude_of(copy.steps[i])) *
+              static_cast<double>(copy.extents[i] - 1);
       elements *= static_cast<double>(copy.extents[i]);
     }
     return elements <= max(span, 0x1p26);
@@ -76,13 +79,16 @@ class half_factor {
 
  private:
   bool try_to_describe() {
-    return along_k ? describe<half_slabs<64, true>>(map, it_, lines_, problem_.depth, problem_.batches, box_rows)
-                   : describe<half_slabs<64, false>>(map, it_, lines_, problem_.depth, problem_.batches);
+    return along_k ? describe<half_slabs<64, true>>(map, it_, lines_, problem_.depth,
+                                                    problem_.batches, box_rows)
+                   : describe<half_slabs<64, false>>(map, it_, lines_, problem_.depth,
+                                                     problem_.batches);
   }
 
   [[nodiscard]] align_factor_kernel copier() const {
     return {static_cast<const std::uint16_t*>(it_.data),
-            {along_k ? it_.k_step : it_.line_step, along_k ? it_.line_step : it_.k_step, it_.batch_step},
+            {along_k ? it_.k_step : it_.line_step, along_k ? it_.line_step : it_.k_step,
+             it_.batch_step},
             {along_k ? problem_.depth : lines_, along_k ? lines_ : problem_.depth,
              it_.batch_step != 0 ? problem_.batches : 1},
             nullptr};
@@ -103,14 +109,16 @@ bool launch_half_tiles(Queue& own, const matrix::gemm_problem& problem, cluster_
   half_factor<Queue> b(problem, problem.b, problem.columns);
   if (!a.can_be_read() || !b.can_be_read()) return false;
   if (cluster.rows == 0) cluster = {has_pairs(own, problem.rows, rows) ? 2 : 1, 1};
-  const matrix::chained_plan<float> whole(launcher::plan(own, problem, {rows, columns}, cluster), problem.chunks() > 1 || !half_writer::suits(problem));
+  const matrix::chained_plan<float> whole(launcher::plan(own, problem, {rows, columns}, cluster),
+                                          problem.chunks() > 1 || !half_writer::suits(problem));
   a.align(own, dispatch::temporary::aligned_x);
   b.align(own, dispatch::temporary::aligned_y);
   dispatch::run_gemm(own, whole, [&](const matrix::chained_plan<float>& plan) {
-    half_arguments given{{a.map, b.map}, {},
+    half_arguments given{{a.map, b.map},
+                         {},
                          {a.along_k, b.along_k},
                          (rows / 64 * a.box_rows + columns / 64 * b.box_rows) * 128,
- false,
+                         false,
                          plan};
     given.has_a_short_way = half_writer::has_a_short_way(problem, given.c_map);
     launcher::launch(own, plan, given, true);
@@ -126,8 +134,8 @@ inline int half_columns_for(const matrix::gemm_problem& problem, const gemm_tuni
     return longest_share(problem, shape, tuning, units) * (of_tile + of_step * depth);
   };
   const double large = cycles({128, 256}, 3000, 16);
-  const double middle = cycles({128, 128}, 1800, 9);
-  const double small = cycles({64, 64}, 1200, 4.5);
+  const double middle = cycles({128, 128}, 2000, 9);
+  const double small = cycles({64, 64}, 1500, 6.6);
   return small < min(middle, large) ? 64 : middle < large ? 128 : 256;
 }
 

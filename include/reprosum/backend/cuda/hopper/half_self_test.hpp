@@ -18,8 +18,8 @@ class half_probe {
  public:
   static constexpr int side = 48;
 
-  // A line's exponents lie in a narrow or a wide window, at either end of the range or in its middle.
-  // Some lines are sparse, and some have a number that is not finite.
+  // A line's exponents lie in a narrow or a wide window, at either end of the range or in its
+  // middle. Some lines are sparse, and some have a number that is not finite.
   explicit half_probe(number_type type) : type_(type) {
     const ieee_format format = format_of(type);
     const auto fields = static_cast<u32>(2 * format.max_exponent - 1);
@@ -27,11 +27,13 @@ class half_probe {
     const auto below = [&](u32 limit) { return static_cast<u32>(random() >> 8) % limit; };
     for (int line = 0; line < 2 * side; ++line) {
       const u32 width = line % 2 == 0 ? 2 : 14;
-      const u32 places[] = {0, fields / 4 - width / 2, fields / 2 - width / 2, fields / 2, fields - width};
+      const u32 places[] = {0, fields / 4 - width / 2, fields / 2 - width / 2, fields / 2,
+                            fields - width};
       for (int k = 0; k < side; ++k) {
         u32 field = places[line % 5] + below(width);
         if (line % 23 == 22 && k == line % side) field = fields;
-        const u32 fraction = field == fields && line < side ? 0 : below(1U << (format.precision - 1));
+        const u32 fraction =
+            field == fields && line < side ? 0 : below(1U << (format.precision - 1));
         const bool is_zero = line % 3 == 2 && field != fields && below(8) != 0;
         const u32 magnitude = is_zero ? 0 : field << (format.precision - 1) | fraction;
         factors_.push_back(static_cast<std::uint16_t>(below(2) << 15 | magnitude));
@@ -46,16 +48,26 @@ class half_probe {
     const relaxed_capture_mode relaxed;
     cudaStream_t made = nullptr;
     check(cudaStreamCreateWithFlags(&made, cudaStreamNonBlocking), "create a stream");
-    const std::unique_ptr<CUstream_st, decltype(&cudaStreamDestroy)> stream(made, cudaStreamDestroy);
+    const std::unique_ptr<CUstream_st, decltype(&cudaStreamDestroy)> stream(made,
+                                                                            cudaStreamDestroy);
     std::vector<u32> found(side * side);
     Queue own{on_cuda(made)};
     own.will_block();
-    auto* factors = dispatch::temporary_array<std::uint16_t>(own, dispatch::temporary::x, factors_.size());
+    auto* factors =
+        dispatch::temporary_array<std::uint16_t>(own, dispatch::temporary::x, factors_.size());
     auto* results = dispatch::zeroed_array<u32>(own, dispatch::temporary::out, found.size());
     own.copy(factors, factors_.data(), factors_.size() * sizeof(std::uint16_t));
-    const matrix::gemm_problem problem{1, side, side, side, type_, {factors, 0, side, 1},
+    const matrix::gemm_problem problem{1,
+                                       side,
+                                       side,
+                                       side,
+                                       type_,
+                                       {factors, 0, side, 1},
                                        {factors + side * side, 0, side, 1},
-                                       {results, number_type::f32, 0, side, 1}, {}, 1, 0};
+                                       {results, number_type::f32, 0, side, 1},
+                                       {},
+                                       1,
+                                       0};
     if (!launch_halves(own, problem)) return {};
     own.copy(found.data(), results, found.size() * sizeof(u32));
     own.wait();
@@ -66,7 +78,8 @@ class half_probe {
   [[nodiscard]] std::vector<u32> in_steps_of(int length) const {
     std::vector<float> values;
     for (const std::uint16_t bits : factors_)
-      values.push_back(bit_cast<float>(static_cast<u32>(recode(format_of(type_), format_of<float>(), bits))));
+      values.push_back(
+          bit_cast<float>(static_cast<u32>(recode(format_of(type_), format_of<float>(), bits))));
     std::vector<u32> wanted;
     for (int i = 0; i < side * side; ++i) {
       const float* row = values.data() + i / side * side;

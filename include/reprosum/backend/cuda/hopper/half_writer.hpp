@@ -15,36 +15,42 @@ class half_writer {
   // Whether this can write C. Otherwise matrix::fold_planes must.
   REPROSUM_FUNCTION static bool suits(const matrix::gemm_problem& problem) {
     return problem.depth <= matrix::slot<float>::most_planes * matrix::chunk_length &&
-           problem.c.type != number_type::f64 && (!problem.has_bias() || problem.bias.row_step == 0);
+           problem.c.type != number_type::f64 &&
+           (!problem.has_bias() || problem.bias.row_step == 0);
   }
 
   // Whether C is a product of one chunk, in halves, and it and its bias suit write_halves. If so,
   // `map` describes it. The copy engine writes whole vectors, also past the end of a row.
   static bool has_a_short_way(const matrix::gemm_problem& problem, CUtensorMap& map) {
     const auto& bias = problem.bias;
-    const u64 offsets = reinterpret_cast<std::uintptr_t>(bias.data) / 2 | static_cast<u64>(bias.batch_step);
+    const u64 offsets =
+        reinterpret_cast<std::uintptr_t>(bias.data) / 2 | static_cast<u64>(bias.batch_step);
     const bool has_pairs = bias.type == problem.c.type && bias.column_step == 1 && offsets % 2 == 0;
     const matrix::result& c = problem.c;
     return suits(problem) && problem.chunks() == 1 && !problem.scales() && !problem.reads_c() &&
            size_of(c.type) == 2 && problem.columns % 8 == 0 && (!problem.has_bias() || has_pairs) &&
-           describe<slabs<bfloat16, 64, true>>(map, {c.data, c.batch_step, c.row_step, c.column_step},
+           describe<slabs<bfloat16, 64, true>>(map,
+                                               {c.data, c.batch_step, c.row_step, c.column_step},
                                                problem.rows, problem.columns, problem.batches, 16);
   }
 
   // The short way rounds first, and leaves the rest to the copy engine while the warp goes on.
   template <class T, int count>
   REPROSUM_DEVICE_FUNCTION static void write_halves(const matrix::gemm_problem& problem,
-                                                    const CUtensorMap& map,
-                                                    const matrix::tile& it, int first_row,
-                                                    float* piece, float (&sums)[count]) {
+                                                    const CUtensorMap& map, const matrix::tile& it,
+                                                    int first_row, float* piece,
+                                                    float (&sums)[count]) {
     if (first_row >= it.rows) return;
     if (problem.has_bias()) {
-      const auto* pairs = static_cast<const u32*>(problem.bias.data) + problem.bias.at(it.batch, 0, it.first_column) / 2 + lane() % 4;
+      const auto* pairs = static_cast<const u32*>(problem.bias.data) +
+                          problem.bias.at(it.batch, 0, it.first_column) / 2 + lane() % 4;
       REPROSUM_UNROLL
       for (int i = 0; i < count; i += 4) {
-        const auto two = bit_cast<neighbours<std::uint16_t, 2>>(2 * i < it.columns ? __ldg(pairs + i) : 0);
+        const auto two =
+            bit_cast<neighbours<std::uint16_t, 2>>(2 * i < it.columns ? __ldg(pairs + i) : 0);
         REPROSUM_UNROLL
-        for (int j = 0; j < 4; ++j) sums[i + j] = add(sums[i + j], as_real<T, float>(two.at[j % 2]));
+        for (int j = 0; j < 4; ++j)
+          sums[i + j] = add(sums[i + j], as_real<T, float>(two.at[j % 2]));
       }
     }
     constexpr int pieces = 2 * count / piece_columns;
@@ -59,7 +65,8 @@ class half_writer {
         float eight[8];
         REPROSUM_UNROLL
         for (int j = 0; j < 8; ++j) eight[j] = sums[32 * number + 8 * i + j];
-        store_matrices(box + lane() % 16 * 8 + ((2 * i + lane() / 16) ^ lane() % 8), rounded<T>(eight));
+        store_matrices(box + lane() % 16 * 8 + ((2 * i + lane() / 16) ^ lane() % 8),
+                       rounded<T>(eight));
       }
       publish_to_copies();
       __syncwarp();
@@ -72,7 +79,8 @@ class half_writer {
 
   // To C, with the `earlier` planes before this one, if it `is_final`. Otherwise to the plane.
   REPROSUM_DEVICE_FUNCTION half_writer(const matrix::gemm_plan& plan, const matrix::tile& it,
-                                       float* plane, bool is_final, int earlier, int first_row, float* piece)
+                                       float* plane, bool is_final, int earlier, int first_row,
+                                       float* piece)
       : problem_(plan.problem),
         piece_(piece),
         rows_(min(it.rows - first_row, 16)),
@@ -87,9 +95,11 @@ class half_writer {
                         : first_row * plan.shape.columns;
     bias_corner_ = problem_.bias.at(it.batch, 0, it.first_column);
     const auto bytes = static_cast<u64>(size_of(to_.type));
-    const u64 offsets = reinterpret_cast<std::uintptr_t>(to_.data) + static_cast<u64>(corner_) * bytes;
-    has_vectors_ = to_.column_step == 1 && columns_ % 4 == 0 &&
-                   ((offsets | static_cast<u64>(rows_ > 1 ? to_.row_step : 0) * bytes) & (4 * bytes - 1)) == 0;
+    const u64 offsets =
+        reinterpret_cast<std::uintptr_t>(to_.data) + static_cast<u64>(corner_) * bytes;
+    has_vectors_ =
+        to_.column_step == 1 && columns_ % 4 == 0 &&
+        ((offsets | static_cast<u64>(rows_ > 1 ? to_.row_step : 0) * bytes) & (4 * bytes - 1)) == 0;
   }
 
   template <int count>
@@ -123,7 +133,8 @@ class half_writer {
   REPROSUM_DEVICE_FUNCTION void put(const float* sums) const {
     REPROSUM_UNROLL
     for (int i = 0; i < piece_columns / 2; i += 2) {
-      *reinterpret_cast<float2*>(place(lane() / 4, i / 4 * 8 + lane() % 4 * 2) + i % 4 * 4 * piece_columns) = {sums[i], sums[i + 1]};
+      *reinterpret_cast<float2*>(place(lane() / 4, i / 4 * 8 + lane() % 4 * 2) +
+                                 i % 4 * 4 * piece_columns) = {sums[i], sums[i + 1]};
     }
   }
 
@@ -138,14 +149,19 @@ class half_writer {
       for (int i = 0; i < batch * most; ++i) {
         const int own_row = row + i / most * 2;
         const int back = i % most;
-        const float* from = back == 0 ? place(own_row, column) : own_plane_ + (own_row - back * shape_.rows) * shape_.columns + first + column;
-        if (back <= earlier_ && own_row < rows_) planes[i / most][back] = bit_cast<vector<u32>>(*reinterpret_cast<const uint4*>(from));
+        const float* from =
+            back == 0
+                ? place(own_row, column)
+                : own_plane_ + (own_row - back * shape_.rows) * shape_.columns + first + column;
+        if (back <= earlier_ && own_row < rows_)
+          planes[i / most][back] = bit_cast<vector<u32>>(*reinterpret_cast<const uint4*>(from));
       }
       REPROSUM_UNROLL
       for (int i = 0; i < batch * 4; ++i) {
         matrix::element_partials<float> partials;
         REPROSUM_UNROLL
-        for (int back = 0; back < most; ++back) partials.newest[back] = planes[i / 4][back].at[i % 4];
+        for (int back = 0; back < most; ++back)
+          partials.newest[back] = planes[i / 4][back].at[i % 4];
         place(row + i / 4 * 2, column)[i % 4] = matrix::value_of(partials);
       }
     }
@@ -154,8 +170,11 @@ class half_writer {
 
   // The hardware's one NaN is the largest signed integer, and all else is below the format's NaN.
   template <class T, int width>
-  REPROSUM_DEVICE_FUNCTION static access_t<width * sizeof(T)> rounded(const float (&values)[width]) {
-    constexpr auto nan = static_cast<u32>(sizeof(T) == 4 ? 0x7FC00000 : type_of<T> == number_type::f16 ? 0x7E007E00 : 0x7FC07FC0);
+  REPROSUM_DEVICE_FUNCTION static access_t<width * sizeof(T)> rounded(
+      const float (&values)[width]) {
+    constexpr auto nan = static_cast<u32>(sizeof(T) == 4                   ? 0x7FC00000
+                                          : type_of<T> == number_type::f16 ? 0x7E007E00
+                                                                           : 0x7FC07FC0);
     constexpr int each = 4 / sizeof(T);
     neighbours<u32, divide_up(width, each)> words;
     REPROSUM_UNROLL
@@ -165,13 +184,18 @@ class half_writer {
         word = static_cast<u32>(min(bit_cast<i32>(values[i]), static_cast<i32>(nan)));
       } else {
         if constexpr (type_of<T> == number_type::f16) {
-          asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(word) : "f"(values[(i + 1) % width]), "f"(values[i]));
+          asm("cvt.rn.f16x2.f32 %0, %1, %2;"
+              : "=r"(word)
+              : "f"(values[(i + 1) % width]), "f"(values[i]));
         } else {
-          asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(word) : "f"(values[(i + 1) % width]), "f"(values[i]));
+          asm("cvt.rn.bf16x2.f32 %0, %1, %2;"
+              : "=r"(word)
+              : "f"(values[(i + 1) % width]), "f"(values[i]));
         }
         word = __vmins2(word, nan);
       }
-      // The compiler would move all this into a branch round each store, and the rows could not overlap.
+      // The compiler would move all this into a branch round each store, and the rows could not
+      // overlap.
       asm volatile("" : "+r"(word));
     }
     if constexpr (width < each) {
@@ -203,27 +227,34 @@ class half_writer {
           REPROSUM_UNROLL
           for (int j = 0; j < width; ++j) {
             bias[j] = load_widened<typename decltype(type)::type, float>(
-                problem_.bias.data, bias_corner_ + (first + column + j) * problem_.bias.column_step);
+                problem_.bias.data,
+                bias_corner_ + (first + column + j) * problem_.bias.column_step);
           }
         });
       }
       REPROSUM_NO_UNROLL
       for (int row = lane() / row_lanes; row < rows_; row += batch * row_jump) {
-        auto* to = static_cast<bits_t<T>*>(to_.data) + corner_ + row * to_.row_step + (first + column) * to_.column_step;
+        auto* to = static_cast<bits_t<T>*>(to_.data) + corner_ + row * to_.row_step +
+                   (first + column) * to_.column_step;
         const auto write_rows = [&](bool with_old) REPROSUM_LAMBDA {
           stored old[batch] = {};
           REPROSUM_UNROLL
           for (int i = 0; i < batch; ++i) {
-            if (with_old && row + i * row_jump < rows_) old[i] = *reinterpret_cast<const stored*>(to + i * jump);
+            if (with_old && row + i * row_jump < rows_)
+              old[i] = *reinterpret_cast<const stored*>(to + i * jump);
           }
           REPROSUM_UNROLL
           for (int i = 0; i < batch; ++i) {
-            auto values = bit_cast<neighbours<float, width>>(*reinterpret_cast<const access_t<width * sizeof(float)>*>(place(row + i * row_jump, column)));
+            auto values = bit_cast<neighbours<float, width>>(
+                *reinterpret_cast<const access_t<width * sizeof(float)>*>(
+                    place(row + i * row_jump, column)));
             const auto before = bit_cast<neighbours<bits_t<T>, width>>(old[i]);
             REPROSUM_UNROLL
             for (int j = 0; j < width; ++j) {
-              values.at[j] = add(matrix::scaled(true, alpha, values.at[j], with_old ? convert<float>(problem_.beta) : 0,
-                                                as_real<T, float>(before.at[j])), bias[j]);
+              values.at[j] = add(matrix::scaled(true, alpha, values.at[j],
+                                                with_old ? convert<float>(problem_.beta) : 0,
+                                                as_real<T, float>(before.at[j])),
+                                 bias[j]);
             }
             const stored bits = rounded<T>(values.at);
             if (row + i * row_jump < rows_) *reinterpret_cast<stored*>(to + i * jump) = bits;

@@ -11,14 +11,16 @@ struct alignas(16) vector {
   T at[size];
 };
 
-  template <class T, int width>
-  struct neighbours {
-    T at[width];
-  };
+template <class T, int width>
+struct neighbours {
+  T at[width];
+};
 
-  // What moves so many bytes in one access.
-  template <std::size_t bytes>
-  using access_t = std::conditional_t<bytes == 16, uint4, std::conditional_t<bytes == 8, u64, std::conditional_t<bytes == 4, u32, std::uint16_t>>>;
+// What moves so many bytes in one access.
+template <std::size_t bytes>
+using access_t = std::conditional_t<
+    bytes == 16, uint4,
+    std::conditional_t<bytes == 8, u64, std::conditional_t<bytes == 4, u32, std::uint16_t>>>;
 
 // For plain sm_90 the assembler warns of multicast, so there each member loads for itself.
 #ifdef __CUDA_ARCH_FEAT_SM90_ALL
@@ -82,7 +84,9 @@ REPROSUM_DEVICE_FUNCTION void start_copy(u32 to, const void* from, u32 present) 
   }
 }
 
-REPROSUM_DEVICE_FUNCTION void commit_copies() { asm volatile("cp.async.commit_group;" : : : "memory"); }
+REPROSUM_DEVICE_FUNCTION void commit_copies() {
+  asm volatile("cp.async.commit_group;" : : : "memory");
+}
 
 // For all commits but the last few.
 template <int pending>
@@ -115,7 +119,8 @@ REPROSUM_DEVICE_FUNCTION void copy_box(u32 to, const void* map, int x, int y, in
 REPROSUM_DEVICE_FUNCTION void store_matrices(void* row, uint4 words) {
   asm volatile("stmatrix.sync.aligned.m8n8.x4.shared.b16 [%0], {%1, %2, %3, %4};"
                :
-               : "r"(static_cast<u32>(__cvta_generic_to_shared(row))), "r"(words.x), "r"(words.y), "r"(words.z), "r"(words.w)
+               : "r"(static_cast<u32>(__cvta_generic_to_shared(row))), "r"(words.x), "r"(words.y),
+                 "r"(words.z), "r"(words.w)
                : "memory");
 }
 

@@ -12,7 +12,8 @@ class launcher {
   // Whether the device is a Hopper, and the kernel was compiled for one. Call this first.
   static bool is_usable() {
     facts& known = known_facts();
-    if (const u64 context = runtime::current_context_id(); !known.is_set || known.context != context) {
+    if (const u64 context = runtime::current_context_id();
+        !known.is_set || known.context != context) {
       known.is_set = false;
       known = {true, context, prepare(), {}};
     }
@@ -26,10 +27,11 @@ class launcher {
     return {problem, shape, cluster, max(groups / members, u64{1}), own.tuning().gemm};
   }
 
-  // A kernel that `starts_early` calls wait_for_earlier_kernels(). Not every driver's graphs can hold
-  // such a launch.
+  // A kernel that `starts_early` calls wait_for_earlier_kernels(). Not every driver's graphs can
+  // hold such a launch.
   template <class Arguments>
-  static void launch(queue& own, const matrix::gemm_plan& plan, Arguments& given, bool starts_early = false) {
+  static void launch(queue& own, const matrix::gemm_plan& plan, Arguments& given,
+                     bool starts_early = false) {
     cudaLaunchAttribute options[2]{};
     cudaLaunchConfig_t shape = shape_of(own, plan.groups(), plan.cluster_size(), options[0]);
     if (starts_early && !runtime::is_capturing(own.stream())) {
@@ -73,8 +75,12 @@ class launcher {
                                      cudaLaunchAttribute& in_clusters) {
     in_clusters.id = cudaLaunchAttributeClusterDimension;
     in_clusters.val.clusterDim = {static_cast<unsigned>(members), 1, 1};
-    return {dim3(static_cast<unsigned>(groups)), dim3(threads), shared_bytes, own.stream(),
-            &in_clusters, members > 1 ? 1U : 0U};
+    return {dim3(static_cast<unsigned>(groups)),
+            dim3(threads),
+            shared_bytes,
+            own.stream(),
+            &in_clusters,
+            members > 1 ? 1U : 0U};
   }
 
   // How many such clusters run at once.

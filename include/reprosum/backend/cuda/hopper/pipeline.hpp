@@ -176,7 +176,7 @@ class pipeline {
       for (int i = 0; i < step;
            i += rows_at_once, row += rows_at_once, next += rows_at_once * pitch) {
         start_copy<sizeof(T)>(to + slab * Slabs::slab_bytes + Slabs::within_slab(row, element),
-                     row < rows ? next : start, row < rows ? u32{sizeof(T)} : 0);
+                              row < rows ? next : start, row < rows ? u32{sizeof(T)} : 0);
       }
     }
   }

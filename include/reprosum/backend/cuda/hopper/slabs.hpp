@@ -80,15 +80,15 @@ class slab_copier {
 // A cluster's members go some tiles past the edge, and coordinates have 31 bits.
 inline constexpr u64 longest_extent = (u64{1} << 31) - (1 << 16);
 
-// Returns whether the copy engine can read the factor. It then copies the first `box_rows` rows of a
-// slab.
+// Returns whether the copy engine can read the factor. It then copies the first `box_rows` rows of
+// a slab.
 template <class Slabs>
-bool describe(CUtensorMap& map, const matrix::factor& it, u64 lines, u64 depth, u64 batches, u32 box_rows = Slabs::side) {
+bool describe(CUtensorMap& map, const matrix::factor& it, u64 lines, u64 depth, u64 batches,
+              u32 box_rows = Slabs::side) {
   constexpr u64 element_bytes = 128 / Slabs::side;
   static const auto encode = reinterpret_cast<decltype(&cuTensorMapEncodeTiled)>(
       driver_function("cuTensorMapEncodeTiled"));
-  const cuuint64_t extents[] = {Slabs::along_k ? depth : lines,
-                                Slabs::along_k ? lines : depth,
+  const cuuint64_t extents[] = {Slabs::along_k ? depth : lines, Slabs::along_k ? lines : depth,
                                 it.batch_step != 0 ? batches : 1};
   const i64 steps[] = {Slabs::along_k ? it.k_step : it.line_step,
                        Slabs::along_k ? it.line_step : it.k_step, it.batch_step};

@@ -22,25 +22,33 @@ template <bool along_k>
 inline constexpr u64 descriptor_step = (along_k ? 32 : 16 * 128) >> 4;
 
 // The instruction names each of its sums.
-#define REPROSUM_PLACES_OF_TEN(tens) \
-  ", %" #tens "0, %" #tens "1, %" #tens "2, %" #tens "3, %" #tens "4, %" #tens "5, %" #tens "6, %" #tens "7, %" #tens "8, %" #tens "9"
-#define REPROSUM_PLACES_32 \
-  "%0, %1, %2, %3, %4, %5, %6, %7, %8, %9" REPROSUM_PLACES_OF_TEN(1) REPROSUM_PLACES_OF_TEN(2) ", %30, %31"
-#define REPROSUM_PLACES_64 \
-  REPROSUM_PLACES_32 ", %32, %33, %34, %35, %36, %37, %38, %39" REPROSUM_PLACES_OF_TEN(4) REPROSUM_PLACES_OF_TEN(5) ", %60, %61, %62, %63"
-#define REPROSUM_PLACES_128 \
-  REPROSUM_PLACES_64 ", %64, %65, %66, %67, %68, %69" REPROSUM_PLACES_OF_TEN(7) REPROSUM_PLACES_OF_TEN(8) REPROSUM_PLACES_OF_TEN(9) REPROSUM_PLACES_OF_TEN(10) REPROSUM_PLACES_OF_TEN(11) ", %120, %121, %122, %123, %124, %125, %126, %127"
-#define REPROSUM_SUMS_4(i) "+f"(sums[i]), "+f"(sums[(i) + 1]), "+f"(sums[(i) + 2]), "+f"(sums[(i) + 3])
-#define REPROSUM_SUMS_16(i) REPROSUM_SUMS_4(i), REPROSUM_SUMS_4((i) + 4), REPROSUM_SUMS_4((i) + 8), REPROSUM_SUMS_4((i) + 12)
+#define REPROSUM_PLACES_OF_TEN(tens)                                                        \
+  ", %" #tens "0, %" #tens "1, %" #tens "2, %" #tens "3, %" #tens "4, %" #tens "5, %" #tens \
+  "6, %" #tens "7, %" #tens "8, %" #tens "9"
+#define REPROSUM_PLACES_32                                           \
+  "%0, %1, %2, %3, %4, %5, %6, %7, %8, %9" REPROSUM_PLACES_OF_TEN(1) \
+      REPROSUM_PLACES_OF_TEN(2) ", %30, %31"
+#define REPROSUM_PLACES_64                                                                \
+  REPROSUM_PLACES_32 ", %32, %33, %34, %35, %36, %37, %38, %39" REPROSUM_PLACES_OF_TEN(4) \
+      REPROSUM_PLACES_OF_TEN(5) ", %60, %61, %62, %63"
+#define REPROSUM_PLACES_128                                                          \
+  REPROSUM_PLACES_64 ", %64, %65, %66, %67, %68, %69" REPROSUM_PLACES_OF_TEN(7)      \
+      REPROSUM_PLACES_OF_TEN(8) REPROSUM_PLACES_OF_TEN(9) REPROSUM_PLACES_OF_TEN(10) \
+          REPROSUM_PLACES_OF_TEN(11) ", %120, %121, %122, %123, %124, %125, %126, %127"
+#define REPROSUM_SUMS_4(i) \
+  "+f"(sums[i]), "+f"(sums[(i) + 1]), "+f"(sums[(i) + 2]), "+f"(sums[(i) + 3])
+#define REPROSUM_SUMS_16(i) \
+  REPROSUM_SUMS_4(i), REPROSUM_SUMS_4((i) + 4), REPROSUM_SUMS_4((i) + 8), REPROSUM_SUMS_4((i) + 12)
 #define REPROSUM_SUMS_32(i) REPROSUM_SUMS_16(i), REPROSUM_SUMS_16((i) + 16)
 #define REPROSUM_SUMS_64(i) REPROSUM_SUMS_32(i), REPROSUM_SUMS_32((i) + 32)
 #define REPROSUM_SUMS_128(i) REPROSUM_SUMS_64(i), REPROSUM_SUMS_64((i) + 64)
-#define REPROSUM_WGMMA(columns, type, count, factors, turns) \
-  asm volatile("wgmma.mma_async.sync.aligned.m64n" #columns "k16.f32." #type "." #type " {" REPROSUM_PLACES_##count "}, " factors ", 1, 1, 1, " turns ";" \
-               : REPROSUM_SUMS_##count(0) \
+#define REPROSUM_WGMMA(columns, type, count, factors, turns)                           \
+  asm volatile("wgmma.mma_async.sync.aligned.m64n" #columns "k16.f32." #type "." #type \
+               " {" REPROSUM_PLACES_##count "}, " factors ", 1, 1, 1, " turns ";"      \
+               : REPROSUM_SUMS_##count(0)                                              \
                : "l"(a), "l"(b), "n"(a_along_k ? 0 : 1), "n"(b_along_k ? 0 : 1))
-#define REPROSUM_WGMMA_OF(type) \
-  if constexpr (count == 32) REPROSUM_WGMMA(64, type, 32, "%32, %33", "%34, %35"); \
+#define REPROSUM_WGMMA_OF(type)                                                     \
+  if constexpr (count == 32) REPROSUM_WGMMA(64, type, 32, "%32, %33", "%34, %35");  \
   if constexpr (count == 64) REPROSUM_WGMMA(128, type, 64, "%64, %65", "%66, %67"); \
   if constexpr (count == 128) REPROSUM_WGMMA(256, type, 128, "%128, %129", "%130, %131")
 
