@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Builds, tests and benchmarks on a GPU host that has compilers, Ninja and MPI, but no network.
 #   here, to fill build/gpu:            scripts/gpu.sh pack
-#   there, with build/gpu copied along: scripts/gpu.sh build test c opencl sanitize stress soak ranks bench bench_gemm bench_ranks python
+#   there, with build/gpu copied along: scripts/gpu.sh build test c opencl sanitize stress soak ranks bench bench_gemm bench_ranks python torch
 # `build` builds what the other stages that are named need, or everything if it is alone.
 # To compare with an older commit, add its source with `COMMIT=v1 scripts/gpu.sh pack`, and there run
 # `SOURCE=build/gpu/v1 RESULTS=old scripts/gpu.sh build bench`.
@@ -46,6 +46,7 @@ declare -A targets_of=(
   [bench_gemm]=bench_gemm
   [bench_ranks]=bench_ranks
   [python]=""
+  [torch]=""
 )
 
 # build_programs TARGET...
@@ -73,7 +74,7 @@ stage_build() {
   local wanted=("${stages[@]}") targets=() builds=()
   if [ ${#wanted[@]} = 1 ]; then wanted=("${!targets_of[@]}"); fi
   read -ra targets <<<"$(for it in "${wanted[@]}"; do echo -n "${targets_of[$it]:-} "; done)"
-  if [[ " ${wanted[*]} " = *" python "* ]]; then
+  if [[ " ${wanted[*]} " =~ \ (python|torch)\  ]]; then
     build_package &
     builds+=($!)
   fi
@@ -139,6 +140,10 @@ stage_sanitize() {
       "$bin/cuda_conformance" --gtest_brief=1 "--gtest_filter=$filter"
     logged $tool-own compute-sanitizer --tool $tool --error-exitcode 1 "$bin/cuda_tests" \
       --gtest_brief=1 --gtest_filter='*Contract:*AcrossABlock:*ThreeLaunches:*ScatterSumsInAKernel:*TheirStrides'
+  done
+  for tool in memcheck racecheck initcheck synccheck; do
+    logged $tool-tiles compute-sanitizer --tool $tool --error-exitcode 1 "$bin/cuda_conformance" \
+      --gtest_brief=1 --gtest_filter='HalfTiles.*:ExactTiles.*-*.Every*:*NoStructure*:*BothEnds*'
   done
   for tool in memcheck initcheck synccheck; do
     logged $tool-clusters compute-sanitizer --tool $tool --error-exitcode 1 "$bin/cuda_conformance" \
@@ -208,8 +213,17 @@ stage_python() {
   python3 -m reprosum
   logged python python3 -B -m pytest -q --tb=short -p no:cacheprovider \
     tests/python/test_{libraries,usual_calls,tracers,derivatives,layouts,float_state,ranks}.py \
-    tests/python/test_{aggregation,aggregation_gradients,missing,sparse}.py
+    tests/python/test_{aggregation,aggregation_gradients,missing,sparse,matmul,jax}.py
   python3 bench/python_bench.py "$results/python.json"
+}
+
+# The host has Transformers too, but none of its checkpoints.
+stage_torch() {
+  export PYTHONPATH=$build/site REPROSUM_TEST_REQUIRE=cuda,torch,transformers
+  OMP_NUM_THREADS=2 logged torch python3 -B -m pytest -q -n 8 --tb=short -p no:cacheprovider \
+    tests/python/test_kernel_*.py tests/python/test_torch_{mode,layers,models,operators}.py
+  logged every_float python3 tests/python/every_float.py
+  python3 bench/torch_gpt2.py "$results/torch.json"
 }
 
 # Time on such a host is scarce, so one failure does not stop the later stages.
