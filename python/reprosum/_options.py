@@ -65,8 +65,13 @@ def common_type_of(names: set[str]) -> str:
 def check_floating(name: str, what: str) -> str:
     if name in FLOATING_TYPES:
         return name
-    if is_integer(name):
-        advice = "convert it to float64 if that holds it, or use an ordinary sum of integers"
+    if is_integer(name) and what == "result":
+        advice = "pass a floating-point dtype=, such as float64, and an out of such a type"
+    elif is_integer(name):
+        advice = (
+            "convert it to a floating-point type that holds it; for lists and NumPy's arrays it is "
+            "enough to pass a floating-point dtype=, where the call has one"
+        )
     elif name in ("float96", "float128", "complex192", "complex256"):
         advice = "long double would have to be narrowed"
     elif name == "object" and what != "result":

@@ -214,10 +214,11 @@ class Foreign(NumPy):
     def check(self, x: Any) -> None:
         """That the core can reach the array's memory."""
         if library_name(x) != self.name or x.device != self.device:
+            devices = getattr(x, "device", None), self.device
+            where = ["" if it is None else f" on {it}" for it in devices]
             raise ValueError(
-                f"reprosum: the arrays must be of one library and on one device, and one is a "
-                f"{type(x).__name__} on {getattr(x, 'device', None)} while another is on "
-                f"{self.device}"
+                f"reprosum: the arrays must be of one library and on one device, but one is of "
+                f"{library_name(x)}{where[0]} and another of {self.name}{where[1]}; convert one"
             )
 
     def start(self, work: Work, arrays: Sequence[Any], place: _core.Place, ready_in: int) -> object:
