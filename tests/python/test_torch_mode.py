@@ -225,7 +225,7 @@ def test_autocast_has_a_rule_wherever_the_devices_differ():
     )
     refused = """
         _addmm_activation _cudnn _grid _lu _native_multi _scaled_dot _thnn acos asin atan2 cholesky
-        cosh ctc cudnn cumprod erfinv fake fft fractional geqrf grid inverse linalg_ lu_ max_unpool
+        cosh ctc cudnn cumprod fake fft fractional geqrf grid inverse linalg_ lu_ max_unpool
         mkldnn multilabel nuclear orgqr ormqr pdist pinverse polar qr renorm sinh stft svd
         triangular
     """.split()  # noqa: SIM905

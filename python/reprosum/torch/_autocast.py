@@ -14,14 +14,15 @@ from torch import Tensor
 _OPERATORS = {
     "lower": """
         addmv addr chain_matmul conv1d.padding conv2d.padding conv3d.padding convolution einsum
-        gru_cell linalg_multi_dot lstm_cell mv rnn_relu_cell rnn_tanh_cell
+        gru.data gru.input gru_cell linalg_multi_dot lstm.data lstm.input lstm_cell mv rnn_relu.data
+        rnn_relu.input rnn_relu_cell rnn_tanh.data rnn_tanh.input rnn_tanh_cell
         scaled_dot_product_attention
     """,
     "float32": """
         _upsample_bicubic2d_aa _upsample_bilinear2d_aa _upsample_nearest_exact1d
         _upsample_nearest_exact2d _upsample_nearest_exact3d adaptive_avg_pool3d adaptive_max_pool3d
-        avg_pool3d binary_cross_entropy cosine_similarity cross_entropy_loss cumsum dist exp expm1
-        frobenius_norm.dim group_norm layer_norm linalg_matrix_norm linalg_matrix_norm.str_ord
+        avg_pool3d binary_cross_entropy cosine_similarity cross_entropy_loss cumsum dist erfinv exp
+        expm1 frobenius_norm.dim group_norm layer_norm linalg_matrix_norm linalg_matrix_norm.str_ord
         linalg_vector_norm log log10 log1p log2 log_softmax.int logsumexp max_pool3d nanquantile
         nanquantile.scalar native_layer_norm norm.Scalar norm.ScalarOpt_dim pow.Scalar
         pow.Tensor_Scalar pow.Tensor_Tensor quantile quantile.scalar reciprocal reflection_pad1d

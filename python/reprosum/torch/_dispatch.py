@@ -195,9 +195,13 @@ def write(out: Tensor, result: Tensor, *, resizes: bool = True) -> Tensor:
 def _variant(replacement: _Replacement, schema: Any) -> Function:
     function = replacement.function
     outs = [it.name for it in schema.arguments if it.is_out]
+    has_dtype = any(it.name == "dtype" and it.kwarg_only for it in schema.arguments)
 
     def with_outs(*args: Any, **kwargs: Any) -> Any:
         targets = [kwargs.pop(name) for name in outs]
+        if has_dtype and kwargs.get("dtype") is None:
+            # A reduction is computed in the type of its `out`.
+            kwargs["dtype"] = targets[0].dtype
         results = function(*args, **kwargs)
         if len(targets) == 1:
             return write(targets[0], results)

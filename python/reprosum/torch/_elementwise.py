@@ -1,6 +1,7 @@
 """Arithmetic, elementary functions and activations."""
 
 import functools
+import math
 from typing import Any
 
 import torch
@@ -56,6 +57,8 @@ def compute(name: str, *operands: Any, out: Tensor | None = None) -> Tensor:
     dtype = result_type(*operands)
     if dtype.is_complex or complex in map(type, operands):
         raise Undefined("of complex numbers")
+    if not any(isinstance(it, Tensor) for it in operands):
+        operands = (torch.full((), operands[0], dtype=torch.float64, device="cpu"), *operands[1:])
     if dtype in FLOATS:
         narrow = [it.float() if _is_double(it) else it for it in operands]
         if out is not None and out.dtype == dtype:
@@ -148,7 +151,8 @@ def _through_doubles(function: Function, x: Any, y: Any) -> Tensor:
 
 
 def _floor_divide(x: Tensor, y: Tensor) -> Tensor:
-    quotient = (x / y).floor()
+    # An infinity has no remainder, and so no whole quotient.
+    quotient = (x / y).floor().masked_fill(x.isinf() & (y != 0), math.nan)
     # A finite number over an infinity of the other sign lies just below zero.
     return quotient.masked_fill(y.isinf() & x.isfinite() & (x * y.sign() < 0), -1)
 
@@ -288,6 +292,19 @@ def _logaddexp(x: Tensor, y: Tensor) -> Tensor:
     return torch.where(larger.isinf(), larger, larger + (-(x - y).abs()).exp().log1p())
 
 
+def _erfinv(x: Tensor) -> Tensor:
+    """Winitzki's approximation, and then Newton's steps. In the tails erfc keeps the precision."""
+    size, slope = x.abs(), math.sqrt(math.pi) / 2
+    log = (-size).log1p() + size.log1p()
+    middle = 2 / (math.pi * 0.147) + log / 2
+    y = ((middle * middle - log / 0.147).sqrt() - middle).sqrt()
+    y = torch.where(size < 0.125, size * slope, y)
+    for _ in range(3):
+        gap = torch.where(size < 0.5, y.erf() - size, (1 - size) - y.erfc())
+        y = y - gap * slope * (y * y).exp()
+    return torch.where(size == 1, math.inf, y).copysign(x)
+
+
 def _xlogy(x: Any, y: Any) -> Tensor:
     x, y = (it.float() for it in _as_doubles(x, y))
     return torch.where((x == 0) & ~y.isnan(), 0, x * y.log())
@@ -307,6 +324,7 @@ _FORMULAS: dict[str, Function] = {
     "_prelu_kernel": lambda x, weight: torch.where(x > 0, x, x * weight),
     "elu": _elu,
     "elu_backward": _elu_backward,
+    "erfinv": _erfinv,
     "glu": _glu,
     "glu_backward": _glu_backward,
     "hardshrink": lambda x, limit=0.5: torch.where(x.abs() <= limit, 0, x),
@@ -333,4 +351,4 @@ _FORMULAS: dict[str, Function] = {
     "xlogy.Tensor": _xlogy,
 }
 for _name, _formula in _FORMULAS.items():
-    replaces(_name, integers=_name in ("logit", "xlogy.Tensor"))(in_float32(_formula))
+    replaces(_name, integers=_name in ("erfinv", "logit", "xlogy.Tensor"))(in_float32(_formula))

@@ -16,11 +16,11 @@ _VIEWS = _names("""
 # overload is replaced, as that of `max` for a whole tensor is, the replacement holds.
 EXACT = _VIEWS | _names("""
     _amp_foreach_non_finite_check_and_unscale _amp_update_scale _assert_async _chunk_cat
-    _efficientzerotensor _local_scalar_dense abs all any argmax argmin bitwise_and bitwise_not
-    bitwise_or bitwise_xor bucketize cat ceil channel_shuffle complex conj_physical copysign
-    count_nonzero empty empty_strided eq equal eye fill flip floor gather ge gt im2col index
-    index_fill index_select is_pinned is_set_to isin isnan isneginf isposinf le logical_and
-    logical_not logical_or logical_xor lt masked_fill masked_scatter masked_select max
+    _cudnn_rnn_flatten_weight _efficientzerotensor _local_scalar_dense abs all any argmax argmin
+    bitwise_and bitwise_not bitwise_or bitwise_xor bucketize cat ceil channel_shuffle complex
+    conj_physical copysign count_nonzero empty empty_strided eq equal eye fill flip floor gather ge
+    gt im2col index index_fill index_select is_pinned is_set_to isin isnan isneginf isposinf le
+    logical_and logical_not logical_or logical_xor lt masked_fill masked_scatter masked_select max
     max_pool2d_with_indices max_pool3d_with_indices adaptive_max_pool2d adaptive_max_pool3d min
     nan_to_num narrow_copy native_channel_shuffle ne neg nonzero nonzero_static pixel_shuffle
     pixel_unshuffle record_stream reflection_pad1d reflection_pad2d reflection_pad3d

@@ -13,7 +13,7 @@ from torch import Tensor
 
 import reprosum
 
-from ._dispatch import Function, Undefined, composes, replaces, stock
+from ._dispatch import FLOATS, Function, Undefined, composes, replaces, stock
 from ._elementwise import canonical
 
 aten = torch.ops.aten
@@ -55,7 +55,7 @@ def _check_index(index: Tensor) -> None:
 
 
 def _plus(x: Tensor, sums: Tensor, alpha: float = 1) -> Tensor:
-    return torch.add(x, sums.view(x.shape), alpha=alpha).to(x.dtype)
+    return torch.add(x, sums.view(x.shape), alpha=alpha).to(x.dtype).contiguous()
 
 
 @replaces("index_add", doubles=True)
@@ -254,6 +254,11 @@ def _embedding_bag(
     padding_index: int | None,
 ) -> tuple[Tensor, ...]:
     """PyTorch's other three results serve only its own backward pass."""
+    is_valid = (offsets[:1] == 0).all() & (offsets.diff() >= 0).all()
+    torch._assert_async(
+        is_valid & (offsets <= len(indices)).all(),
+        "offsets must start at 0, and ascend to at most the number of indices",
+    )
     count = len(offsets) - has_last_offset
     places = torch.arange(len(indices), device=indices.device)
     bags = torch.searchsorted(offsets, places, right=True) - 1
@@ -280,6 +285,32 @@ def _embedding_backward(
     if padding_index >= 0:
         sums[padding_index].zero_()
     return sums.to(grad.dtype)
+
+
+@replaces("embedding_renorm_")
+def _embedding_renorm_(weight: Tensor, indices: Tensor, limit: float, order: float) -> Tensor:
+    keys = indices.flatten().long()
+    rows = weight.index_select(0, keys).float()
+    norms = torch.linalg.vector_norm(rows, order, 1, True)
+    rows = torch.where(norms > limit, rows * (limit / (norms + 1e-7)), rows)
+    return weight.index_copy_(0, keys, rows.to(weight.dtype))
+
+
+@replaces("histc", doubles=True)
+def _histc(x: Tensor, bins: int = 100, low: float = 0, high: float = 0) -> Tensor:
+    if low == high and x.numel():
+        low, high = (it.item() for it in x.aminmax())
+    if low == high:
+        low, high = low - 1, high + 1
+    if bins < 1 or not -math.inf < low < high < math.inf:
+        raise RuntimeError(f"histc needs bins and a finite range, but got {bins} in {low, high}")
+    values = x.flatten().to(torch.float32 if x.dtype in FLOATS else torch.float64)
+    first, last = (values.new_full((), it) for it in (low, high))
+    places = ((values - first) * bins / (last - first)).clamp_max(bins - 1)
+    # What is left out goes to one more bin.
+    keys = torch.where((values >= first) & (values <= last), places, bins).long()
+    counts = keys.new_zeros(bins + 1).scatter_add_(0, keys, torch.ones_like(keys))
+    return counts[:bins].to(x.dtype, copy=True)
 
 
 @replaces("bincount", doubles=True, integers=True)

@@ -3,24 +3,26 @@
 import contextlib
 import functools
 import importlib
+import inspect
 import threading
-from collections.abc import Iterator
-from typing import Literal
+from typing import Literal, cast
 
 import torch
+from torch.utils._contextlib import context_decorator
 
 from . import _dispatch
+from ._dispatch import SomeFunction
 
 Products = Literal["exact", "chained"]
 
 # Each registers its operators when it is imported.
 _DEFINITIONS = """
     _attention _convolution _elementwise _fills _indexing _losses _normalization _optimizers
-    _products _reductions _resampling
+    _products _recurrent _reductions _resampling
 """.split()  # noqa: SIM905
 
 _lock = threading.Lock()
-_threads_inside: set[int] = set()
+_threads_inside: set[threading.Thread] = set()
 _process_settings = contextlib.ExitStack()
 
 
@@ -51,14 +53,25 @@ def _switch(products: Products | None) -> None:
             _install()
             if not _threads_inside:
                 _change_process_settings()
-            _threads_inside.add(threading.get_ident())
+            _threads_inside.add(threading.current_thread())
         else:
-            _threads_inside.discard(threading.get_ident())
+            _threads_inside.discard(threading.current_thread())
+            # A thread may have ended in the mode.
+            _threads_inside.intersection_update(threading.enumerate())
             if not _threads_inside:
                 _process_settings.close()
     _dispatch.include(_dispatch.KERNELS, products is not None)
     _dispatch.include(_dispatch.COMPOSITES, products is not None)
     _dispatch.include(_dispatch.CHAINED, products == "chained")
+
+
+@torch._disable_dynamo  # type: ignore[untyped-decorator]
+def _refuse_compiled_caller() -> None:
+    """The rest of that function would be compiled, and so escape the mode."""
+    raise RuntimeError(
+        "reprosum: the mode cannot be entered inside torch.compile; enter it first, and call the "
+        "compiled function in it"
+    )
 
 
 def enable(*, products: Products = "exact") -> None:
@@ -68,6 +81,8 @@ def enable(*, products: Products = "exact") -> None:
     """
     if products not in ("exact", "chained"):
         raise ValueError(f"reprosum: products must be 'exact' or 'chained', not {products!r}")
+    if torch.compiler.is_dynamo_compiling():
+        _refuse_compiled_caller()
     _switch(products)
 
 
@@ -81,12 +96,33 @@ def is_enabled() -> bool:
     return _current() is not None
 
 
-@contextlib.contextmanager
-def reproducible(*, products: Products = "exact") -> Iterator[None]:
+class _Entries(threading.local):
+    """What held before each block that this thread is in."""
+
+    def __init__(self) -> None:
+        self.before: list[Products | None] = []
+
+
+class reproducible:
     """As `enable`, for a block or as a decorator. What held before holds again afterwards."""
-    before = _current()
-    enable(products=products)
-    try:
-        yield
-    finally:
-        _switch(before)
+
+    def __init__(self, *, products: Products = "exact") -> None:
+        self._products = products
+        self._entries = _Entries()
+
+    def __enter__(self) -> None:
+        before = _current()
+        enable(products=self._products)
+        self._entries.before.append(before)
+
+    def __exit__(self, *_: object) -> None:
+        _switch(self._entries.before.pop())
+
+    def __call__(self, function: SomeFunction) -> SomeFunction:
+        """A generator is in the mode whenever it runs, and its caller is not."""
+        if inspect.iscoroutinefunction(function) or inspect.isasyncgenfunction(function):
+            raise TypeError(
+                "reprosum: the mode belongs to a thread, so it cannot decorate an async function; "
+                "enter it between two awaits, or call enable() in the event loop's thread"
+            )
+        return cast(SomeFunction, context_decorator(lambda: self, function))

@@ -4,13 +4,14 @@ With products="chained", a product of two matrices is chained, as a linear layer
 products stays exact, because attention that is written with `bmm` adds over its padding.
 """
 
+import itertools
 import math
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from ._dispatch import Function, composes, is_chained, replaces, without_gradients
+from ._dispatch import Function, Undefined, composes, is_chained, replaces, without_gradients
 from ._kernels import matmul
 
 
@@ -94,6 +95,41 @@ def _addr(c: Tensor, x: Tensor, y: Tensor, *, beta: float = 1, alpha: float = 1)
 def _dot(x: Tensor, y: Tensor) -> Tensor:
     _check(x, y, 1, 1)
     return matmul(x[None], y[:, None]).view(())
+
+
+@replaces("_grouped_mm")
+def _grouped_mm(
+    a: Tensor,
+    b: Tensor,
+    ends: Tensor | None = None,
+    bias: Tensor | None = None,
+    dtype: torch.dtype | None = None,
+) -> Tensor:
+    """A product for each expert. `ends` cuts up the factors that are not stacks of matrices."""
+    if bias is not None or dtype not in (None, a.dtype):
+        raise Undefined("with a bias or another out_dtype")
+    if ends is None:
+        return _bmm(a, b)
+    if (a.ndim, b.ndim) == (3, 2):
+        return _grouped_mm(b.mT, a.mT, ends).mT.contiguous()
+    if a.ndim != 2 or b.ndim not in (2, 3) or ends.ndim != 1 or a.shape[1] != b.shape[-2]:
+        raise RuntimeError(
+            f"shapes {list(a.shape)} and {list(b.shape)} cannot be multiplied in groups with "
+            f"offsets of size {list(ends.shape)}"
+        )
+    edges, size = [0, *ends.tolist()], a.shape[0 if b.ndim == 3 else 1]
+    if edges != sorted(edges) or edges[-1] > size or b.ndim == 3 and len(b) != len(ends):
+        raise RuntimeError(f"expected an offset for each group, ascending from 0 to at most {size}")
+    groups = [slice(*it) for it in itertools.pairwise(edges)]
+    y = a.new_zeros((len(a), b.shape[2]) if b.ndim == 3 else (len(ends), len(a), b.shape[1]))
+    for i, group in enumerate(groups):
+        if group.start < group.stop:
+            left, right, out = (
+                (a[group], b[i], y[group]) if b.ndim == 3 else (a[:, group], b[group], y[i])
+            )
+            _check(left, right, 2, 2)
+            matmul(left, right, chained=is_chained(), out=out)
+    return y
 
 
 def _as_one_matrix(below: Function, x: Tensor, *others: Any) -> Tensor:
