@@ -22,7 +22,7 @@ class HalfTiles : public Cuda {
   template <int rows, int columns>
   static void check(const product& it, const array& wanted) {
     const array found = multiplied_by(it, [&](auto& queue, const auto& problem) {
-      return hopper::launch_half_tiles<rows, columns>(queue, problem, it.tuning.cluster);
+      return hopper::launch_half_tiles<rows, columns>(queue, problem, it.tuning);
     });
     EXPECT_TRUE(same_bits(found, wanted))
         << "in tiles of " << rows << " x " << columns << ", clusters of " << it.tuning.cluster.rows

@@ -295,3 +295,11 @@ def test_dot_of_any_rank_and_layout(shapes, rng):
         wanted = np.dot(a, b) + 0
         assert_same(reprosum.dot(a, b), wanted)
         assert_same(reprosum.dot(a, b, out=np.empty(wanted.shape[::-1]).T), wanted)
+
+
+def test_a_result_that_is_converted_keeps_the_canonical_nan(tensors):
+    torch = tensors.module
+    x = tensors.put(np.ones((2, 3), "float16"))
+    bias = tensors.put(np.float32([-np.nan, 1]))
+    found = reprosum.matmul(x, x.T, bias=bias, dtype=torch.bfloat16, method="chained")
+    assert found.view(torch.int16).tolist() == [[0x7FC0, 0x4080]] * 2

@@ -67,13 +67,16 @@ class NumPy:
         return x.astype(name)
 
     def with_signs_of(self, x: Any, signs: Any) -> Any:
-        """Part by part, for two arrays of one type."""
+        """Gives its zeros those signs, part by part. Both arrays have one type."""
         functions = self.functions()
+
+        # PyTorch's copysign of halves on a GPU would change the bits of a NaN.
+        def signed(part: Any, like: Any) -> Any:
+            return functions.where(part == 0, functions.copysign(part, like), part)
+
         if type_name(x.dtype) not in PART_TYPES:
-            return functions.copysign(x, signs)
-        return self.joined(
-            functions.copysign(x.real, signs.real), functions.copysign(x.imag, signs.imag)
-        )
+            return signed(x, signs)
+        return self.joined(signed(x.real, signs.real), signed(x.imag, signs.imag))
 
     def joined(self, real: Any, imaginary: Any) -> Any:
         """Complex numbers, with no arithmetic on their parts."""

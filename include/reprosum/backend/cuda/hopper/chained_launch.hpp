@@ -22,9 +22,11 @@ bool launch(queue& own, const matrix::gemm_problem& problem, cluster_shape clust
   if (!launcher::is_usable()) return false;
   if (cluster.rows == 0)
     cluster = {Math::columns >= Math::rows && has_pairs(own, problem.rows, Math::rows) ? 2 : 1, 1};
+  const gemm_tuning& tuning = own.tuning().gemm;
   dispatch::run_gemm(
       own,
-      matrix::chained_plan<T>(launcher::plan(own, problem, {Math::rows, Math::columns}, cluster)),
+      matrix::chained_plan<T>(launcher::plan(own, problem, {Math::rows, Math::columns},
+                                             {tuning.schedule, tuning.grid, cluster})),
       [&](const matrix::chained_plan<T>& plan) {
         gemm_arguments<T> given{{}, {}, may_write_directly<T>(problem), plan};
         given.has_map[0] = describe<typename Math::a_slabs>(given.maps[0], problem.a, problem.rows,

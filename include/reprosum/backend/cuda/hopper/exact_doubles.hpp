@@ -112,7 +112,7 @@ class exact_doubles {
   // m. The high parts' products add up to 2^53 of the two grids' product at most, so their sum is
   // exact. The low parts have a norm of up to twice their grid. A column's go through 32 roundings
   // in the tensor cores and a row's through 16, and both through up to 5 more until the pair is
-  // made normal. The pair's own rests lose under 32 u^2 M in each step. Cauchy and Schwarz's
+  // made normal. The pair's own rests lose under 64 u^2 M in each step. Cauchy and Schwarz's
   // inequality takes all that from the steps to the whole lines.
   class splits {
    public:
@@ -138,26 +138,25 @@ class exact_doubles {
         REPROSUM_UNROLL
         for (int j = 0; j < 2; ++j) {
           double high[4] = {};
-          double low[4] = {};
-          multiply_add_tiles(low, a, b_low[j]);
+          double low[4];
+          auto* pairs = pairs_ + 8 * i + 4 * j;
           multiply_add_tiles(high, a_high, b_high[j]);
+          REPROSUM_UNROLL
+          for (int at = 0; at < 4; ++at)
+            pairs[at][0] = add_in_order(pairs[at][0], high[at], low[at]);
+          multiply_add_tiles(low, a, b_low[j]);
           multiply_add_tiles(low, a_low, b_high[j]);
           REPROSUM_UNROLL
-          for (int at = 0; at < 4; ++at) {
-            double* pair = pairs_[8 * i + 4 * j + at];
-            double rest;
-            pair[0] = add_with_rest(pair[0], high[at], &rest);
-            pair[1] = add(pair[1], add(low[at], rest));
-          }
+          for (int at = 0; at < 4; ++at) pairs[at][1] = add(pairs[at][1], low[at]);
         }
       }
       if (++steps_ % 4 != 0) return;
       REPROSUM_UNROLL
-      for (double* pair : pairs_) normalise_pair(pair);
+      for (double* pair : pairs_) pair[0] = add_in_order(pair[0], pair[1], pair[1]);
     }
 
     REPROSUM_DEVICE_FUNCTION void store(results& own, u64 depth) {
-      const double of_pairs = multiply(static_cast<double>(static_cast<i64>(depth + 16)), 0x1p-106);
+      const double of_pairs = multiply(static_cast<double>(static_cast<i64>(depth + 16)), 0x1p-104);
       double row_norms[4];
       double row_grids[4];
       double column_norms[2];
@@ -179,6 +178,16 @@ class exact_doubles {
     }
 
    private:
+    // Dekker's two-sum. Doubles' additions share their unit with the tensor cores, so it pays to
+    // find the larger term in integers.
+    REPROSUM_DEVICE_FUNCTION static double add_in_order(double a, double b, double& rest) {
+      const bool is_a =
+          static_cast<u32>(__double2hiint(a)) << 1 > static_cast<u32>(__double2hiint(b)) << 1;
+      const double sum = add(a, b);
+      rest = subtract(is_a ? b : a, subtract(sum, is_a ? a : b));
+      return sum;
+    }
+
     // m is at least 2^-450, which leaves underflows far below the bound. What is too large, or not
     // finite, makes the norm so.
     class line_splitter {

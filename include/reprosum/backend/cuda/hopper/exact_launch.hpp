@@ -19,8 +19,12 @@ bool launch_tiles(queue& own, const matrix::gemm_problem& problem,
                   kernels::gemm_slow_paths counts) {
   using launcher = hopper::launcher<exact_kernel<Tiles>, Tiles::threads, Tiles::shared_bytes>;
   if (!launcher::is_usable()) return false;
+  const gemm_tuning& given_tuning = own.tuning().gemm;
   dispatch::run_gemm(
-      own, kernels::exact_plan(launcher::plan(own, problem, {Tiles::rows, Tiles::columns}), counts),
+      own,
+      kernels::exact_plan(launcher::plan(own, problem, {Tiles::rows, Tiles::columns},
+                                         {given_tuning.schedule, given_tuning.grid, {1, 1}}),
+                          counts),
       [&](const kernels::exact_plan& plan) {
         const std::size_t bytes = Tiles::held_bytes(problem.factor_type);
         exact_arguments given{
@@ -33,7 +37,7 @@ bool launch_tiles(queue& own, const matrix::gemm_problem& problem,
 }
 
 // Takes the kernel that should be the fastest, by the microseconds that a tile and each of its
-// steps of k take on an H100. Returns false if that is the portable one for a few columns.
+// steps of k take on an H200. Returns false if that is the portable one for a few columns.
 template <class Queue>
 bool launch_floats(Queue& own, const matrix::gemm_problem& problem,
                    kernels::gemm_slow_paths counts) {

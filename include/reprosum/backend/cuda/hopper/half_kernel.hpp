@@ -1,5 +1,5 @@
-// The persistent kernel of chained halves. One warp keeps a ring of stages full, and one or two
-// warpgroups multiply them, each for 64 rows of the tile.
+// The persistent kernel of chained halves. One warpgroup keeps a ring of stages full, and one or
+// two others multiply them, each for 64 rows of the tile.
 //
 // A stage is full when all its bytes have come, from this group's copies or its cluster's, and
 // empty when all multiplying warps of the cluster have read it.
@@ -38,7 +38,6 @@ class half_tiles {
  public:
   static constexpr int rows = tile_rows;
   static constexpr int columns = tile_columns;
-  // Only a whole warpgroup can give up its registers.
   static constexpr int threads = multiplying_threads + warpgroup_threads;
   static constexpr u32 shared_bytes = alignment + stages * (stage_bytes + 16) + pieces_bytes;
 
@@ -62,7 +61,7 @@ class half_tiles {
     wait_for_earlier_kernels();
     if (own_warp_ >= multiplying_warps) {
       if constexpr (trades_registers) asm volatile("setmaxnreg.dec.sync.aligned.u32 56;");
-      if (own_warp_ == multiplying_warps) load_all(worker, member);
+      load_all(worker, member);
     } else {
       if constexpr (trades_registers) asm volatile("setmaxnreg.inc.sync.aligned.u32 224;");
       multipliers group;
@@ -124,7 +123,12 @@ class half_tiles {
   }
   REPROSUM_DEVICE_FUNCTION u32 empty(u32 stage) const { return full(stage) + 8; }
 
+  // Starting bulk copies is slow, so the warps take the stages in turn. With as many stages as
+  // warps, none can get two phases ahead of a barrier.
   REPROSUM_DEVICE_FUNCTION void load_all(u64 worker, int member) const {
+    constexpr u32 loading_warps = warpgroup_threads / 32;
+    static_assert(stages >= loading_warps);
+    auto turn = static_cast<u32>(own_warp_);
     const matrix::gemm_plan& plan = given_.plan;
     const u32 slab = threadIdx.x % 32;
     const u32 receivers = copier::receivers_of(slab, plan.cluster, member);
@@ -137,7 +141,9 @@ class half_tiles {
       const auto end = static_cast<int>(
           min((own.first_chunk + own.chunks) * matrix::chunk_length, plan.problem.depth));
       REPROSUM_NO_UNROLL
-      for (auto k = static_cast<int>(own.first_chunk * matrix::chunk_length); k < end; k += step) {
+      for (auto k = static_cast<int>(own.first_chunk * matrix::chunk_length); k < end;
+           k += step, writing.advance()) {
+        if (turn++ % loading_warps != 0) continue;
         wait_for_phase(empty(writing.stage), writing.parity);
         if (slab == 0) arrive_and_expect(full(writing.stage), given_.copied_bytes);
         if (receivers != 0) {
@@ -145,7 +151,6 @@ class half_tiles {
                        address_of(writing.stage), full(writing.stage));
         }
         __syncwarp();
-        writing.advance();
       }
     }
   }

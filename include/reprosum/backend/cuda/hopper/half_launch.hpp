@@ -1,6 +1,8 @@
 // Picks and launches the kernel of a chained product of halves.
 #pragma once
 
+#include <limits>
+
 #include "half_kernel.hpp"
 #include "launcher.hpp"
 
@@ -101,15 +103,18 @@ class half_factor {
 };
 
 template <int rows, int columns, class Queue>
-bool launch_half_tiles(Queue& own, const matrix::gemm_problem& problem, cluster_shape cluster) {
+bool launch_half_tiles(Queue& own, const matrix::gemm_problem& problem, gemm_tuning tuning) {
+  cluster_shape& cluster = tuning.cluster;
   using tiles = half_tiles<rows, columns>;
   using launcher = hopper::launcher<half_kernel<tiles>, tiles::threads, tiles::shared_bytes>;
   if (!launcher::is_usable()) return false;
   half_factor<Queue> a(problem, problem.a, problem.rows);
   half_factor<Queue> b(problem, problem.b, problem.columns);
   if (!a.can_be_read() || !b.can_be_read()) return false;
-  if (cluster.rows == 0) cluster = {has_pairs(own, problem.rows, rows) ? 2 : 1, 1};
-  const matrix::chained_plan<float> whole(launcher::plan(own, problem, {rows, columns}, cluster),
+  // A short product would not repay its cluster's barriers.
+  if (cluster.rows == 0)
+    cluster = {problem.depth > 1024 && has_pairs(own, problem.rows, rows) ? 2 : 1, 1};
+  const matrix::chained_plan<float> whole(launcher::plan(own, problem, {rows, columns}, tuning),
                                           problem.chunks() > 1 || !half_writer::suits(problem));
   a.align(own, dispatch::temporary::aligned_x);
   b.align(own, dispatch::temporary::aligned_y);
@@ -126,33 +131,39 @@ bool launch_half_tiles(Queue& own, const matrix::gemm_problem& problem, cluster_
   return true;
 }
 
-// By the cycles of the busiest multiprocessor, as measured for a tile and for each step of k.
-inline int half_columns_for(const matrix::gemm_problem& problem, const gemm_tuning& tuning,
-                            u64 units) {
-  const auto depth = static_cast<double>(min(problem.depth, u64{matrix::chunk_length}));
-  const auto cycles = [&](matrix::tile_shape shape, double of_tile, double of_step) {
-    return longest_share(problem, shape, tuning, units) * (of_tile + of_step * depth);
-  };
-  const double large = cycles({128, 256}, 3000, 16);
-  const double middle = cycles({128, 128}, 2000, 9);
-  const double small = cycles({64, 64}, 1500, 6.6);
-  return small < min(middle, large) ? 64 : middle < large ? 128 : 256;
-}
-
 // Returns false if the portable kernel must do it.
 template <class Queue>
 bool launch_halves(Queue& own, matrix::gemm_problem problem) {
   if (problem.depth == 0) return false;
-  cluster_shape cluster = own.tuning().gemm.cluster;
+  gemm_tuning tuning = own.tuning().gemm;
   if (!problem.has_rows_along_memory()) {
     problem = problem.transposed();
-    std::swap(cluster.rows, cluster.columns);
+    std::swap(tuning.cluster.rows, tuning.cluster.columns);
   }
+  // The fastest way, by the cycles that a tile, each of its steps of k, and a merge take on an
+  // H200.
   const u64 units = dispatch::limit_groups(own.limits().compute_units, own.tuning());
-  const int columns = half_columns_for(problem, own.tuning().gemm, units);
-  return columns == 64    ? launch_half_tiles<64, 64>(own, problem, cluster)
-         : columns == 128 ? launch_half_tiles<128, 128>(own, problem, cluster)
-                          : launch_half_tiles<128, 256>(own, problem, cluster);
+  const auto depth = static_cast<double>(min(problem.depth, u64{matrix::chunk_length}));
+  const schedule given = tuning.schedule;
+  double least = std::numeric_limits<double>::max();
+  bool (*fastest)(Queue&, const matrix::gemm_problem&, gemm_tuning) = nullptr;
+  const auto consider = [&](auto launch, matrix::tile_shape shape, double of_tile, double of_step) {
+    for (const schedule kind :
+         {given == schedule::automatic ? schedule::data_parallel : given, given}) {
+      const bool merges = kind != schedule::data_parallel && problem.chunks() > 1;
+      const double cycles =
+          longest_share(problem, shape, {kind, tuning.grid}, units) * (of_tile + of_step * depth) +
+          (merges ? 25000 : 0);
+      if (cycles >= least) continue;
+      least = cycles;
+      fastest = launch;
+      tuning.schedule = kind;
+    }
+  };
+  consider(launch_half_tiles<128, 256, Queue>, {128, 256}, 3000, 16);
+  consider(launch_half_tiles<128, 128, Queue>, {128, 128}, 2000, 8.5);
+  consider(launch_half_tiles<64, 64, Queue>, {64, 64}, 1500, 5);
+  return fastest(own, problem, tuning);
 }
 
 }  // namespace reprosum::detail::cuda::hopper

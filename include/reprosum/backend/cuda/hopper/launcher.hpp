@@ -20,11 +20,13 @@ class launcher {
     return known.is_usable;
   }
 
+  // The tuning names a cluster shape.
   static matrix::gemm_plan plan(queue& own, const matrix::gemm_problem& problem,
-                                matrix::tile_shape shape, cluster_shape cluster = {1, 1}) {
+                                matrix::tile_shape shape, const gemm_tuning& tuning) {
+    const cluster_shape cluster = tuning.cluster;
     const auto members = static_cast<u64>(cluster.rows * cluster.columns);
     const u64 groups = dispatch::limit_groups(members * resident(own, cluster), own.tuning());
-    return {problem, shape, cluster, max(groups / members, u64{1}), own.tuning().gemm};
+    return {problem, shape, cluster, max(groups / members, u64{1}), tuning};
   }
 
   // A kernel that `starts_early` calls wait_for_earlier_kernels(). Not every driver's graphs can
