@@ -16,6 +16,8 @@ inline constexpr cluster_shape every_cluster[] = {{1, 1}, {2, 1}, {1, 2}, {2, 2}
                                                   {1, 4}, {4, 2}, {2, 4}, {8, 1}, {1, 8}};
 
 inline bool has_hopper_kernels() {
+  // Asking with no context would count as an error under compute-sanitizer.
+  ok(cudaFree(nullptr));
   using tiles = hopper::exact_doubles;
   return hopper::launcher<hopper::exact_kernel<tiles>, tiles::threads,
                           tiles::shared_bytes>::is_usable();

@@ -207,3 +207,21 @@ def test_a_product_of_integers_asks_for_a_floating_dtype(options):
 def test_arrays_of_two_libraries_are_refused_with_both_names():
     with pytest.raises(ValueError, match=r"one is of jax.* another of torch"):
         reprosum.matmul(torch.ones(2, 2), need("jax").numpy.ones((2, 2)))
+
+
+@pytest.mark.parametrize(("name", "value"), [("max", 3), ("min", 1), ("median", 2)])
+def test_equal_elements_share_a_selections_gradient(device, name, value):
+    x = torch.tensor([1.0, 3, 2, 3, 1, 2], device=device, requires_grad=True)
+    with mode.reproducible():
+        found = getattr(x, name)()
+        (-found).backward()
+    assert found.item() == value
+    wanted = np.where(x.detach().cpu().numpy() == value, np.float32(-0.5), np.float32(0))
+    assert x.grad.cpu().numpy().tobytes() == wanted.tobytes()
+
+
+def test_places_among_equal_integers_are_defined(device):
+    x = torch.tensor([[7, 5, 7, 5, 9], [4, 4, 4, 1, 4]], device=device)
+    with mode.reproducible():
+        assert [it.tolist() for it in x.mode(1)] == [[5, 4], [1, 0]]
+        assert [it.tolist() for it in x.T.nanmedian(0)] == [[7, 4], [0, 1]]

@@ -65,7 +65,7 @@ shared_array shared_output(Out& out, u64 components) {
 }
 
 template <class Values>
-using has_tuple_size = decltype(std::tuple_size<Values>::value);
+using has_tuple_size = typename std::tuple_size<Values>::value_type;
 
 // A std::array is the usual owner that has no destructor.
 template <class Values>

@@ -10,7 +10,7 @@ from torch import Tensor
 import reprosum
 
 from . import _kernels
-from ._dispatch import Function, Undefined, replaces, stock
+from ._dispatch import Function, Undefined, composes, replaces, stock
 from ._elementwise import canonical
 
 Dims = Sequence[int] | None
@@ -163,6 +163,40 @@ def _median_along(x: Tensor, dim: int, keepdim: bool = False) -> tuple[Tensor, .
     has_nan, first_nan = x.isnan().max(dim, True)
     index = torch.where(has_nan, first_nan, middle)
     return tuple(it if keepdim else it.squeeze(dim) for it in (x.gather(dim, index), index))
+
+
+@replaces("nanmedian.dim", doubles=True, integers=True)
+def _nanmedian_along(x: Tensor, dim: int, keepdim: bool = False) -> tuple[Tensor, ...]:
+    """The devices' own kernels pick different places among equal integers."""
+    if x.is_floating_point():
+        raise Undefined("of floats")
+    return _median_along(x, dim, keepdim)
+
+
+@replaces("mode", doubles=True, integers=True)
+def _mode(x: Tensor, dim: int = -1, keepdim: bool = False) -> tuple[Tensor, ...]:
+    """The first place of the smallest of the most frequent integers."""
+    if x.is_floating_point():
+        raise Undefined("of floats")
+    if not x.ndim:
+        return x.clone(), torch.zeros_like(x, dtype=torch.int64)
+    keys, order = _sort(x.movedim(dim, -1).long())
+    keys = keys.contiguous()
+    counts = torch.searchsorted(keys, keys, right=True) - torch.searchsorted(keys, keys)
+    index = order.gather(-1, counts.argmax(-1, True)).movedim(-1, dim)
+    return tuple(it if keepdim else it.squeeze(dim) for it in (x.gather(dim, index), index))
+
+
+@composes("max")
+@composes("min")
+@composes("median")
+def _selected(below: Function, x: Tensor) -> Tensor:
+    """PyTorch's own gradient of these has zeros of either sign on CUDA, and +0 on the CPU."""
+    if not (x.requires_grad and x.numel()):
+        return below(x)
+    chosen = (x == below(x.detach())) | x.isnan()
+    # The elements that are left are equal, so they share the gradient.
+    return torch.where(chosen, x, -math.inf).amax()
 
 
 @replaces("median", doubles=True)
