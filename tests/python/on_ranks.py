@@ -65,7 +65,7 @@ def check_every_engine():
     scattered = np.ones((3,) * 10)[(slice(2),) * 10]
     assert engine.sum(comm, scattered) == 1024 * size
 
-    with fails_everywhere(TypeError, "integers"):
+    with fails_everywhere(TypeError, "int64.*floating-point dtype="):
         engine.sum(comm, [1] if is_last else [1.0])
     with fails_everywhere(ValueError, "'binned' or 'exact'"):
         engine.sum(comm, [1.0], method="kahan" if is_last else "exact")
