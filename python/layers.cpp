@@ -1,6 +1,8 @@
 // The calls of reprosum.torch's _kernels.py and _random.py, which say what the arguments mean.
 #include <cstring>
 
+#include <reprosum/cpu/threads/team.hpp>
+
 #include "layer_tensors.hpp"
 #include "torch_allocator.hpp"
 
@@ -324,6 +326,9 @@ void bind(nb::module_& module) {
   using layers::distribution;
   module.def("layer_use_torch", use_torch);
   module.def("layer_use_instruction_set", use_instruction_set);
+  module.def("layer_borrow_team", [](std::uintptr_t parallel) {
+    detail::cpu::borrowed_team = detail::bit_cast<detail::cpu::openmp_parallel>(parallel);
+  });
   nb::dict functions;
   for (const layers::function_facts& row : layers::functions) functions[row.name] = row.inputs;
   module.attr("layer_functions") = functions;

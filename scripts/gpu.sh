@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Builds, tests and benchmarks on a GPU host that has compilers, Ninja and MPI, but no network.
 #   here, to fill build/gpu:            scripts/gpu.sh pack
-#   there, with build/gpu copied along: scripts/gpu.sh build test c opencl sanitize stress soak ranks bench bench_gemm bench_ranks python torch
+#   there, with build/gpu copied along: scripts/gpu.sh build test c opencl sanitize stress soak ranks bench bench_gemm bench_ranks python torch sanitize_torch
 # `build` builds what the other stages that are named need, or everything if it is alone.
 # To compare with an older commit, add its source with `COMMIT=v1 scripts/gpu.sh pack`, and there run
 # `SOURCE=build/gpu/v1 RESULTS=old scripts/gpu.sh build bench`.
@@ -23,13 +23,15 @@ fi
 
 # Takes the libraries from Debian's packages, whose CMake files work under any prefix.
 stage_pack() {
-  scripts/install.sh googletest bench ranges opencl openblas
+  scripts/install.sh googletest bench ranges opencl openblas python
   rm -rf build/gpu
   mkdir -p build/gpu
   dpkg-query -W -f '${db:Status-Status} ${Package}\n' googletest 'libbenchmark*' 'ocl-icd-*' 'opencl-c*-headers' |
     sed -n 's/^installed //p' | xargs dpkg -L | sed -n '\|^/usr/share/|d; s|^/usr/|usr/|p' |
     tar -czf build/gpu/packages.tgz -C / --no-recursion -T -
   tar -czhf build/gpu/tools.tgz -C .tools cccl/include/cccl openblas/{include,lib/libopenblas.a}
+  # PyTorch's operator samples import it.
+  .tools/python-tests/bin/python -m pip install -q --no-deps --target build/gpu/python expecttest
   if [ -n "${COMMIT:-}" ]; then git archive --prefix="$COMMIT/" "$COMMIT" | tar -x -C build/gpu; fi
   du -sh build/gpu
 }
@@ -47,6 +49,7 @@ declare -A targets_of=(
   [bench_ranks]=bench_ranks
   [python]=""
   [torch]=""
+  [sanitize_torch]=""
 )
 
 # build_programs TARGET...
@@ -74,7 +77,7 @@ stage_build() {
   local wanted=("${stages[@]}") targets=() builds=()
   if [ ${#wanted[@]} = 1 ]; then wanted=("${!targets_of[@]}"); fi
   read -ra targets <<<"$(for it in "${wanted[@]}"; do echo -n "${targets_of[$it]:-} "; done)"
-  if [[ " ${wanted[*]} " =~ \ (python|torch)\  ]]; then
+  if [[ " ${wanted[*]} " =~ \ (python|torch|sanitize_torch)\  ]]; then
     build_package &
     builds+=($!)
   fi
@@ -219,11 +222,24 @@ stage_python() {
 
 # The host has Transformers too, but none of its checkpoints.
 stage_torch() {
-  export PYTHONPATH=$build/site REPROSUM_TEST_REQUIRE=cuda,torch,transformers
+  export PYTHONPATH=$build/site:$PWD/build/gpu/python REPROSUM_TEST_REQUIRE=cuda,torch,transformers,expecttest
   OMP_NUM_THREADS=2 logged torch python3 -B -m pytest -q -n 8 --tb=short -p no:cacheprovider \
-    tests/python/test_kernel_*.py tests/python/test_torch_{mode,layers,models,operators}.py
+    tests/python/test_kernel_*.py tests/python/test_torch_{mode,layers,models,operators,usage}.py
   logged every_float python3 tests/python/every_float.py
   python3 bench/torch_gpt2.py "$results/torch.json"
+}
+
+# Without PyTorch's cache of memory, each tensor has bounds of its own.
+stage_sanitize_torch() {
+  export PYTHONPATH=$build/site REPROSUM_TEST_REQUIRE=cuda,torch PYTORCH_NO_CUDA_MEMORY_CACHING=1
+  for tool in ${TOOLS:-memcheck racecheck initcheck synccheck}; do
+    # initcheck has to see PyTorch's own kernels write.
+    local only=(--kernel-name kns=reprosum)
+    if [ "$tool" = initcheck ]; then only=(); fi
+    logged "layers-$tool" compute-sanitizer --tool "$tool" --error-exitcode 1 "${only[@]}" \
+      --report-api-errors no python3 -B -m pytest -v --tb=short -p no:cacheprovider \
+      tests/python/test_kernel_*.py -k 'cuda and not graph'
+  done
 }
 
 # Time on such a host is scarce, so one failure does not stop the later stages.

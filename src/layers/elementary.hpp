@@ -75,6 +75,21 @@ REPROSUM_FUNCTION double erfc(double x) {
   return x < 0 ? 2 - tail : tail;
 }
 
+// For x >= 0, given exp(-x^2).
+REPROSUM_FUNCTION double erf_of_positive(double x, double gaussian) {
+  const double near_zero = x * erf_polynomial(x * x);
+  const double elsewhere = 1 - erfc_of_positive(x, gaussian);
+  return x < 0.25 ? near_zero : elsewhere;
+}
+
+// One of Halley's steps from y towards erfinv(x), for x >= 0.
+REPROSUM_FUNCTION double improved_erfinv(double x, double y) {
+  constexpr double half_root_of_pi = 0.886226925452758;
+  const double gaussian = exp(-y * y);
+  const double newton = (erf_of_positive(y, gaussian) - x) * half_root_of_pi / gaussian;
+  return y - newton / multiply_add(y, newton, 1.0);
+}
+
 // The sine and the cosine of a whole number of quarter turns and at most half of another.
 struct rotation {
   REPROSUM_FUNCTION rotation(double quarters, double fraction) {
@@ -139,9 +154,18 @@ REPROSUM_FUNCTION float tanh(float x) {
 
 REPROSUM_FUNCTION float erf(float x) {
   const double size = magnitude(x);
-  const double near_zero = size * erf_polynomial(size * size);
-  const double elsewhere = 1 - in_doubles::erfc_of_positive(size, in_doubles::exp(-size * size));
-  return times_sign(narrow(size < 0.25 ? near_zero : elsewhere), x);
+  return times_sign(narrow(in_doubles::erf_of_positive(size, in_doubles::exp(-size * size))), x);
+}
+
+// It starts from Winitzki's approximation, which has three digits.
+REPROSUM_FUNCTION float erfinv(float x) {
+  const double size = magnitude(x);
+  const double log = in_doubles::log1p(-size * size);
+  const double middle = multiply_add(0.5, log, 4.33);
+  const double rest = -6.8 * log;
+  const double start = square_root(rest / (square_root(middle * middle + rest) + middle));
+  const double root = in_doubles::improved_erfinv(size, in_doubles::improved_erfinv(size, start));
+  return times_sign(size == 1 ? infinity : narrow(root), x);
 }
 
 REPROSUM_FUNCTION float sin(float x) {

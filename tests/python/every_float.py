@@ -27,6 +27,7 @@ REFERENCES = {
         name: getattr(torch, name)
         for name in (
             *("exp", "exp2", "expm1", "log", "log2", "log10", "log1p", "tanh", "erf", "erfc"),
+            "erfinv",
             *("sqrt", "rsqrt", "reciprocal", "square", "sin", "cos", "tan", "sigmoid"),
         )
     },

@@ -98,6 +98,11 @@ def test_arguments_nearest_to_quarter_turns(name):
     assert ulps(apply(name, torch.tensor(points)), wanted).max() < 0.51
 
 
+def test_erfinv_next_to_one():
+    x = torch.cat([1 - torch.arange(5000) * 2.0**-24, torch.linspace(-1, 1, 20001)])
+    assert ulps(apply("erfinv", x), x.double().erfinv()).max() < 0.52
+
+
 def test_pow():
     bases = torch.cat([normal(20000).mul(10).exp(), 1 + normal(20000) * 1e-5])
     exponents = normal(40000, seed=1) * 40 / bases.log()

@@ -1,5 +1,7 @@
 """Entering and leaving the mode, what it refuses, and how it meets PyTorch's other features."""
 
+import subprocess
+import sys
 import threading
 
 import pytest
@@ -50,6 +52,30 @@ def test_enable_holds_in_its_thread_until_disable():
         mode.disable()
     assert seen == [False, True]
     assert not is_exact()
+
+
+THREADS_IN_THE_MODE = """
+import os, signal, torch, reprosum, reprosum.torch
+
+def threads():
+    return len(os.listdir("/proc/self/task"))
+
+torch.set_num_threads(3)
+x = torch.ones(1 << 22) + 1
+with reprosum.torch.reproducible():
+    before = threads()
+    assert x.sum().item() == 1 << 23 and threads() == before
+    if (child := os.fork()) == 0:
+        signal.alarm(30)
+        os._exit(int(x.sum().item() != 1 << 23))
+    assert os.waitpid(child, 0)[1] == 0
+assert reprosum.sum(x.numpy(), threads=3) == 1 << 23 and threads() == before + 2
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it counts the threads in /proc")
+def test_the_mode_runs_on_pytorchs_threads_but_not_in_a_forked_child():
+    subprocess.run([sys.executable, "-c", THREADS_IN_THE_MODE], check=True)
 
 
 def test_unknown_products_are_refused():

@@ -135,17 +135,6 @@ def test_a_corner_has_pytorchs_result(device, name):
     torch.testing.assert_close(found, AS_IN_PYTORCH[name]("cpu"), rtol=0, atol=0, equal_nan=True)
 
 
-def test_erfinv_is_within_three_ulps(device):
-    near = torch.logspace(-44, 0, 5000)
-    x = torch.cat([torch.linspace(-1, 1, 20001), near, 1 - near, torch.tensor([-0.0, 2, math.nan])])
-    wanted = x.double().erfinv().float()
-    with mode.reproducible():
-        found = x.to(device).erfinv().cpu()
-    assert torch.equal(found.isnan(), wanted.isnan())
-    gaps = found.view(torch.int32).long() - wanted.view(torch.int32)
-    assert gaps[~wanted.isnan()].abs().max() <= 3
-
-
 @pytest.mark.parametrize("offsets", [[1, 2], [0, 2, 1], [0, 4]])
 def test_bad_offsets_of_bags_are_refused(offsets):
     with mode.reproducible(), pytest.raises(RuntimeError, match="offsets must start at 0"):

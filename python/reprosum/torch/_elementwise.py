@@ -94,7 +94,8 @@ def canonical(x: Tensor) -> Tensor:
 _arithmetic = functools.partial(replaces, takes_out=True, doubles=True)
 
 for _name in """
-    cos erf erfc exp exp2 expm1 log log10 log1p log2 reciprocal rsqrt sigmoid sin sqrt tan tanh
+    cos erf erfc erfinv exp exp2 expm1 log log10 log1p log2 reciprocal rsqrt sigmoid sin sqrt tan
+    tanh
 """.split():  # noqa: SIM905
     _arithmetic(_name, integers=True)(functools.partial(compute, _name))
 for _name in "silu", "silu_backward", "sigmoid_backward", "tanh_backward":
@@ -292,19 +293,6 @@ def _logaddexp(x: Tensor, y: Tensor) -> Tensor:
     return torch.where(larger.isinf(), larger, larger + (-(x - y).abs()).exp().log1p())
 
 
-def _erfinv(x: Tensor) -> Tensor:
-    """Winitzki's approximation, and then Newton's steps. In the tails erfc keeps the precision."""
-    size, slope = x.abs(), math.sqrt(math.pi) / 2
-    log = (-size).log1p() + size.log1p()
-    middle = 2 / (math.pi * 0.147) + log / 2
-    y = ((middle * middle - log / 0.147).sqrt() - middle).sqrt()
-    y = torch.where(size < 0.125, size * slope, y)
-    for _ in range(3):
-        gap = torch.where(size < 0.5, y.erf() - size, (1 - size) - y.erfc())
-        y = y - gap * slope * (y * y).exp()
-    return torch.where(size == 1, math.inf, y).copysign(x)
-
-
 def _xlogy(x: Any, y: Any) -> Tensor:
     x, y = (it.float() for it in _as_doubles(x, y))
     return torch.where((x == 0) & ~y.isnan(), 0, x * y.log())
@@ -324,7 +312,6 @@ _FORMULAS: dict[str, Function] = {
     "_prelu_kernel": lambda x, weight: torch.where(x > 0, x, x * weight),
     "elu": _elu,
     "elu_backward": _elu_backward,
-    "erfinv": _erfinv,
     "glu": _glu,
     "glu_backward": _glu_backward,
     "hardshrink": lambda x, limit=0.5: torch.where(x.abs() <= limit, 0, x),
@@ -351,4 +338,4 @@ _FORMULAS: dict[str, Function] = {
     "xlogy.Tensor": _xlogy,
 }
 for _name, _formula in _FORMULAS.items():
-    replaces(_name, integers=_name in ("erfinv", "logit", "xlogy.Tensor"))(in_float32(_formula))
+    replaces(_name, integers=_name in ("logit", "xlogy.Tensor"))(in_float32(_formula))

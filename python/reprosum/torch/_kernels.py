@@ -4,6 +4,7 @@ They take plain strided tensors on the CPU or on CUDA, where they only start wor
 stream. They record no gradient, and use no operator of PyTorch but allocation.
 """
 
+import ctypes
 from collections.abc import Sequence
 
 import torch
@@ -30,6 +31,15 @@ _core.layer_use_torch(
 
 # From the name of each elementwise function to the number of its operands.
 FUNCTIONS = _core.layer_functions
+
+# The lookup goes through PyTorch's own dependencies, so it finds the OpenMP that PyTorch uses.
+_OPENMP_PARALLEL = getattr(ctypes.CDLL(torch._C.__file__), "GOMP_parallel", None)
+
+
+def borrow_threads(borrows: bool) -> None:
+    """Whether this thread's calls run on PyTorch's threads, which spin between its operators."""
+    address = ctypes.cast(_OPENMP_PARALLEL, ctypes.c_void_p).value
+    _core.layer_borrow_team(address if borrows and address else 0)
 
 
 def use_instruction_set(name: str) -> None:

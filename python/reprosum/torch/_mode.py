@@ -10,7 +10,7 @@ from typing import Literal, cast
 import torch
 from torch.utils._contextlib import context_decorator
 
-from . import _dispatch
+from . import _dispatch, _kernels
 from ._dispatch import SomeFunction
 
 Products = Literal["exact", "chained"]
@@ -63,6 +63,7 @@ def _switch(products: Products | None) -> None:
     _dispatch.include(_dispatch.KERNELS, products is not None)
     _dispatch.include(_dispatch.COMPOSITES, products is not None)
     _dispatch.include(_dispatch.CHAINED, products == "chained")
+    _kernels.borrow_threads(products is not None)
 
 
 @torch._disable_dynamo  # type: ignore[untyped-decorator]

@@ -8,6 +8,7 @@
 #include "float_mode.hpp"
 #include "limit.hpp"
 #include "pool.hpp"
+#include "team.hpp"
 
 namespace reprosum::detail::cpu {
 
@@ -87,7 +88,7 @@ REPROSUM_OUT_OF_LINE inline void run_on_threads(int threads, u64 n, u64 task_siz
   };
   if (threads == 1) {
     member();
-  } else {
+  } else if (!run_on_team(threads, member)) {
     shared_pool().run(threads - 1, affinity::of_this_thread(), member);
   }
   if (failure && (has_lost_tasks || next == 0)) std::rethrow_exception(failure);
