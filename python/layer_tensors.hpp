@@ -114,7 +114,7 @@ inline const tensor& leader_of(tensor_list inputs) {
 
 inline void check_devices(tensor_list inputs, const tensor& out) {
   const auto name = [](const tensor& x) {
-    return std::string(nb::str(x.object.attr("device")).c_str());
+    return text_of(x.object.attr("device"));
   };
   for (const tensor& x : inputs) {
     if (x.data != nullptr && x.device != out.device)

@@ -326,8 +326,10 @@ void bind(nb::module_& module) {
   using layers::distribution;
   module.def("layer_use_torch", use_torch);
   module.def("layer_use_instruction_set", use_instruction_set);
-  module.def("layer_borrow_team", [](std::uintptr_t parallel) {
-    detail::cpu::borrowed_team = detail::bit_cast<detail::cpu::openmp_parallel>(parallel);
+  module.def("layer_borrow_team", [](std::uintptr_t parallel, std::uintptr_t size) {
+    auto& team = detail::cpu::borrowed_team;
+    team = {detail::bit_cast<decltype(team.parallel)>(parallel),
+            detail::bit_cast<decltype(team.size)>(size)};
   });
   nb::dict functions;
   for (const layers::function_facts& row : layers::functions) functions[row.name] = row.inputs;

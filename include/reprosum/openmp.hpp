@@ -1,9 +1,29 @@
-// Lets `reduction(+ : running)` work on an accumulator, or on an array section of them.
+// Lets `reduction(+ : running)` work on an accumulator, or on an array section of them. It also
+// makes the main thread's calls run on its OpenMP threads.
 #pragma once
 
 #include "reprosum.hpp"
 
 #ifdef _OPENMP
+
+#include <omp.h>
+
+// As each shared library has a borrowed_team of its own.
+#pragma GCC visibility push(hidden)
+
+namespace reprosum::detail::cpu {
+
+inline void run_in_parallel(void (*work)(void*), void* context, unsigned /*threads*/,
+                            unsigned /*flags*/) {
+#pragma omp parallel
+  work(context);
+}
+
+inline const openmp_team main_team = borrowed_team = {run_in_parallel, omp_get_max_threads};
+
+}  // namespace reprosum::detail::cpu
+
+#pragma GCC visibility pop
 
 namespace reprosum {
 

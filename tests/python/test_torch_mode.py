@@ -69,6 +69,7 @@ with reprosum.torch.reproducible():
         signal.alarm(30)
         os._exit(int(x.sum().item() != 1 << 23))
     assert os.waitpid(child, 0)[1] == 0
+before = threads()
 assert reprosum.sum(x.numpy(), threads=3) == 1 << 23 and threads() == before + 2
 """
 

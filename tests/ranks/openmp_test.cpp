@@ -1,4 +1,6 @@
+#include <atomic>
 #include <complex>
+#include <thread>
 
 #include <reprosum/openmp.hpp>
 
@@ -58,6 +60,28 @@ TEST(OpenMp, ProductsAndComplexNumbers) {
   EXPECT_EQ(dot.value(), 34);
   EXPECT_EQ(sum.value(), std::complex(8.0, 4.0));
   EXPECT_EQ(complex_dot.value(), std::complex(-4.0, 8.0));
+}
+
+// Returns the largest OpenMP team in which a term was computed.
+int team_of_a_sum() {
+  const std::vector<double> x(1 << 20, 0.1);
+  std::atomic<int> team{0};
+  const double total = reprosum::transform_sum(reprosum::on_cpu(), x, [&](double term) {
+    if (team < omp_get_num_threads()) team = omp_get_num_threads();
+    return term;
+  });
+  EXPECT_EQ(total, 0.1 * (1 << 20));
+  return team;
+}
+
+TEST(OpenMp, OnlyTheMainThreadsCallsRunOnItsTeam) {
+  const int before = omp_get_max_threads();
+  omp_set_num_threads(3);
+  EXPECT_EQ(team_of_a_sum(), 3);
+#pragma omp parallel num_threads(2)
+  EXPECT_LE(team_of_a_sum(), 2);
+  std::thread([] { EXPECT_EQ(team_of_a_sum(), 1); }).join();
+  omp_set_num_threads(before);
 }
 
 }  // namespace

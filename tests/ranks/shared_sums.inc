@@ -93,6 +93,28 @@ TEST_F(SharedSums, GiveTheTrueTotalsForAnyShares) {
   }
 }
 
+// Two doubles cannot hold 1, 2^-53 and a far smaller term, which alone breaks the tie. There are
+// enough terms for the loop to prefetch them.
+TEST_F(SharedSums, TheSmallestTermBreaksATieInAnyOrder) {
+  ids own;
+  std::vector<double> x;
+  std::vector<double> wanted;
+  std::array<std::size_t, 3> order{0, 1, 2};
+  for (std::int64_t node = 0; node < 24'000; ++node) {
+    const double sign = node / 6 % 2 == 0 ? 1 : -1;
+    const double smallest = node / 12 % 2 == 0 ? 1e-200 : -1e-200;
+    for (const std::size_t i : order) x.push_back(sign * std::array{1.0, 0x1p-53, smallest}[i]);
+    own.insert(own.end(), 3, node * world_size + world_rank);
+    wanted.push_back(sign * (smallest > 0 ? 1 + 0x1p-52 : 1));
+    std::next_permutation(order.begin(), order.end());
+  }
+  for (const reprosum::isa set : {reprosum::isa::best, reprosum::isa::portable}) {
+    std::vector<double> totals(wanted.size());
+    engine::shared_sums(world(), own, reprosum::on_cpu(1, set)).sum_by_node(x, totals);
+    EXPECT_TRUE(same_bits(array_of(totals), array_of(wanted)));
+  }
+}
+
 TEST_F(SharedSums, EachIdHasOneOwnerAndSharedNodesComeLast) {
   const ids all = any_ids(600, 400);
   const range own = own_share(all.size());

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cstdlib>
 #include <vector>
 
 #include "loops/loops.hpp"
@@ -53,6 +54,7 @@ class gathered_sums {
           indices_.push_back(indices[starts[sum_at(lane)] + min(k, block.counts[lane] - 1)]);
       }
     }
+    for (const u32 index : indices_) last_index_ = max(last_index_, index);
     used_blocks_ = blocks_.size();
     if (used_blocks_ != 0)
       blocks_.resize(used_blocks_ + gather_block::lookahead, gather_block{blocks_.back()});
@@ -134,11 +136,15 @@ class gathered_sums {
   // A longer sum would make the others of its block as long.
   static constexpr u32 longest_in_a_block = 256;
   static constexpr std::size_t batch = 32;  // of blocks
+  // Terms that lie within so many bytes stay in the cache, where prefetching them only costs time.
+  static constexpr u64 cached_bytes = u64{1} << 19;
 
   template <class T, class TakeBatch, class TakeLong>
   void run(const on_cpu& where, strided_terms terms, TakeBatch take_batch,
            TakeLong take_long) const {
     const auto loop = loop_for<gather_loop<T>>(where.instruction_set());
+    const bool prefetches =
+        last_index_ * static_cast<u64>(std::abs(terms.step)) * sizeof(T) > cached_bytes;
     const std::size_t batches = divide_up(used_blocks_, std::size_t{batch});
     const int threads = thread_count(where, indices_.size(), tuned(where, {u64{1} << 15, 1}));
     run_jobs(threads, batches + long_starts_.size() - 1, 4, [&](task_queue& tasks) {
@@ -146,7 +152,7 @@ class gathered_sums {
         if (job >= batches) return take_long(used_blocks_ * width + (job - batches));
         const auto count = static_cast<int>(min(std::size_t{batch}, used_blocks_ - job * batch));
         gathered_estimates found[batch];
-        loop.estimate(&blocks_[job * batch], count, indices_.data(), terms.data, terms.step, found);
+        loop.estimate(&blocks_[job * batch], count, indices_.data(), terms.data, terms.step, prefetches, found);
         take_batch(job * batch * width, found, count);
       });
     });
@@ -156,6 +162,7 @@ class gathered_sums {
   std::vector<gather_block> blocks_;
   std::size_t used_blocks_ = 0;
   std::vector<u32> indices_;
+  u32 last_index_ = 0;         // of the blocks' terms
   std::vector<u64> long_starts_;  // in indices_, of the sums that come after the blocks
 };
 

@@ -32,14 +32,19 @@ _core.layer_use_torch(
 # From the name of each elementwise function to the number of its operands.
 FUNCTIONS = _core.layer_functions
 
-# The lookup goes through PyTorch's own dependencies, so it finds the OpenMP that PyTorch uses.
-_OPENMP_PARALLEL = getattr(ctypes.CDLL(torch._C.__file__), "GOMP_parallel", None)
+
+def _address_of(name: str) -> int:
+    """In PyTorch's own dependencies, so of the OpenMP that it uses. It is 0 if there is none."""
+    function = getattr(ctypes.CDLL(torch._C.__file__), name, 0)
+    return ctypes.cast(function, ctypes.c_void_p).value or 0
+
+
+_OPENMP_TEAM = _address_of("GOMP_parallel"), _address_of("omp_get_max_threads")
 
 
 def borrow_threads(borrows: bool) -> None:
     """Whether this thread's calls run on PyTorch's threads, which spin between its operators."""
-    address = ctypes.cast(_OPENMP_PARALLEL, ctypes.c_void_p).value
-    _core.layer_borrow_team(address if borrows and address else 0)
+    _core.layer_borrow_team(*_OPENMP_TEAM if borrows else (0, 0))
 
 
 def use_instruction_set(name: str) -> None:

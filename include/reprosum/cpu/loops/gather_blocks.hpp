@@ -25,7 +25,7 @@ struct gathered_estimates {
 template <class T>
 struct gather_loop {
   void (*estimate)(const gather_block* blocks, int count, const u32* indices, const void* terms,
-                   i64 step, gathered_estimates* found);
+                   i64 step, bool prefetches, gathered_estimates* found);
   // Writes a T for each sum, and a byte for each block with a bit for each sum that is in doubt.
   void (*round)(const gathered_estimates* found, int count, void* results, std::uint8_t* doubts);
 };

@@ -67,6 +67,8 @@ REPROSUM_OUT_OF_LINE inline int thread_count(const on_cpu& where, u64 terms, sha
   const auto worthwhile = static_cast<int>(min(terms / plan.terms_per_thread, most_threads));
   if (worthwhile < 2) return 1;
   if (where.threads() != 0) return min(worthwhile, where.threads());
+  // OpenMP may have bound this thread to one core, so its mask says nothing of the team.
+  if (has_team()) return min(worthwhile, borrowed_team.size());
   return min(worthwhile, min(affinity::of_this_thread().cores(), thread_limit()));
 }
 
@@ -88,7 +90,9 @@ REPROSUM_OUT_OF_LINE inline void run_on_threads(int threads, u64 n, u64 task_siz
   };
   if (threads == 1) {
     member();
-  } else if (!run_on_team(threads, member)) {
+  } else if (has_team()) {
+    borrowed_team.run(threads, member);
+  } else {
     shared_pool().run(threads - 1, affinity::of_this_thread(), member);
   }
   if (failure && (has_lost_tasks || next == 0)) std::rethrow_exception(failure);

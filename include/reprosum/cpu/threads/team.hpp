@@ -12,34 +12,36 @@
 
 namespace reprosum::detail::cpu {
 
-// GOMP_parallel, which the OpenMP runtimes of GCC, LLVM and Intel all have.
-using openmp_parallel = void (*)(void (*work)(void*), void* context, unsigned threads,
-                                 unsigned flags);
+// These have the types of GOMP_parallel and omp_get_max_threads, which the OpenMP runtimes of GCC,
+// LLVM and Intel all have.
+struct openmp_team {
+  void (*parallel)(void (*work)(void*), void* context, unsigned threads, unsigned flags);
+  int (*size)();
 
-// If it is set, this thread's calls run on its OpenMP team and not on the pool.
-inline thread_local openmp_parallel borrowed_team = nullptr;
+  template <class Work>
+  void run(int threads, Work& work) const {
+    struct call {
+      Work& work;
+      std::atomic<int> vacancies;
+    } own{work, threads};
+    // The whole team starts, since GCC's runtime ends the threads that a smaller one leaves out.
+    parallel(
+        [](void* context) {
+          auto& it = *static_cast<call*>(context);
+          if (it.vacancies-- > 0) it.work();
+        },
+        &own, 0, 0);
+  }
+};
+
+inline thread_local openmp_team borrowed_team{};
 
 // GCC's runtime would wait for ever for the threads that a forked child does not have.
 inline std::atomic<bool> is_forked_child{false};
 inline const int fork_watch = pthread_atfork(nullptr, nullptr, [] { is_forked_child = true; });
 
-// Runs the work on up to that many threads of the team. Returns whether there is a team.
-template <class Work>
-bool run_on_team(int threads, Work& work) {
-  if (borrowed_team == nullptr || is_forked_child) return false;
-  struct call {
-    Work& work;
-    std::atomic<int> vacancies;
-  } own{work, threads};
-  // The whole team starts, since GCC's runtime ends the threads that a smaller one leaves out.
-  borrowed_team(
-      [](void* context) {
-        auto& it = *static_cast<call*>(context);
-        if (it.vacancies-- > 0) it.work();
-      },
-      &own, 0, 0);
-  return true;
-}
+// Whether this thread's calls run on borrowed_team, and not on the pool.
+inline bool has_team() { return borrowed_team.parallel != nullptr && !is_forked_child; }
 
 }  // namespace reprosum::detail::cpu
 
