@@ -21,3 +21,7 @@ endfunction()
 # The library forces inlining to keep its loops in registers, which here only takes time to compile.
 set(hardly_optimised $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Og> $<$<COMPILE_LANG_AND_ID:CXX,Clang,AppleClang>:-O0>
   $<$<COMPILE_LANGUAGE:CXX>:-Dalways_inline=>)
+
+# The same for the host's half of a SYCL or HIP source. Their own headers ask for that attribute by
+# name, so it becomes a harmless one.
+set(hardly_optimised_host -Xarch_host -O0 -Xarch_host -Dalways_inline=unused)

@@ -97,7 +97,8 @@ endif()
 
 if(REPROSUM_HAS_HIP)
   add_custom_target(tests_hip)
-  other_object(HIP hip_objects hip_subjects hip/subjects.cpp -O1 -DREPROSUM_TEST_FEW_KERNELS)
+  other_object(HIP hip_objects hip_subjects hip/subjects.cpp -O1 ${hardly_optimised_host}
+    -DREPROSUM_TEST_FEW_KERNELS)
   add_other_test_program(HIP hip_conformance 1 OBJECTS ${hip_objects} ${conformance_objects})
 endif()
 
