@@ -113,9 +113,7 @@ inline const tensor& leader_of(tensor_list inputs) {
 }
 
 inline void check_devices(tensor_list inputs, const tensor& out) {
-  const auto name = [](const tensor& x) {
-    return text_of(x.object.attr("device"));
-  };
+  const auto name = [](const tensor& x) { return text_of(x.object.attr("device")); };
   for (const tensor& x : inputs) {
     if (x.data != nullptr && x.device != out.device)
       refuse_argument("all tensors must be on one device, not on " + name(x) + " and " + name(out));

@@ -46,10 +46,15 @@ std::vector<detail::i64> ids_of(const reprosum_array* given) {
   return ids;
 }
 
+template <class Plan>
+auto& work_of(Plan* plan) {
+  if (plan == nullptr) detail::refuse_argument("the plan has not been made, or has been freed");
+  return plan->work;
+}
+
 reprosum_status end(reprosum_mpi_shared* plan, totals_for target, const reprosum_array* out) {
-  return guarded([&] {
-    given(plan, "plan").work.end(target, [&] { return shared_array_of(out, "output"); });
-  });
+  return guarded(
+      [&] { work_of(plan).end(target, [&] { return shared_array_of(out, "output"); }); });
 }
 
 }  // namespace
@@ -77,15 +82,14 @@ void reprosum_mpi_shared_free(reprosum_mpi_shared* plan) { delete plan; }
 reprosum_status reprosum_mpi_shared_nodes(const reprosum_mpi_shared* plan,
                                           reprosum_mpi_nodes* found) {
   return guarded([&] {
-    const detail::comm::shared_layout& it = given(plan, "plan").work.layout();
+    const detail::comm::shared_layout& it = work_of(plan).layout();
     given(found, "result") = {it.ids.size(), it.interior,     it.owned,
                               it.ids.data(), it.nodes.size(), it.nodes.data()};
   });
 }
 
 reprosum_status reprosum_mpi_shared_begin(reprosum_mpi_shared* plan, const reprosum_array* values) {
-  return guarded(
-      [&] { given(plan, "plan").work.begin([&] { return shared_array_of(values, "values"); }); });
+  return guarded([&] { work_of(plan).begin([&] { return shared_array_of(values, "values"); }); });
 }
 
 reprosum_status reprosum_mpi_shared_end(reprosum_mpi_shared* plan, const reprosum_array* out) {

@@ -139,7 +139,7 @@ contains
     call check(grid(1, 1) == 2*ranks, "a plan outlives a failure")
     call narrow%free()
     call narrow%sum(grid(:3, 1), stat=status, errmsg=message)
-    call check(status /= 0 .and. index(message, "plan") > 0, message)
+    call check(status /= 0 .and. index(message, "has been freed") > 0, message)
     narrow = reprosum_mpi_shared_sums(comm, [1], merge(-1, 1, rank == 0), status, message)
     call check_failure_on_rank_0("thread")
     call plan%free()

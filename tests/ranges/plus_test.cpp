@@ -1,4 +1,5 @@
 // reprosum::plus in the standard's algorithms. tests/refusals has the forms that must not compile.
+#include <complex>
 #include <numeric>
 
 #include <reprosum/reprosum.hpp>
@@ -37,6 +38,14 @@ TEST(Plus, NoGroupingRounds) {
   EXPECT_EQ(plus(plus(1e40, 1.0F), -1e40).value(), 1);
   EXPECT_EQ(plus(1e40, plus(1.0, -1e40)).value(), 1);
   EXPECT_EQ(plus(plus(1e40, 1.0), plus(2.0, -1e40)).value(), 3);
+}
+
+TEST(Plus, ComplexTerms) {
+  const std::complex<double> z[] = {{1e40, 2}, {1, -1e40}, {-1e40, 1e40}, {2, 3}, {4, 1}};
+  const reprosum::complex_accumulator<> none;
+  const auto total = std::reduce(z, z + 5, none, reprosum::plus<>());
+  EXPECT_EQ(total.value(), std::complex(7.0, 6.0));
+  EXPECT_EQ(std::accumulate(z, z + 5, none, reprosum::plus<>()), total);
 }
 
 // std::reduce adds pairs of elements with its own operation. With this sum, it would accept

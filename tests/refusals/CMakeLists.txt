@@ -33,7 +33,7 @@ add_refusal(too_many_folds "${failed}K from 2 to 52" "sum(doubles, binned<double
 add_refusal(too_many_float_folds "${failed}K from 2 to 21" "accumulator<binned<float, 22>>().value()")
 add_refusal(integer_bins "${failed}must be float or double" "sum(doubles, binned<int, 3>{})")
 add_lone_refusal(integer_terms "${failed}terms must be float, double" "sum(integers)")
-add_refusal(no_method "${failed}method must be" "accumulator<double>().count()")
+add_lone_refusal(no_method "${failed}method must be" "accumulator<double>().count()")
 add_refusal(narrowed_array "${failed}would narrow" "sum(doubles, binned<float, 3>{})")
 add_refusal(narrowed_term "${failed}would narrow" "(accumulator<binned<float>>() += 0.1).value()")
 
@@ -78,6 +78,10 @@ foreach(call IN ITEMS "norm(doubles)" "dot(doubles, doubles)")
   add_lone_refusal(${name}_of_no_ranks "${failed}takes the communicator first" "collectives::${call}"
                    -include ${CMAKE_CURRENT_SOURCE_DIR}/any_ranks.hpp)
 endforeach()
+add_lone_refusal(integers_of_ranks "${failed}terms must be float, double"
+  "collectives::sum(detail::comm::integer_ranks(), integers)" -include ${CMAKE_CURRENT_SOURCE_DIR}/any_ranks.hpp)
+add_lone_refusal(mixed_dot_of_ranks "${failed}must have one type"
+  "collectives::dot(detail::comm::integer_ranks(), doubles, floats)" -include ${CMAKE_CURRENT_SOURCE_DIR}/any_ranks.hpp)
 if(TARGET Eigen3::Eigen)
   set(eigen -isystem ${EIGEN3_INCLUDE_DIR} -includeEigen/Core)
   add_range_refusal(eigen_expression "sum((Eigen::Matrix2d() * 2).row(0))" ${eigen})
@@ -106,6 +110,10 @@ set(all "doubles, doubles + 2")
 set(from_number "${failed}must be an accumulator")
 add_lone_refusal(accumulate_from_zero "${from_number}" "std::accumulate(${all}, 0.0, plus<>())")
 add_lone_refusal(reduce_from_zero "${from_number}" "std::reduce(${all}, 0.0, plus<>())")
+add_lone_refusal(plus_of_a_type "${failed}write plus<>"
+                 "std::accumulate(${all}, accumulator<>(), plus<double>()).value()")
+add_lone_refusal(complex_from_zero "${from_number}"
+                 "std::accumulate(waves, waves + 2, std::complex<double>(), plus<>()).real()")
 # The standard library words these errors.
 set(unfit "error: [^\n]*(no match|invalid operands|static.assert)")
 add_refusal(reduce_with_std_plus "${unfit}" "std::reduce(${all}, accumulator<>()).value()")

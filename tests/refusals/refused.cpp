@@ -22,6 +22,7 @@ int main() {
   [[maybe_unused]] const double doubles[] = {1, 2};
   [[maybe_unused]] const float floats[] = {1, 2};
   [[maybe_unused]] const int integers[] = {1, 2};
+  [[maybe_unused]] const std::complex<double> waves[] = {1, 2};
   const std::deque<double> deque{1, 2};
   using namespace reprosum;
   return static_cast<int>(EXPRESSION);

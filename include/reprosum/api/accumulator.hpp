@@ -149,7 +149,10 @@ class accumulator {
     return *this;
   }
 
-  detail::counted_state<Method> state_{};
+  // A wrong method has been refused above, and must not cause further errors.
+  detail::counted_state<
+      std::conditional_t<detail::is_method<detail::term_method<Method>>, Method, default_method>>
+      state_{};
 };
 
 /// An exact accumulator that also takes true products, which span twice a double's range. Its value

@@ -1,7 +1,7 @@
 // The addition to hand to std::reduce, Thrust and their like.
 #pragma once
 
-#include "accumulator.hpp"
+#include "complex_accumulator.hpp"
 
 namespace reprosum {
 namespace detail {
@@ -20,6 +20,17 @@ struct number_behind<T, std::enable_if_t<!ranges::is_detected<has_method, T> &&
 template <class T>
 using number_t = typename number_behind<T>::type;
 
+// An algorithm converts its sum to a number if its initial value is one. Without that conversion it
+// would fail with a page of errors of its own.
+template <class T>
+REPROSUM_HOST_DEVICE void refuse_initial_number() {
+  static_assert(
+      sizeof(T) == 0,
+      "reprosum: with reprosum::plus, the initial value and the result must be an "
+      "accumulator, since a number would be rounded at each step; start from "
+      "reprosum::accumulator<>() or complex_accumulator<>(), and take value() at the end");
+}
+
 // The accumulator that algorithms pass around.
 template <class Method>
 struct partial_sum : accumulator<Method> {
@@ -33,28 +44,50 @@ struct partial_sum : accumulator<Method> {
   REPROSUM_HOST_DEVICE partial_sum(const T& term)
       : accumulator<Method>(static_cast<number_t<T>>(term)) {}
 
-  // An algorithm asks for this if its initial value is a number. It would otherwise fail with a
-  // page of errors of its own.
   template <class T, std::enable_if_t<std::is_arithmetic_v<T>, int> = 0>
   REPROSUM_HOST_DEVICE operator T() const {
-    static_assert(sizeof(T) == 0,
-                  "reprosum: with reprosum::plus, the initial value and the result must be an "
-                  "accumulator, since a number would be rounded at each step; start from "
-                  "reprosum::accumulator<>(), and take value() at the end");
+    refuse_initial_number<T>();
     return {};
   }
 };
+
+template <class Method>
+struct complex_partial_sum : complex_accumulator<Method> {
+  template <class T>
+  operator std::complex<T>() const {
+    refuse_initial_number<T>();
+    return {};
+  }
+};
+
+template <class Method, class... Operands>
+inline constexpr bool has_complex =
+    ((is_complex<Operands> || std::is_base_of_v<complex_accumulator<Method>, Operands>) || ...);
 
 }  // namespace detail
 
 /// Adds terms and accumulators, in any mix, into an accumulator. So an algorithm may group them as
 /// it likes, and one whose initial value is a plain number does not compile.
-template <class Method = default_method>
-struct plus {
+template <class Given = default_method>
+class plus {
+  static constexpr bool is_method = detail::is_method<detail::term_method<Given>>;
+  static_assert(is_method, "reprosum: plus takes a method and not a type; write plus<>");
+  // So that the error stands alone.
+  using Method = std::conditional_t<is_method, Given, default_method>;
+
+ public:
   /// An empty accumulator that a term also converts to, as some of Thrust's algorithms need.
   [[nodiscard]] REPROSUM_HOST_DEVICE static detail::partial_sum<Method> identity() { return {}; }
 
-  template <class A, class B>
+  /// For host code.
+  template <class A, class B, std::enable_if_t<detail::has_complex<Method, A, B>, int> = 0>
+  [[nodiscard]] detail::complex_partial_sum<Method> operator()(const A& a, const B& b) const {
+    detail::complex_partial_sum<Method> sum;
+    (sum += a) += b;
+    return sum;
+  }
+
+  template <class A, class B, std::enable_if_t<!detail::has_complex<Method, A, B>, int> = 0>
   [[nodiscard]] REPROSUM_HOST_DEVICE detail::partial_sum<Method> operator()(const A& a,
                                                                             const B& b) const {
     detail::partial_sum<Method> sum;

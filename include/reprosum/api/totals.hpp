@@ -85,16 +85,24 @@ auto total_of_ranges(const Communicator& ranks, const Executor& where, const X& 
   constexpr operation_facts facts = facts_for<what>();
   static_assert(spans_ranks(facts, is_exact<given>),
                 "reprosum: across ranks, norm, variance and stddev need the exact method");
+  constexpr bool have_one_type = std::is_same_v<T, range_element_t<Y>>;
+  static_assert(have_one_type, "reprosum: x and y must have one type");
+  static_assert(check_term_type<given, part_t<T>>());
   using usual = std::conditional_t<facts.is_real_valued(), part_t<T>, T>;
   constexpr std::size_t states = states_of_total(facts, is_complex<T>);
-  return merged_value<result_t<Chosen, usual>, is_complex<usual>>(
-      ranks, states * compact_bytes<given>, [&](message& own) {
-        if constexpr (!is_square(facts_for<what>().terms)) {
-          pack_sums<what>(own, where, input_range(x), input_range(y), options...);
-        } else if constexpr (is_exact<given>) {
-          pack_moments<what>(own, where, input_range(x), options...);
-        }
-      });
+  // What has been refused above must not cause further errors.
+  if constexpr (!have_one_type || !is_real<part_t<T>>) {
+    return 0.0;
+  } else {
+    return merged_value<result_t<Chosen, usual>, is_complex<usual>>(
+        ranks, states * compact_bytes<given>, [&](message& own) {
+          if constexpr (!is_square(facts_for<what>().terms)) {
+            pack_sums<what>(own, where, input_range(x), input_range(y), options...);
+          } else if constexpr (is_exact<given>) {
+            pack_moments<what>(own, where, input_range(x), options...);
+          }
+        });
+  }
 }
 
 // The forms of a call after its executor. A count may have any integer type.

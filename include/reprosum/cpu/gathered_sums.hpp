@@ -152,7 +152,8 @@ class gathered_sums {
         if (job >= batches) return take_long(used_blocks_ * width + (job - batches));
         const auto count = static_cast<int>(min(std::size_t{batch}, used_blocks_ - job * batch));
         gathered_estimates found[batch];
-        loop.estimate(&blocks_[job * batch], count, indices_.data(), terms.data, terms.step, prefetches, found);
+        loop.estimate(&blocks_[job * batch], count, indices_.data(), terms.data, terms.step,
+                      prefetches, found);
         take_batch(job * batch * width, found, count);
       });
     });
@@ -162,7 +163,7 @@ class gathered_sums {
   std::vector<gather_block> blocks_;
   std::size_t used_blocks_ = 0;
   std::vector<u32> indices_;
-  u32 last_index_ = 0;         // of the blocks' terms
+  u32 last_index_ = 0;            // of the blocks' terms
   std::vector<u64> long_starts_;  // in indices_, of the sums that come after the blocks
 };
 
