@@ -40,6 +40,13 @@ void run_gemm(Queue& queue, kernels::exact_plan plan, Launch launch) {
   if (plan.work.may_split()) queue.launch(merge, shape);
 }
 
+// How many groups of that size the device holds at once.
+template <class Kernel, class Queue>
+u64 resident_groups(Queue& queue, int size) {
+  const int per_unit = min(divide_up(int{Kernel::resident_items}, size), 16);
+  return static_cast<u64>(i64{queue.limits().compute_units} * per_unit);
+}
+
 // The tiles of a kernel whose group is a square of work-items.
 template <class Kernel, class Queue>
 matrix::gemm_plan square_tiles(Queue& queue, matrix::gemm_problem problem) {
@@ -52,9 +59,7 @@ matrix::gemm_plan square_tiles(Queue& queue, matrix::gemm_problem problem) {
     ++side;
   }
   const int lines = side * Kernel::own_lines;
-  const int per_unit = min(divide_up(int{Kernel::resident_items}, side * side), 16);
-  const u64 resident =
-      limit_groups(static_cast<u64>(i64{queue.limits().compute_units} * per_unit), queue.tuning());
+  const u64 resident = limit_groups(resident_groups<Kernel>(queue, side * side), queue.tuning());
   return {problem, {lines, lines}, {1, 1}, resident, queue.tuning().gemm};
 }
 
@@ -90,9 +95,7 @@ void launch_exact_gemv(Queue& queue, matrix::gemm_problem problem,
   using kernel = kernels::exact_gemv_kernel;
   if (problem.columns > problem.rows) problem = problem.transposed();
   const int size = most_items(queue.limits(), queue.tuning());
-  const u64 units = static_cast<u64>(queue.limits().compute_units);
-  const u64 resident =
-      units * static_cast<u64>(min(divide_up(int{kernel::resident_items}, size), 16));
+  const u64 resident = resident_groups<kernel>(queue, size);
   // A task has a fixed cost, so there are just enough to fill the device. But long rows keep enough
   // work-items to read whole cache lines, and so do neighbouring rows that lie across k.
   const bool along_k = problem.a.lies_along_k(problem.rows);
