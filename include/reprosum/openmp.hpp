@@ -15,6 +15,12 @@ namespace reprosum::detail::cpu {
 
 inline void run_in_parallel(void (*work)(void*), void* context, unsigned /*threads*/,
                             unsigned /*flags*/) {
+#ifndef __clang__
+  // GCC's runtime hangs in a forked child that starts threads, once the parent has. The program may
+  // not have started any itself, and so may count on OpenMP in its children.
+  [[maybe_unused]] static const int watch =
+      pthread_atfork(nullptr, nullptr, [] { omp_set_num_threads(1); });
+#endif
 #pragma omp parallel
   work(context);
 }

@@ -67,7 +67,7 @@ with reprosum.torch.reproducible():
     assert x.sum().item() == 1 << 23 and threads() == before
     if (child := os.fork()) == 0:
         signal.alarm(30)
-        os._exit(int(x.sum().item() != 1 << 23))
+        os._exit(int(torch.cat([x, x]).relu().sum().item() != 1 << 24))
     assert os.waitpid(child, 0)[1] == 0
 before = threads()
 assert reprosum.sum(x.numpy(), threads=3) == 1 << 23 and threads() == before + 2
@@ -75,7 +75,7 @@ assert reprosum.sum(x.numpy(), threads=3) == 1 << 23 and threads() == before + 2
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it counts the threads in /proc")
-def test_the_mode_runs_on_pytorchs_threads_but_not_in_a_forked_child():
+def test_the_mode_runs_on_pytorchs_threads_and_survives_a_fork():
     subprocess.run([sys.executable, "-c", THREADS_IN_THE_MODE], check=True)
 
 

@@ -46,6 +46,8 @@ TEST(Plus, ComplexTerms) {
   const auto total = std::reduce(z, z + 5, none, reprosum::plus<>());
   EXPECT_EQ(total.value(), std::complex(7.0, 6.0));
   EXPECT_EQ(std::accumulate(z, z + 5, none, reprosum::plus<>()), total);
+  const double x[] = {1e40, 1, -1e40, 2, 4};
+  EXPECT_EQ(std::accumulate(x, x + 5, total, reprosum::plus<>()).value(), std::complex(14.0, 6.0));
 }
 
 // std::reduce adds pairs of elements with its own operation. With this sum, it would accept

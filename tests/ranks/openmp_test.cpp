@@ -1,4 +1,8 @@
+#include <sys/wait.h>
+#include <unistd.h>
+
 #include <atomic>
+#include <cfenv>
 #include <complex>
 #include <thread>
 
@@ -81,6 +85,38 @@ TEST(OpenMp, OnlyTheMainThreadsCallsRunOnItsTeam) {
 #pragma omp parallel num_threads(2)
   EXPECT_LE(team_of_a_sum(), 2);
   std::thread([] { EXPECT_EQ(team_of_a_sum(), 1); }).join();
+  omp_set_num_threads(before);
+}
+
+TEST(OpenMp, ThreadsThatASumStartsHaveTheProgramsFloatMode) {
+  // A new thread has no team yet.
+  std::thread([] {
+    reprosum::detail::cpu::borrowed_team = reprosum::detail::cpu::main_team;
+    omp_set_num_threads(3);
+    const std::vector<double> x(1 << 20, 0.1);
+    const double wanted = 0.1 * (1 << 20);
+    std::fesetround(FE_UPWARD);
+    EXPECT_EQ(reprosum::sum(x), wanted);
+#pragma omp parallel
+    EXPECT_EQ(reprosum::detail::add(1.0, x[0] * 1e-30), 1 + 0x1p-52);
+  }).join();
+}
+
+TEST(OpenMp, AForkedChildMayUseOpenMpAfterASum) {
+  const int before = omp_get_max_threads();
+  omp_set_num_threads(3);
+  ASSERT_EQ(team_of_a_sum(), 3);
+  const pid_t child = fork();
+  if (child == 0) {
+    alarm(30);
+    int count = 0;
+#pragma omp parallel for reduction(+ : count)
+    for (int i = 0; i < 100; ++i) ++count;
+    _exit(count == 100 && team_of_a_sum() == 1 ? 0 : 1);
+  }
+  int status = -1;
+  waitpid(child, &status, 0);
+  EXPECT_EQ(status, 0);
   omp_set_num_threads(before);
 }
 

@@ -114,6 +114,8 @@ add_lone_refusal(plus_of_a_type "${failed}write plus<>"
                  "std::accumulate(${all}, accumulator<>(), plus<double>()).value()")
 add_lone_refusal(complex_from_zero "${from_number}"
                  "std::accumulate(waves, waves + 2, std::complex<double>(), plus<>()).real()")
+add_lone_refusal(complex_into_real "${failed}must be a complex_accumulator"
+                 "std::reduce(waves, waves + 2, accumulator<>(), plus<>()).value()")
 # The standard library words these errors.
 set(unfit "error: [^\n]*(no match|invalid operands|static.assert)")
 add_refusal(reduce_with_std_plus "${unfit}" "std::reduce(${all}, accumulator<>()).value()")

@@ -58,6 +58,17 @@ struct complex_partial_sum : complex_accumulator<Method> {
     refuse_initial_number<T>();
     return {};
   }
+
+  // Likewise if the initial value is another accumulator.
+  template <class Sum, std::enable_if_t<ranges::is_detected<has_method, Sum> &&
+                                            !std::is_same_v<Sum, complex_accumulator<Method>>,
+                                        int> = 0>
+  operator Sum() const {
+    static_assert(sizeof(Sum) == 0,
+                  "reprosum: with complex terms, the initial value must be a complex_accumulator "
+                  "with the method that plus names");
+    return {};
+  }
 };
 
 template <class Method, class... Operands>
@@ -83,7 +94,8 @@ class plus {
   template <class A, class B, std::enable_if_t<detail::has_complex<Method, A, B>, int> = 0>
   [[nodiscard]] detail::complex_partial_sum<Method> operator()(const A& a, const B& b) const {
     detail::complex_partial_sum<Method> sum;
-    (sum += a) += b;
+    add_complex(sum, a);
+    add_complex(sum, b);
     return sum;
   }
 
@@ -102,6 +114,16 @@ class plus {
   }
 
  private:
+  template <class T>
+  static void add_complex([[maybe_unused]] complex_accumulator<Method>& sum,
+                          [[maybe_unused]] const T& other) {
+    if constexpr (detail::has_complex<Method, T>) {
+      sum += other;
+    } else {
+      add(sum.real(), other);
+    }
+  }
+
   template <class T>
   REPROSUM_HOST_DEVICE static void add([[maybe_unused]] accumulator<Method>& sum,
                                        [[maybe_unused]] const T& other) {

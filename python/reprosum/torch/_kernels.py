@@ -5,6 +5,7 @@ stream. They record no gradient, and use no operator of PyTorch but allocation.
 """
 
 import ctypes
+import os
 from collections.abc import Sequence
 
 import torch
@@ -32,14 +33,16 @@ _core.layer_use_torch(
 # From the name of each elementwise function to the number of its operands.
 FUNCTIONS = _core.layer_functions
 
-
-def _address_of(name: str) -> int:
-    """In PyTorch's own dependencies, so of the OpenMP that it uses. It is 0 if there is none."""
-    function = getattr(ctypes.CDLL(torch._C.__file__), name, 0)
-    return ctypes.cast(function, ctypes.c_void_p).value or 0
-
-
-_OPENMP_TEAM = _address_of("GOMP_parallel"), _address_of("omp_get_max_threads")
+# The lookup goes through PyTorch's own dependencies, so it finds the OpenMP that PyTorch uses.
+_OPENMP = ctypes.CDLL(torch._C.__file__)
+_OPENMP_TEAM = [
+    ctypes.cast(getattr(_OPENMP, name, 0), ctypes.c_void_p).value or 0
+    for name in ("GOMP_parallel", "omp_get_max_threads")
+]
+if hasattr(_OPENMP, "omp_pause_resource_all"):
+    # GCC's runtime hangs in a forked child unless the team has ended. The mode starts the team
+    # where PyTorch would not, as in building a model. The argument is omp_pause_soft.
+    os.register_at_fork(before=lambda: _OPENMP.omp_pause_resource_all(1))
 
 
 def borrow_threads(borrows: bool) -> None:

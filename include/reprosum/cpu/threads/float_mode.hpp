@@ -19,10 +19,12 @@ inline float_mode current_float_mode() {
 
 inline void set_float_mode(float_mode mode) { asm volatile("ldmxcsr %0" : : "m"(mode) : "memory"); }
 
-// Loading the register is slow if it changes the status flags, so they stay.
-inline void set_default_float_mode(float_mode now) {
+// Loading the register is slow if it changes the status flags, so they stay. Returns whether the
+// mode was another.
+inline bool set_default_float_mode(float_mode now) {
   const float_mode wanted = 0x1F80U | (now & 0x3FU);
   if (now != wanted) set_float_mode(wanted);
+  return now != wanted;
 }
 
 #elif defined(__aarch64__) && !defined(REPROSUM_DEVICE_PASS)
@@ -42,7 +44,10 @@ inline void set_float_mode(float_mode mode) {
   asm volatile("msr fpcr, %0\n\tmsr fpsr, %1" : : "r"(mode.control), "r"(mode.status) : "memory");
 }
 
-inline void set_default_float_mode(float_mode now) { set_float_mode({0, now.status}); }
+inline bool set_default_float_mode(float_mode now) {
+  set_float_mode({0, now.status});
+  return now.control != 0;
+}
 
 #else
 
@@ -56,22 +61,45 @@ inline float_mode current_float_mode() {
 
 inline void set_float_mode(const float_mode& mode) { std::fesetenv(&mode); }
 
-inline void set_default_float_mode(const float_mode& /*now*/) { std::fesetenv(FE_DFL_ENV); }
+inline bool set_default_float_mode(const float_mode& /*now*/) {
+  std::fesetenv(FE_DFL_ENV);
+  return true;
+}
 
 #endif
+
+// The program's own mode, while a default_float_mode stands in for it on this thread.
+struct replaced_float_mode {
+  bool is_replaced;
+  float_mode mode;
+};
+__attribute__((visibility("hidden"))) inline thread_local replaced_float_mode programs_mode{};
 
 // Rounds to nearest, keeps subnormals and masks traps; then restores the mode and the status flags.
 // Work under it must read its inputs from memory and write its results there: that is what keeps
 // the compiler from moving arithmetic past the switch.
 class default_float_mode {
  public:
-  default_float_mode() { set_default_float_mode(saved_); }
-  ~default_float_mode() { set_float_mode(saved_); }
+  default_float_mode() {
+    if (set_default_float_mode(saved_)) note_the_programs_mode();
+  }
+
+  ~default_float_mode() {
+    set_float_mode(saved_);
+    if (is_outermost_) programs_mode.is_replaced = false;
+  }
+
   default_float_mode(const default_float_mode&) = delete;
   default_float_mode& operator=(const default_float_mode&) = delete;
 
  private:
+  void note_the_programs_mode() {
+    is_outermost_ = !programs_mode.is_replaced;
+    if (is_outermost_) programs_mode = {true, saved_};
+  }
+
   float_mode saved_ = current_float_mode();
+  bool is_outermost_ = false;
 };
 
 }  // namespace reprosum::detail::cpu

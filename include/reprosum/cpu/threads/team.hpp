@@ -8,6 +8,8 @@
 
 #include <atomic>
 
+#include "float_mode.hpp"
+
 #pragma GCC visibility push(hidden)
 
 namespace reprosum::detail::cpu {
@@ -24,6 +26,9 @@ struct openmp_team {
       Work& work;
       std::atomic<int> vacancies;
     } own{work, threads};
+    // Threads that start now inherit this one's mode, and keep it for the program's own loops.
+    const float_mode mode = current_float_mode();
+    if (programs_mode.is_replaced) set_float_mode(programs_mode.mode);
     // The whole team starts, since GCC's runtime ends the threads that a smaller one leaves out.
     parallel(
         [](void* context) {
@@ -31,6 +36,7 @@ struct openmp_team {
           if (it.vacancies-- > 0) it.work();
         },
         &own, 0, 0);
+    set_float_mode(mode);
   }
 };
 
