@@ -142,11 +142,13 @@ endif()
 # What runs the CPU's loops as users compile them, and what depends on the processor's modes and on
 # its memory model.
 set(thread_tests cpu/float_mode_test.cpp cpu/scatter_test.cpp cpu/threads_test.cpp)
-add_test_program(cpu_conformance SHARDS 2 LIBRARIES ${conformance} ${CMAKE_DL_LIBS}
-  JOINED cpu/subjects.cpp cpu/close_floats_test.cpp cpu/coarse_floats_test.cpp cpu/columns_test.cpp
-         cpu/exact_layouts_test.cpp cpu/exact_products_test.cpp cpu/exact_test.cpp cpu/short_calls_test.cpp
-         cpu/statistics_test.cpp
-         ${thread_tests})
+join_sources(sources cpu_suite cpu/subjects.cpp cpu/close_floats_test.cpp cpu/coarse_floats_test.cpp
+  cpu/columns_test.cpp cpu/exact_layouts_test.cpp cpu/exact_products_test.cpp cpu/exact_test.cpp
+  cpu/short_calls_test.cpp cpu/statistics_test.cpp ${thread_tests})
+# This takes as long to compile as all the rest. As a library of its own, it waits for no other.
+add_library(cpu_suite OBJECT ${sources})
+target_link_libraries(cpu_suite PRIVATE ${gtest} reprosum_strict)
+add_test_program(cpu_conformance SHARDS 2 LIBRARIES cpu_suite ${conformance} ${CMAKE_DL_LIBS})
 # The thread sanitizer needs no more than these.
 if(CMAKE_CXX_FLAGS MATCHES -fsanitize=thread)
   add_test_program(thread_tests SHARDS 1 JOINED ${thread_tests} LIBRARIES ${CMAKE_DL_LIBS})
