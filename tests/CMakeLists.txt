@@ -38,6 +38,13 @@ add_suite(call_suite conformance/aggregation.cpp conformance/axes.cpp conformanc
 set(conformance array_suite call_suite)
 set(conformance_objects $<TARGET_OBJECTS:array_suite> $<TARGET_OBJECTS:call_suite>)
 
+# Tests that take most of the time to compile. As a library of their own, they wait for no other.
+function(add_slow_suite name)
+  join_sources(sources ${name} ${ARGN})
+  add_library(${name} OBJECT ${sources})
+  target_link_libraries(${name} PRIVATE ${gtest} reprosum_strict)
+endfunction()
+
 add_library(simulator STATIC simulator/fiber.cpp simulator/machine.cpp)
 target_link_libraries(simulator PUBLIC reprosum_strict)
 
@@ -142,12 +149,9 @@ endif()
 # What runs the CPU's loops as users compile them, and what depends on the processor's modes and on
 # its memory model.
 set(thread_tests cpu/float_mode_test.cpp cpu/scatter_test.cpp cpu/threads_test.cpp)
-join_sources(sources cpu_suite cpu/subjects.cpp cpu/close_floats_test.cpp cpu/coarse_floats_test.cpp
+add_slow_suite(cpu_suite cpu/subjects.cpp cpu/close_floats_test.cpp cpu/coarse_floats_test.cpp
   cpu/columns_test.cpp cpu/exact_layouts_test.cpp cpu/exact_products_test.cpp cpu/exact_test.cpp
   cpu/short_calls_test.cpp cpu/statistics_test.cpp ${thread_tests})
-# This takes as long to compile as all the rest. As a library of its own, it waits for no other.
-add_library(cpu_suite OBJECT ${sources})
-target_link_libraries(cpu_suite PRIVATE ${gtest} reprosum_strict)
 add_test_program(cpu_conformance SHARDS 2 LIBRARIES cpu_suite ${conformance} ${CMAKE_DL_LIBS})
 # The thread sanitizer needs no more than these.
 if(CMAKE_CXX_FLAGS MATCHES -fsanitize=thread)
@@ -165,10 +169,10 @@ foreach(name plugin_a plugin_b)
 endforeach()
 set_target_properties(cpu_conformance PROPERTIES BUILD_RPATH $ORIGIN)
 
-add_test_program(simulator_conformance SHARDS 2 LIBRARIES ${conformance} simulator
-  JOINED simulator/subjects.cpp simulator/engine_test.cpp)
+add_slow_suite(simulator_suite simulator/subjects.cpp simulator/engine_test.cpp)
+add_test_program(simulator_conformance SHARDS 2 LIBRARIES simulator_suite ${conformance} simulator)
 # The kernels force inlining to keep bins in a GPU's registers. Here that only takes time to compile.
-target_compile_options(simulator_conformance PRIVATE -O1 -Dalways_inline=)
+target_compile_options(simulator_suite PRIVATE -O1 -Dalways_inline=)
 
 # The interface. The pragma's test is apart, since it must come before the library's headers.
 add_library(range_libraries INTERFACE)
