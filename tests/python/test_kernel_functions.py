@@ -248,7 +248,7 @@ def test_products_and_sums_are_the_librarys(device):
         a, b, bias = (normal(*shape, dtype=dtype) for shape, dtype in zip(shapes, types))
         found = kernels.matmul(a.to(device), b.to(device), bias=bias.to(device), dtype=types[3])
         assert_bits(found, reprosum.matmul(a, b, bias=bias, dtype=types[3]))
-    # Aligned rows would be written by bulk copies, which compute-sanitizer's initcheck does not see.
+    # Aligned rows are written by bulk copies, which compute-sanitizer's initcheck does not see.
     a = normal(41, 41, dtype=torch.bfloat16)
     square = a.to(device, copy=True)
     assert kernels.matmul(square, square.T, chained=True, out=square) is square

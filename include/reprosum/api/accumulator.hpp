@@ -30,8 +30,8 @@ using term_method = std::conditional_t<std::is_same_v<Method, exact_products>, e
 /// marks the accumulator instead: its value is then NaN there, and using it on the host throws.
 template <class Method = default_method>
 class accumulator {
-  static_assert(detail::is_method<detail::term_method<Method>>,
-                "reprosum: the method must be exact or a binned<Bins, K>");
+  // The check is in a function, since Clang drops all members of a class whose own check fails.
+  static_assert(detail::check_term_type<detail::term_method<Method>, float>());
 
  public:
   using method_type = Method;

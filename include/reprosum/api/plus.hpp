@@ -75,16 +75,21 @@ template <class Method, class... Operands>
 inline constexpr bool has_complex =
     ((is_complex<Operands> || std::is_base_of_v<complex_accumulator<Method>, Operands>) || ...);
 
+template <class Method>
+constexpr bool check_plus_method() {
+  static_assert(is_method<term_method<Method>>,
+                "reprosum: plus takes a method and not a type; write plus<>");
+  return is_method<term_method<Method>>;
+}
+
 }  // namespace detail
 
 /// Adds terms and accumulators, in any mix, into an accumulator. So an algorithm may group them as
 /// it likes, and one whose initial value is a plain number does not compile.
 template <class Given = default_method>
 class plus {
-  static constexpr bool is_method = detail::is_method<detail::term_method<Given>>;
-  static_assert(is_method, "reprosum: plus takes a method and not a type; write plus<>");
   // So that the error stands alone.
-  using Method = std::conditional_t<is_method, Given, default_method>;
+  using Method = std::conditional_t<detail::check_plus_method<Given>(), Given, default_method>;
 
  public:
   /// An empty accumulator that a term also converts to, as some of Thrust's algorithms need.
