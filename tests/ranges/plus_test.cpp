@@ -48,6 +48,7 @@ TEST(Plus, ComplexTerms) {
   EXPECT_EQ(std::accumulate(z, z + 5, none, reprosum::plus<>()), total);
   const double x[] = {1e40, 1, -1e40, 2, 4};
   EXPECT_EQ(std::accumulate(x, x + 5, total, reprosum::plus<>()).value(), std::complex(14.0, 6.0));
+  EXPECT_EQ(std::reduce(x, x + 5, total, reprosum::plus<>()).value(), std::complex(14.0, 6.0));
 }
 
 // std::reduce adds pairs of elements with its own operation. With this sum, it would accept

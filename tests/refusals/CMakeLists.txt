@@ -34,6 +34,7 @@ add_refusal(too_many_float_folds "${failed}K from 2 to 21" "accumulator<binned<f
 add_refusal(integer_bins "${failed}must be float or double" "sum(doubles, binned<int, 3>{})")
 add_lone_refusal(integer_terms "${failed}terms must be float, double" "sum(integers)")
 add_lone_refusal(no_method "${failed}method must be" "accumulator<double>().count()")
+add_lone_refusal(no_method_to_scatter "${failed}method must be" "scatter_sums<double>(out, 1).groups()")
 add_refusal(narrowed_array "${failed}would narrow" "sum(doubles, binned<float, 3>{})")
 add_refusal(narrowed_term "${failed}would narrow" "(accumulator<binned<float>>() += 0.1).value()")
 
@@ -116,6 +117,8 @@ add_lone_refusal(complex_from_zero "${from_number}"
                  "std::accumulate(waves, waves + 2, std::complex<double>(), plus<>()).real()")
 add_lone_refusal(complex_into_real "${failed}must be a complex_accumulator"
                  "std::reduce(waves, waves + 2, accumulator<>(), plus<>()).value()")
+add_refusal(complex_of_another_method "${failed}must name the accumulator's method"
+            "std::reduce(waves, waves + 2, complex_accumulator<binned<>>(), plus<>()).real().value()")
 # The standard library words these errors.
 set(unfit "error: [^\n]*(no match|invalid operands|static.assert)")
 add_refusal(reduce_with_std_plus "${unfit}" "std::reduce(${all}, accumulator<>()).value()")

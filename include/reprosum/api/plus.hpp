@@ -49,6 +49,9 @@ struct partial_sum : accumulator<Method> {
     refuse_initial_number<T>();
     return {};
   }
+
+  // std::reduce adds pairs of real terms first, even if its initial value is complex.
+  operator complex_accumulator<Method>() const { return {*this, {}}; }
 };
 
 template <class Method>
@@ -71,9 +74,12 @@ struct complex_partial_sum : complex_accumulator<Method> {
   }
 };
 
-template <class Method, class... Operands>
+template <class T>
+using has_parts = typename T::part_type;
+
+template <class... Operands>
 inline constexpr bool has_complex =
-    ((is_complex<Operands> || std::is_base_of_v<complex_accumulator<Method>, Operands>) || ...);
+    ((is_complex<Operands> || ranges::is_detected<has_parts, Operands>) || ...);
 
 template <class Method>
 constexpr bool check_plus_method() {
@@ -96,7 +102,7 @@ class plus {
   [[nodiscard]] REPROSUM_HOST_DEVICE static detail::partial_sum<Method> identity() { return {}; }
 
   /// For host code.
-  template <class A, class B, std::enable_if_t<detail::has_complex<Method, A, B>, int> = 0>
+  template <class A, class B, std::enable_if_t<detail::has_complex<A, B>, int> = 0>
   [[nodiscard]] detail::complex_partial_sum<Method> operator()(const A& a, const B& b) const {
     detail::complex_partial_sum<Method> sum;
     add_complex(sum, a);
@@ -104,7 +110,7 @@ class plus {
     return sum;
   }
 
-  template <class A, class B, std::enable_if_t<!detail::has_complex<Method, A, B>, int> = 0>
+  template <class A, class B, std::enable_if_t<!detail::has_complex<A, B>, int> = 0>
   [[nodiscard]] REPROSUM_HOST_DEVICE detail::partial_sum<Method> operator()(const A& a,
                                                                             const B& b) const {
     detail::partial_sum<Method> sum;
@@ -122,7 +128,7 @@ class plus {
   template <class T>
   static void add_complex([[maybe_unused]] complex_accumulator<Method>& sum,
                           [[maybe_unused]] const T& other) {
-    if constexpr (detail::has_complex<Method, T>) {
+    if constexpr (detail::is_complex<T> || std::is_base_of_v<complex_accumulator<Method>, T>) {
       sum += other;
     } else {
       add(sum.real(), other);

@@ -18,8 +18,7 @@ namespace reprosum {
 /// code it marks the table instead: all values are then NaN there, and on the host they throw.
 template <class Method = default_method>
 class scatter_sums {
-  static_assert(detail::is_method<Method>,
-                "reprosum: the method must be exact or a binned<Bins, K>");
+  static_assert(detail::check_term_type<Method, float>());
 
  public:
   static std::size_t bytes_for(std::uint64_t groups) {
