@@ -43,7 +43,7 @@ done
   files "${apart[@]#:!}"
   files '*.cpp' ':!*sycl*' ':!tests/hip' "${joined[@]/#/:!}"
 } | xargs -I '{}' -P "$(getconf _NPROCESSORS_ONLN)" \
-  clang-tidy-22 --quiet '{}' -- -std=c++17 -Iinclude -Isrc \
+  clang-tidy-22 --quiet '{}' -- -std=c++17 -fopenmp -Iinclude -Isrc \
   -isystem "$($python_tools/python -c 'import nanobind; print(nanobind.include_dir())')" \
   -isystem "$($python_tools/python -c 'import numpy; print(numpy.get_include())')" \
   -isystem "$($python_tools/python -c 'import sysconfig; print(sysconfig.get_path("include"))')" \
