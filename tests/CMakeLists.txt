@@ -23,27 +23,24 @@ target_compile_definitions(test_support PRIVATE
 
 set_target_properties(test_support PROPERTIES POSITION_INDEPENDENT_CODE ON)
 
-# The conformance suite, in two parts, since OpenCL has only the operations on whole arrays.
+# Tests as a library of their own. It waits for no other, so a slow one starts to compile at once.
 function(add_suite name)
   join_sources(sources ${name} ${ARGN})
   add_library(${name} OBJECT ${sources})
-  target_link_libraries(${name} PUBLIC test_support)
-  target_compile_options(${name} PRIVATE -O1)
-  set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+  target_link_libraries(${name} PRIVATE ${gtest} reprosum_strict)
 endfunction()
+
+# The conformance suite, in two parts, since OpenCL has only the operations on whole arrays.
 add_suite(array_suite conformance/known_answers.cpp conformance/properties.cpp)
 add_suite(call_suite conformance/aggregation.cpp conformance/axes.cpp conformance/hard_roundings.cpp
   conformance/indexed.cpp conformance/products.cpp conformance/slices.cpp conformance/statistics.cpp
   conformance/true_products.cpp)
 set(conformance array_suite call_suite)
 set(conformance_objects $<TARGET_OBJECTS:array_suite> $<TARGET_OBJECTS:call_suite>)
-
-# Tests that take most of the time to compile. As a library of their own, they wait for no other.
-function(add_slow_suite name)
-  join_sources(sources ${name} ${ARGN})
-  add_library(${name} OBJECT ${sources})
-  target_link_libraries(${name} PRIVATE ${gtest} reprosum_strict)
-endfunction()
+foreach(name ${conformance})
+  target_compile_options(${name} PRIVATE -O1)
+  set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+endforeach()
 
 add_library(simulator STATIC simulator/fiber.cpp simulator/machine.cpp)
 target_link_libraries(simulator PUBLIC reprosum_strict)
@@ -149,7 +146,7 @@ endif()
 # What runs the CPU's loops as users compile them, and what depends on the processor's modes and on
 # its memory model.
 set(thread_tests cpu/float_mode_test.cpp cpu/scatter_test.cpp cpu/threads_test.cpp)
-add_slow_suite(cpu_suite cpu/subjects.cpp cpu/close_floats_test.cpp cpu/coarse_floats_test.cpp
+add_suite(cpu_suite cpu/subjects.cpp cpu/close_floats_test.cpp cpu/coarse_floats_test.cpp
   cpu/columns_test.cpp cpu/exact_layouts_test.cpp cpu/exact_products_test.cpp cpu/exact_test.cpp
   cpu/short_calls_test.cpp cpu/statistics_test.cpp ${thread_tests})
 add_test_program(cpu_conformance SHARDS 2 LIBRARIES cpu_suite ${conformance} ${CMAKE_DL_LIBS})
@@ -169,7 +166,7 @@ foreach(name plugin_a plugin_b)
 endforeach()
 set_target_properties(cpu_conformance PROPERTIES BUILD_RPATH $ORIGIN)
 
-add_slow_suite(simulator_suite simulator/subjects.cpp simulator/engine_test.cpp)
+add_suite(simulator_suite simulator/subjects.cpp simulator/engine_test.cpp)
 add_test_program(simulator_conformance SHARDS 2 LIBRARIES simulator_suite ${conformance} simulator)
 # The kernels force inlining to keep bins in a GPU's registers. Here that only takes time to compile.
 target_compile_options(simulator_suite PRIVATE -O1 -Dalways_inline=)

@@ -69,20 +69,20 @@ add_range_refusal(data_and_size_as_output "(cumsum(doubles, unknown<double>{}), 
 add_range_refusal(proxies "sum(by_proxy{}, by_proxy{})")
 add_refusal(plain_products "${failed}products go into a dot_accumulator"
             "accumulator<>().add_product(1.0, 2.0).value()")
+set(any_ranks -include ${CMAKE_CURRENT_SOURCE_DIR}/any_ranks.hpp)
 add_refusal(binned_norm_of_ranks "${failed}across ranks, norm, variance and stddev need the exact"
-            "collectives::norm(detail::comm::integer_ranks(), doubles, binned<>{})"
-            -include ${CMAKE_CURRENT_SOURCE_DIR}/any_ranks.hpp)
+            "collectives::norm(detail::comm::integer_ranks(), doubles, binned<>{})" ${any_ranks})
 set_tests_properties(refusal.plain_products refusal.binned_norm_of_ranks
   PROPERTIES FAIL_REGULAR_EXPRESSION "error: .*error: ")
 foreach(call IN ITEMS "norm(doubles)" "dot(doubles, doubles)")
   string(REGEX MATCH "^[a-z]+" name "${call}")
   add_lone_refusal(${name}_of_no_ranks "${failed}takes the communicator first" "collectives::${call}"
-                   -include ${CMAKE_CURRENT_SOURCE_DIR}/any_ranks.hpp)
+                   ${any_ranks})
 endforeach()
 add_lone_refusal(integers_of_ranks "${failed}terms must be float, double"
-  "collectives::sum(detail::comm::integer_ranks(), integers)" -include ${CMAKE_CURRENT_SOURCE_DIR}/any_ranks.hpp)
+  "collectives::sum(detail::comm::integer_ranks(), integers)" ${any_ranks})
 add_lone_refusal(mixed_dot_of_ranks "${failed}must have one type"
-  "collectives::dot(detail::comm::integer_ranks(), doubles, floats)" -include ${CMAKE_CURRENT_SOURCE_DIR}/any_ranks.hpp)
+  "collectives::dot(detail::comm::integer_ranks(), doubles, floats)" ${any_ranks})
 if(TARGET Eigen3::Eigen)
   set(eigen -isystem ${EIGEN3_INCLUDE_DIR} -includeEigen/Core)
   add_range_refusal(eigen_expression "sum((Eigen::Matrix2d() * 2).row(0))" ${eigen})

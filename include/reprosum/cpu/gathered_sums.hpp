@@ -2,7 +2,6 @@
 #pragma once
 
 #include <algorithm>
-#include <cstdlib>
 #include <vector>
 
 #include "loops/loops.hpp"
@@ -143,8 +142,7 @@ class gathered_sums {
   void run(const on_cpu& where, strided_terms terms, TakeBatch take_batch,
            TakeLong take_long) const {
     const auto loop = loop_for<gather_loop<T>>(where.instruction_set());
-    const bool prefetches =
-        last_index_ * static_cast<u64>(std::abs(terms.step)) * sizeof(T) > cached_bytes;
+    const bool prefetches = last_index_ * magnitude_of(terms.step) * sizeof(T) > cached_bytes;
     const std::size_t batches = divide_up(used_blocks_, std::size_t{batch});
     const int threads = thread_count(where, indices_.size(), tuned(where, {u64{1} << 15, 1}));
     run_jobs(threads, batches + long_starts_.size() - 1, 4, [&](task_queue& tasks) {
