@@ -233,12 +233,12 @@ stage_torch() {
 stage_sanitize_torch() {
   export PYTHONPATH=$build/site REPROSUM_TEST_REQUIRE=cuda,torch PYTORCH_NO_CUDA_MEMORY_CACHING=1
   for tool in ${TOOLS:-memcheck racecheck initcheck synccheck}; do
-    # initcheck has to see PyTorch's own kernels write.
-    local only=(--kernel-name kns=reprosum)
-    if [ "$tool" = initcheck ]; then only=(); fi
+    # initcheck has to see PyTorch's own kernels write, and does not see what bulk copies write.
+    local only=(--kernel-name kns=reprosum) tests='cuda and not graph'
+    if [ "$tool" = initcheck ]; then only=() tests+=' and not bulk_copies'; fi
     logged "layers-$tool" compute-sanitizer --tool "$tool" --error-exitcode 1 "${only[@]}" \
       --report-api-errors no python3 -B -m pytest -v --tb=short -p no:cacheprovider \
-      tests/python/test_kernel_*.py -k 'cuda and not graph'
+      tests/python/test_kernel_*.py -k "$tests"
   done
 }
 

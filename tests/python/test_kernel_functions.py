@@ -241,18 +241,29 @@ def test_numbers_and_overlaps(device):
 
 
 @on_each_device
-def test_products_and_sums_are_the_librarys(device):
+def test_products_are_the_librarys(device):
     require(device)
     for types in itertools.product(FLOATS[:2], repeat=4):
         shapes = (2, 5, 9), (9, 4), (4,)
         a, b, bias = (normal(*shape, dtype=dtype) for shape, dtype in zip(shapes, types))
         found = kernels.matmul(a.to(device), b.to(device), bias=bias.to(device), dtype=types[3])
         assert_bits(found, reprosum.matmul(a, b, bias=bias, dtype=types[3]))
-    # Aligned rows are written by bulk copies, which compute-sanitizer's initcheck does not see.
-    a = normal(41, 41, dtype=torch.bfloat16)
+
+
+@on_each_device
+@pytest.mark.parametrize("side", [40, 41], ids=["bulk_copies", "plain_stores"])
+def test_a_product_may_overwrite_its_factor(device, side):
+    require(device)
+    a = normal(side, side, dtype=torch.bfloat16)
     square = a.to(device, copy=True)
     assert kernels.matmul(square, square.T, chained=True, out=square) is square
     assert_bits(square, reprosum.matmul(a, a.T, method="chained"))
+
+
+@on_each_device
+def test_sums_are_the_librarys(device):
+    require(device)
+    a = normal(40, 40, dtype=torch.bfloat16)
     wanted = reprosum.sum(a, 0, keepdims=True, dtype=torch.float32)
     assert_bits(kernels.sum(a.to(device), [0], True, torch.float32), wanted)
 
